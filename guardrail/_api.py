@@ -1,0 +1,60 @@
+"""The functions for people who need no `Guard` of their own."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, Unpack
+
+from guardrail._errors import InputError
+from guardrail._evidence import EvidenceLike, read_evidence
+from guardrail._exchange import Exchange
+from guardrail._guard import Guard
+from guardrail._limits import LimitExceeded
+from guardrail._options import OptionValues
+from guardrail._result import REFUSAL, Result
+from guardrail._steps import run
+
+
+@cache
+def _default_guard() -> Guard:
+    return Guard()
+
+
+def check(answer: str, evidence: EvidenceLike = (), *, question: str = "", **options: Unpack[OptionValues]) -> Result:
+    """Check an answer that is already written. Takes `Guard`'s options."""
+    if options.get("repairs"):
+        raise InputError("repairs need a model to call, and check() has only its text; use Guard.ask() or wrap()")
+    return (Guard(**options) if options else _default_guard()).check(answer, evidence, question=question)
+
+
+def wrap(target: Any, *, retriever: Any = None, **options: Unpack[OptionValues]) -> Any:
+    return Guard(**options).wrap(target, retriever=retriever)
+
+
+def build_grounded_prompt(
+    question: str, evidence: EvidenceLike, **options: Unpack[OptionValues]
+) -> list[dict[str, Any]]:
+    """The chat messages that a guard with these options would send."""
+    from guardrail._prompt import as_messages, ground
+
+    exchange = Exchange(Guard(**options), question, evidence)
+    run(exchange.fit_evidence())
+    return ground(as_messages(question), exchange.guard, exchange.evidence.values())
+
+
+def extract_citations(text: str, evidence: EvidenceLike | None = None) -> list[str]:
+    """The IDs that `text` cites, known or not, once each and in order.
+
+    With `evidence`, its IDs are recognised whatever their shape; without, only what is shaped like an ID.
+    """
+    from guardrail.parsing._markdown import MarkdownReader
+    from guardrail.parsing._markers import MarkerReader
+
+    if not isinstance(text, str):
+        raise InputError(f"the text must be a string, not {type(text).__name__}")
+    reader = MarkdownReader(MarkerReader(read_evidence(() if evidence is None else evidence)), REFUSAL)
+    try:
+        segments = reader.feed(text, is_final=True)
+    except LimitExceeded as limit:
+        raise InputError(f"{limit}; pass a shorter text") from None
+    return list({name: None for segment in segments for marker in segment.claim.markers for name in marker.ids})

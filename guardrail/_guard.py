@@ -1,0 +1,125 @@
+"""`Guard`: a policy, and the ways to put text through it."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterable, Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from guardrail._chain import Chain
+from guardrail._errors import InputError
+from guardrail._evidence import EvidenceLike
+from guardrail._exchange import Draft, Exchange, Observer
+from guardrail._options import Options, OptionValues, Path, check_option_names
+from guardrail._result import Result
+from guardrail._steps import Steps, advance, arun, run
+from guardrail.profiles import Profile, load_profile
+
+if TYPE_CHECKING:
+    from guardrail._streams import AsyncStream, Stream, TextRelay
+
+Model = Callable[[list[dict[str, Any]]], Any]
+
+
+class Guard(Options):
+    """A policy. It is immutable, picklable, and safe to share between threads and tasks."""
+
+    _profile: Profile
+    _chain: Chain
+    _observers: tuple[Observer, ...]
+    _holds_streams: bool
+
+    def __init__(self, **options: Unpack[OptionValues]) -> None:
+        check_option_names(options)
+        super().__init__(**options)
+        profile = load_profile(self.profile)
+        chain = Chain([*profile.validators(self), *self.validators], self.severity)
+        holds = self.release == "answer" or chain.needs_whole_text or not profile.is_prose
+        # Nothing is released before its audit record is written, and the record needs the verdict.
+        holds = holds or self.audit is not None
+        vars(self).update(_profile=profile, _chain=chain, _observers=_observers(self), _holds_streams=holds)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Guard is immutable; make a new one with the options that you want")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._values()), ()
+
+    @classmethod
+    def from_file(cls, path: Path, **overrides: Unpack[OptionValues]) -> Self:
+        """Read the options from a TOML file (schemas/config.schema.json)."""
+        from guardrail._config import load_guard
+
+        return load_guard(cls, path, overrides)
+
+    def check(self, answer: str, evidence: EvidenceLike = (), *, question: str = "") -> Result:
+        """Check an answer that is already written. No model is called, so `repairs` plays no part."""
+        return run(self._check(answer, evidence, question))
+
+    async def acheck(self, answer: str, evidence: EvidenceLike = (), *, question: str = "") -> Result:
+        return await arun(self._check(answer, evidence, question))
+
+    def ask(self, model: Model, question: str, evidence: EvidenceLike = ()) -> Result:
+        """Build the prompt, call `model(messages)` for its text, and check that."""
+        from guardrail.adapters._function import ask
+
+        return run(ask(self, model, question, evidence))
+
+    async def aask(self, model: Model, question: str, evidence: EvidenceLike = ()) -> Result:
+        """`model` may be async; a plain function runs in a thread."""
+        from guardrail.adapters._function import ask
+
+        return await arun(ask(self, model, question, evidence))
+
+    def stream(self, chunks: Iterable[str], evidence: EvidenceLike = (), *, question: str = "") -> Stream[str]:
+        """Iterate over the text that has passed. Afterwards the stream has a `.result`."""
+        from guardrail._streams import Stream
+
+        return Stream(*self._relay(chunks, evidence, question, is_async=False))
+
+    def astream(
+        self, chunks: AsyncIterable[str] | Iterable[str], evidence: EvidenceLike = (), *, question: str = ""
+    ) -> AsyncStream[str]:
+        from guardrail._streams import AsyncStream
+
+        return AsyncStream(*self._relay(chunks, evidence, question, is_async=True))
+
+    def wrap(self, target: Any, **settings: Any) -> Any:
+        from guardrail.adapters import wrap_target
+
+        return wrap_target(self, target, **settings)
+
+    def _check(self, answer: str, evidence: EvidenceLike, question: str) -> Steps[Result]:
+        if not isinstance(answer, str):
+            raise InputError(f"the answer must be a string, not {type(answer).__name__}")
+        exchange = Exchange(self, question, evidence)
+        yield from exchange.fit_evidence()
+        yield from exchange.check(Draft([answer]), is_attempt=False)
+        return (yield from exchange.decide())
+
+    def _relay(
+        self, chunks: object, evidence: EvidenceLike, question: str, is_async: bool
+    ) -> tuple[TextRelay, Steps[None]]:
+        from guardrail._streams import TextRelay
+
+        if self.repairs:
+            raise InputError("repairs need a model to call, and stream() has only its text; use ask() or wrap()")
+        exchange = Exchange(self, question, evidence)
+        run(exchange.fit_evidence())
+        relay = TextRelay(exchange, is_async, lambda added: chunks)
+        advance(steps := relay.run())
+        return relay, steps
+
+
+def _observers(options: Options) -> tuple[Observer, ...]:
+    """The audit log comes last, so that it records a release only when nothing else can stop it."""
+    observers: list[Observer] = []
+    if options.record is not None:
+        from guardrail.evaluation._recorder import TrafficRecorder
+
+        observers.append(TrafficRecorder(options.record))
+    if options.audit is not None:
+        from guardrail.audit._observer import AuditObserver
+
+        observers.append(AuditObserver(options))
+    return tuple(observers)

@@ -1,0 +1,177 @@
+"""A guard's options, checked once, when it is made."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from types import MappingProxyType
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+from guardrail._chain import Validator, check_interface, rules_of
+from guardrail._errors import InputError, no_such
+from guardrail._result import REFUSAL, Result
+from guardrail._rules import RULES
+from guardrail.profiles import PROFILE_NAMES
+
+Coverage: TypeAlias = Literal["sentence", "paragraph", "answer"]
+OnBlock: TypeAlias = Literal["refuse", "raise", "strip"] | Callable[[Result], Any]
+Release: TypeAlias = Literal["sentence", "answer"]
+Level: TypeAlias = Literal["error", "warning", "off"]
+Path: TypeAlias = str | os.PathLike[str]
+
+
+class Scorer(Protocol):
+    def score(self, claim: str, evidence: Sequence[str]) -> float:
+        """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
+
+
+Support: TypeAlias = Literal["lexical", "nli", "off"] | Scorer | None
+
+
+class OptionValues(TypedDict, total=False):
+    """`Options` as keyword arguments, for type checkers."""
+
+    profile: str
+    coverage: Coverage
+    on_block: OnBlock
+    repairs: int
+    release: Release
+    severity: Mapping[str, Level]
+    validators: Sequence[Validator]
+    refusal: str
+    prompt: str | None
+    max_evidence_tokens: int | None
+    support: Support
+    support_block_below: float | None
+    support_warn_below: float | None
+    sources: Mapping[str, Any] | Sequence[Any]
+    exempt_sections: Sequence[str]
+    audit: Path | Callable[[dict[str, Any]], Any] | None
+    audit_text: bool
+    record: Path | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Options:
+    profile: str = "answer"
+    """What the model writes: `"answer"`, `"review"` or `"report"`."""
+    coverage: Coverage = "sentence"
+    """How far a citation reaches: its own claim, its paragraph or list, or the whole answer."""
+    on_block: OnBlock = "refuse"
+    """Release the refusal, raise `Blocked`, strip what failed, or call a function for the text to release."""
+    repairs: int = 0
+    """How often the model is asked to mend a blocked draft. Each is one more model call."""
+    release: Release = "sentence"
+    """Whether a stream gives out each sentence as it passes, or everything after the verdict."""
+    severity: Mapping[str, Level] = field(default_factory=dict)
+    """By rule ID. Only errors block."""
+    validators: Sequence[Validator] = ()
+    """Your own, run after the built-in ones."""
+    refusal: str = REFUSAL
+    """The sentence that the model is told to decline with, and that stands in for a blocked draft."""
+    prompt: str | None = None
+    """Instructions in place of the profile's own. `{refusal}` is filled in; the evidence is still added."""
+    max_evidence_tokens: int | None = None
+    """The last-ranked items are left out of the prompt until the rest fit."""
+    support: Support = None
+    """`"lexical"`, `"nli"`, a scorer from `guardrail.support`, or `"off"`. `None` is the profile's default."""
+    support_block_below: float | None = None
+    """A claim that scores lower is an error. `None` is the scorer's own threshold."""
+    support_warn_below: float | None = None
+    """A claim that scores lower is a warning. `None` is 0.5."""
+    sources: Mapping[str, Any] | Sequence[Any] = ()
+    """For reports: objects from `guardrail.sources`, or the `[sources]` table of a config file."""
+    exempt_sections: Sequence[str] = ()
+    """For reports: the headings of sections that need no citations."""
+    audit: Path | Callable[[dict[str, Any]], Any] | None = None
+    """A JSONL file, or a function given each record. If a record cannot be written, the answer is not released."""
+    audit_text: bool = False
+    """Whether audit records also hold the question, the drafts and the evidence."""
+    record: Path | None = None
+    """A JSONL file to which each model call is appended as an eval case, with its draft and evidence."""
+
+    def __post_init__(self) -> None:
+        _choose("profile", self.profile, PROFILE_NAMES)
+        _choose("coverage", self.coverage, ("sentence", "paragraph", "answer"))
+        _choose("release", self.release, ("sentence", "answer"))
+        if not callable(self.on_block):
+            _choose("on_block", self.on_block, ("refuse", "raise", "strip"))
+        _check_count("repairs", self.repairs, 0)
+        if self.max_evidence_tokens is not None:
+            _check_count("max_evidence_tokens", self.max_evidence_tokens, 1)
+        _check_text("refusal", self.refusal)
+        if self.prompt is not None:
+            _check_text("prompt", self.prompt)
+        if not isinstance(self.validators, list | tuple):
+            raise InputError("validators must be a list, such as validators=[MyValidator()]")
+        if not isinstance(self.severity, Mapping):
+            raise InputError('severity must map rule IDs to levels, such as severity={"unknown-link": "warning"}')
+        for validator in self.validators:
+            check_interface(validator)
+        for rule, level in self.severity.items():
+            _choose("rule", rule, [*RULES, *(name for own in self.validators for name in rules_of(own))])
+            _choose("severity", level, ("error", "warning", "off"))
+        self._check_support()
+        self._check_reports()
+        self._check_logs()
+        object.__setattr__(self, "validators", tuple(self.validators))
+        object.__setattr__(self, "severity", MappingProxyType(dict(self.severity)))
+
+    def _check_support(self) -> None:
+        if self.support is not None and not callable(getattr(self.support, "score", None)):
+            _choose("support tier", self.support, ("lexical", "nli", "off"))
+        if self.profile == "review" and self.support not in (None, "off"):
+            raise InputError("support is for prose, and a review is JSON; leave support out")
+        for name in ("support_block_below", "support_warn_below"):
+            if (threshold := getattr(self, name)) is None:
+                continue
+            if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
+                raise InputError(f"{name} must be a number from 0 to 1, not {threshold!r}")
+            if self.support == "off" or (self.support is None and self.profile != "report"):
+                raise InputError(f'{name} has no effect without a support check; add support="lexical"')
+
+    def _check_reports(self) -> None:
+        if not isinstance(self.sources, Mapping | list | tuple):
+            raise InputError("sources must be a list of sources, or a mapping like a config file's [sources] table")
+        if not isinstance(self.exempt_sections, list | tuple):
+            raise InputError('exempt_sections must be a list of headings, such as ["Open questions"]')
+        for heading in self.exempt_sections:
+            _check_text("each of exempt_sections", heading)
+        if (self.sources or self.exempt_sections) and self.profile != "report":
+            raise InputError('sources and exempt_sections are for reports; add profile="report"')
+        is_table = isinstance(self.sources, Mapping)
+        object.__setattr__(self, "sources", MappingProxyType({**self.sources}) if is_table else tuple(self.sources))  # type: ignore[dict-item]
+        object.__setattr__(self, "exempt_sections", tuple(self.exempt_sections))
+
+    def _check_logs(self) -> None:
+        if not (isinstance(self.audit, str | os.PathLike | None) or callable(self.audit)):
+            raise InputError(f"audit must be a path or a function, not {type(self.audit).__name__}")
+        if not isinstance(self.record, str | os.PathLike | None):
+            raise InputError(f"record must be a path, not {type(self.record).__name__}")
+        if self.audit_text and self.audit is None:
+            raise InputError("audit_text has no effect without an audit log; add audit=PATH")
+
+    def _values(self) -> dict[str, Any]:
+        values = {option.name: getattr(self, option.name) for option in fields(self) if option.init}
+        return {name: dict(value) if isinstance(value, MappingProxyType) else value for name, value in values.items()}
+
+
+def check_option_names(names: Mapping[str, object]) -> None:
+    for name in names:
+        _choose("option", name, [option.name for option in fields(Options)])
+
+
+def _choose(what: str, given: object, choices: Sequence[str]) -> None:
+    if given not in choices:
+        raise no_such(what, given, choices)
+
+
+def _check_count(name: str, given: object, least: int) -> None:
+    if not isinstance(given, int) or isinstance(given, bool) or given < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {given!r}")
+
+
+def _check_text(name: str, given: object) -> None:
+    if not isinstance(given, str) or not given.strip():
+        raise InputError(f"{name} must be text that is not blank, not {given!r}")

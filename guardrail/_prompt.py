@@ -1,0 +1,134 @@
+"""The evidence-only prompt, and the request to mend a draft."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from guardrail._errors import InputError
+from guardrail._evidence import Evidence
+from guardrail._resources import fill, prompt_text
+from guardrail.parsing._patterns import pattern
+
+if TYPE_CHECKING:
+    from guardrail._options import Options
+    from guardrail._result import Result
+
+Message: TypeAlias = dict[str, Any]
+
+_INVISIBLE = r"[\u00ad\u200b-\u200f\u2060\ufeff]*+"
+_TAG = "".join(letter + _INVISIBLE for letter in "evidence")
+# Our own tag, and the special tokens of chat templates. Other markup is left alone so that it can be quoted.
+_DELIMITER = pattern(
+    rf"[<＜﹤](?=[\s/／\u200b-\u200f]{{0,200}}+{_TAG}|[|｜]|/?(?:s>|<?sys>|start_of_turn|end_of_turn))", re.I
+)
+_LOOKS_LIKE_ITEM = pattern(r"(?m)^(?=[ \t]{0,8}\[[^\[\]\n]{1,80}\])")
+_MAX_FAULTS_LISTED = 20
+
+
+def render_item(item: Evidence) -> str:
+    """No text in an item can close its delimiter, or open a line as another item would."""
+    text = _DELIMITER.sub("&lt;", item.text)
+    if "[" in text:
+        text = _LOOKS_LIKE_ITEM.sub(r"\\", text)
+    details = "".join(
+        f' {name}="{_attribute(value)}"' for name, value in (("title", item.title), ("url", item.url)) if value
+    )
+    return f'<evidence id="{_attribute(item.id)}"{details}>\n[{_attribute(item.id)}] {text}\n</evidence>'
+
+
+def _attribute(value: str) -> str:
+    return " ".join(value.splitlines()).replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+
+
+def instructions(options: Options) -> str:
+    if options.prompt is not None:
+        return fill(options.prompt, refusal=options.refusal)
+    return prompt_text(options.profile, refusal=options.refusal)
+
+
+def frame_question(evidence: Iterable[Evidence], question: str) -> str:
+    return prompt_text("question", evidence="\n".join(map(render_item, evidence)), question=question).lstrip()
+
+
+def ground(
+    messages: Sequence[Any], options: Options, evidence: Iterable[Evidence], *, text_type: str = "text"
+) -> list[Any]:
+    """A new list: our instructions after the caller's own, and the evidence in the last user message."""
+    grounded = with_evidence(messages, evidence, text_type=text_type)
+    after_system = next(n for n, message in enumerate(grounded) if _role(message) not in ("system", "developer"))
+    grounded.insert(after_system, {"role": "system", "content": instructions(options)})
+    return grounded
+
+
+def with_evidence(messages: Sequence[Any], evidence: Iterable[Evidence], *, text_type: str = "text") -> list[Any]:
+    """Evidence goes with the question, not into the system prompt, so that it carries no authority."""
+    copied = list(messages)
+    index = _last_question(copied)
+    if index is None:
+        return [*copied, {"role": "user", "content": frame_question(evidence, "")}]
+    content = copied[index].get("content") or ""
+    if isinstance(content, str):
+        copied[index] = {**copied[index], "content": frame_question(evidence, content)}
+    else:
+        copied[index] = {
+            **copied[index],
+            "content": [{"type": text_type, "text": frame_question(evidence, "")}, *content],
+        }
+    return copied
+
+
+def as_messages(given: object) -> list[Any]:
+    """A question or a conversation as a list that can be read twice."""
+    if isinstance(given, str):
+        return [{"role": "user", "content": given}]
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise InputError(f"messages must be a question or a list of messages, not {type(given).__name__}")
+    return [
+        {**message, "content": list(message["content"])}
+        if isinstance(message, Mapping) and hasattr(message.get("content"), "__next__")
+        else message
+        for message in given
+    ]
+
+
+def question_in(messages: Sequence[Any]) -> str:
+    index = _last_question(messages)
+    return "" if index is None else _text_of(messages[index].get("content"))
+
+
+def repair_turn(result: Result, refusal: str, draft: str | None = None) -> list[Message]:
+    errors = [finding for finding in result.findings if finding.severity == "error"][:_MAX_FAULTS_LISTED]
+    faults = "\n".join(
+        f"- {' '.join(result.draft[slice(*finding.span)][:300].split())!r}: {finding.message}. To mend it: "
+        f"{finding.help or 'reword or remove it'}."
+        for finding in errors
+    )
+    return [
+        {"role": "assistant", "content": (result.draft if draft is None else draft).strip() or "(nothing)"},
+        {"role": "user", "content": prompt_text("repair", faults=faults, refusal=refusal)},
+    ]
+
+
+def _role(message: object) -> object:
+    return message.get("role") if isinstance(message, Mapping) else None
+
+
+def _text_of(content: object) -> str:
+    if isinstance(content, str):
+        return content
+    parts = content if isinstance(content, list | tuple) else ()
+    texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _last_question(messages: Sequence[Any]) -> int | None:
+    """The last user message that is not only a tool's result."""
+    for index in reversed(range(len(messages))):
+        if _role(messages[index]) == "user":
+            content = messages[index].get("content")
+            parts = content if isinstance(content, list | tuple) else ()
+            if not any(isinstance(part, Mapping) and part.get("type") == "tool_result" for part in parts):
+                return index
+    return None

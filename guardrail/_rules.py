@@ -1,0 +1,177 @@
+"""The catalogue of rules: when each fires and what it misses. `guardrail rules` and docs/rules.md print it."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    id: str
+    profiles: str
+    summary: str
+    fires: str
+    misses: str
+
+
+_ALL = "answer, report, review"
+_PROSE = "answer, report"
+
+_CATALOGUE = (
+    Rule(
+        "uncited-claim",
+        _ALL,
+        "a claim has no citation",
+        "A sentence, list item, table row or heading asserts something and no marker covers it. Courtesies, labels, "
+        "lead-ins, questions and statements of what the documents lack need none. In a review, an error names no rule.",
+        "An extra clause inside a cited sentence, an assertion worded as a verbless heading or a table header, and "
+        "anything in a fenced code block.",
+    ),
+    Rule(
+        "unknown-id",
+        _ALL,
+        "a marker names an ID that the model was not given",
+        "IDs match exactly. A near miss is suggested, never accepted. A provider's own citation token counts as "
+        "unknown, and so does an ID that was dropped for the token budget.",
+        "An invented source that is not shaped like an ID, such as (Marlow, 2019), beside a valid marker.",
+    ),
+    Rule(
+        "empty-source",
+        _ALL,
+        "the cited evidence has no text",
+        "The ID is known, but there is nothing to check the claim against. Switch it off to check IDs alone.",
+        "Evidence whose text is a placeholder or an error page.",
+    ),
+    Rule(
+        "quote-not-found",
+        _ALL,
+        "a quotation is not in the cited evidence",
+        "Quotations of three or more words are looked up; one that is only in the question is a warning. Typography, "
+        "case, bracketed alterations and ellipses are allowed for, but pieces keep their order and no gap hides a "
+        "negation.",
+        "Shorter quotations, block quotes without quotation marks, and exact words taken out of context.",
+    ),
+    Rule(
+        "number-not-found",
+        _PROSE,
+        "a number is not in the cited evidence",
+        "Numbers are compared by value across formats, words, scales, dates and times; a rounded one needs a word "
+        "such as 'about'. One that is only in the question is a warning, unless the evidence gives another number "
+        "for the same unit. A number in words is flagged only when the evidence gives another for its unit.",
+        "A number that the evidence has, but for something else. Correct sums and unit conversions are flagged.",
+    ),
+    Rule(
+        "unknown-link",
+        _PROSE,
+        "a link leads to an address that is not in the evidence",
+        "Markdown, HTML and bare links and images must lead to an address in some item's ID, URL, title or text. "
+        "In-page anchors are fine.",
+        "A harmful address that the evidence itself holds, addresses in code, and bare domains or e-mail addresses.",
+    ),
+    Rule(
+        "empty-answer",
+        _PROSE,
+        "the answer is empty",
+        "It is blank, or only punctuation, markers, headings, lead-ins, code or unfinished reasoning.",
+        "A cited answer that does not address the question.",
+    ),
+    Rule(
+        "misflagged-parenthetical",
+        _ALL,
+        "a parenthetical that keeps its capital is recased or called wrong",
+        "The parenthetical is a direct quotation, or opens with a name, acronym, judge or court. It takes positive "
+        "evidence of those to overrule the model.",
+        "A name that is also an ordinary word, with nothing around it to tell which.",
+    ),
+    Rule(
+        "invalid-json",
+        "review",
+        "the review is not JSON of the right shape",
+        "The reply is not one JSON object, bare or fenced, that follows schemas/review.schema.json.",
+        "Extra keys, which are ignored.",
+    ),
+    Rule(
+        "span-not-found",
+        "review",
+        "an error points at text that is not in the citation",
+        "`current` must stand in the citation character for character, non-breaking spaces included.",
+        "Real text that is flagged for a wrong reason.",
+    ),
+    Rule(
+        "no-change",
+        "review",
+        "an error's fix changes nothing",
+        "`correct` equals `current`.",
+        "A change that is real but needless.",
+    ),
+    Rule(
+        "altered-quotation",
+        "review",
+        "a fix changes quoted words",
+        "The words and letter case between quotation marks must survive a fix. Spacing and typography may change.",
+        "Block quotations, which have no quotation marks.",
+    ),
+    Rule(
+        "inconsistent-review",
+        "review",
+        "the verdict or corrected text does not follow from the errors",
+        "`is_correct` must be true exactly when there are no errors, and `corrected_version` must be the citation "
+        "with the listed fixes and no others.",
+        "Errors that the model overlooked.",
+    ),
+    Rule(
+        "malformed-citation",
+        "report",
+        "a typed citation is malformed",
+        "It has the wrong shape, an impossible or future date, or a SHA that is not 7 to 40 hex digits.",
+        "A source that is named in prose, with no brackets.",
+    ),
+    Rule(
+        "source-not-found",
+        "report",
+        "the cited source does not exist",
+        "The ticket, pull request, page, section, commit, file or lines are not there.",
+        "Jira Cloud and GitHub answer alike for what is missing and what the token may not read.",
+    ),
+    Rule(
+        "source-mismatch",
+        "report",
+        "the citation disagrees with its source",
+        "The status, date, SHA, health or link differs from the true one, which the finding gives.",
+        "Changes made after the lookup, or within the life of the cache.",
+    ),
+    Rule(
+        "stale-citation",
+        "report",
+        "the citation's date is too old",
+        "A docs or environment citation is dated further back than its source's setting allows.",
+        "A page that is cited today but was last updated years ago.",
+    ),
+    Rule(
+        "needless-citation",
+        "report",
+        "a test-case table has a citation",
+        "Steps, expected results and priorities are the author's own and need no source. This is a warning.",
+        "A factual claim that is placed in a test-case table.",
+    ),
+    Rule(
+        "unsupported-claim",
+        _PROSE,
+        "the cited text does not back the claim",
+        "With `support=`, a claim that scores under the blocking threshold is an error, and one under the warning "
+        "threshold is a warning.",
+        "Much: the check lowers risk and proves nothing. See docs/support.md for what each tier catches.",
+    ),
+    Rule(
+        "check-failed",
+        _ALL,
+        "a check could not be made",
+        "A validator raised, a source was unreachable, a limit was passed, or the model's reply was cut off or "
+        "unreadable.",
+        "It says nothing on whether the answer was right.",
+    ),
+)
+
+RULES = {rule.id: rule for rule in _CATALOGUE}
+
+
+def summary_of(rule_id: str) -> str:
+    """Words for a finding that quote nothing from the draft."""
+    return RULES[rule_id].summary if rule_id in RULES else f"the answer breaks the rule {rule_id}"

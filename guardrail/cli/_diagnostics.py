@@ -1,0 +1,64 @@
+"""Findings as a compiler shows them: the message, the line, and the span underlined."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from guardrail._claims import Finding
+from guardrail._result import Result
+from guardrail.cli._terminal import console, printable
+
+_BEFORE, _WITHIN, _AFTER = 50, 110, 30
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
+
+
+def print_findings(findings: Iterable[Finding], text: str, name: str, *, stderr: bool = False) -> None:
+    """`text` is what the spans point into, and `name` what to call it."""
+    line_starts = [0, *(index + 1 for index, character in enumerate(text) if character == "\n")]
+    out = console(stderr=stderr)
+    for finding in findings:
+        out.print(_diagnostic(finding, text, name, line_starts), end="\n\n")
+
+
+def print_verdict(result: Result, name: str, *, stderr: bool = False) -> None:
+    print_findings(result.findings, result.draft, name, stderr=stderr)
+    # The findings are shown above, so only the verdict and the support lines are left to explain.
+    out = console(stderr=stderr)
+    verdict, *details = result.explain().split("\n")
+    for line in details:
+        if not line.startswith(("error[", "warning[")):
+            out.print(Text(printable(line), "dim"))
+    out.print(Text(printable(verdict), "bold red" if result.status == "blocked" else "bold green"))
+
+
+def _diagnostic(finding: Finding, text: str, name: str, line_starts: list[int]) -> Text:
+    start, end = finding.span
+    number = bisect_right(line_starts, start)
+    line_start = line_starts[number - 1]
+    line_end = line_starts[number] - 1 if number < len(line_starts) else len(text)
+    end = min(end, line_end, start + _WITHIN)
+    before = "…" * (start - line_start > _BEFORE) + _flat(text[max(line_start, start - _BEFORE) : start])
+    after = _flat(text[end : min(line_end, end + _AFTER)]) + "…" * (line_end - end > _AFTER)
+    marked, style, margin = _flat(text[start:end]), _STYLES[finding.severity], " " * len(str(number))
+    notes = {
+        "help": finding.help,
+        "fix": None if finding.fix is None else f"“{finding.fix}”",
+        "rule": finding.reference,
+    }
+    return Text.assemble(
+        (f"{finding.severity}[{_flat(finding.rule)}]", style),
+        (f": {_flat(finding.message)}\n", "bold"),
+        (f"{margin}--> {_flat(name)}:{number}:{start - line_start + 1}\n{number} | ", "blue"),
+        f"{before}{marked}{after}".rstrip(),
+        (f"\n{margin} | ", "blue"),
+        (" " * cell_len(before) + "^" * max(1, cell_len(marked)), style),
+        *(f"\n{margin} = {label}: {_flat(note)}" for label, note in notes.items() if note),
+    )
+
+
+def _flat(text: str) -> str:
+    return printable(text.replace("\t", " ").replace("\r", " ").replace("\n", " "))

@@ -1,0 +1,53 @@
+"""The closing list of sources, which covers no claim and must not smuggle one in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+from guardrail._claims import Claim
+from guardrail._evidence import Evidence
+from guardrail.parsing._grammar import is_label, words_of
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._phrases import SOURCES_HEADING
+
+_HEADING = pattern(rf"[*_\s(]{{0,6}}{SOURCES_HEADING}[*_\s]{{0,6}}(?:[:：][*_\s]{{0,6}}|\Z)", re.I)
+_PARTS = pattern(r"[.,;:|()\[\]\"“”]| [-–—] ")
+_SEARCHED = 20_000
+
+
+def heading_length(text: str) -> int:
+    """How much of the text's start is a heading such as "**Sources:**"; 0 if none."""
+    match = _HEADING.match(text) if ":" in text[:40] or len(text) < 40 or "：" in text[:40] else None
+    return match.end() if match else 0
+
+
+class Footer:
+    def __init__(self, evidence: Mapping[str, Evidence]) -> None:
+        self._evidence = evidence
+
+    def is_entry(self, claim: Claim, skip: int = 0) -> bool:
+        """Whether it only names a source. `skip` is the length of a heading on the same line."""
+        prose = claim.prose[skip:]
+        words = " ".join(words_of(prose))
+        if not words or words == "and":
+            return True
+        if not claim.markers:
+            return (
+                (bool(claim.links) and is_label(prose))
+                or self._names.issuperset(filter(None, map(_key, prose.split(","))))
+                or words in self._names
+            )
+        cited = [self._evidence[name] for name in claim.cited_sources[:5] if name in self._evidence]
+        known = " ".join(_key(f"{item.title or ''} {item.text[:_SEARCHED]}") for item in cited)
+        return all(is_label(part) or _key(part) in known for part in _PARTS.split(prose))
+
+    @cached_property
+    def _names(self) -> set[str]:
+        items = self._evidence.values()
+        return {_key(name) for item in items for name in (item.id, item.title, item.url) if name}
+
+
+def _key(text: str) -> str:
+    return " ".join(words_of(text))

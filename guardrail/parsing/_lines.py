@@ -1,0 +1,129 @@
+"""What a line opens with in Markdown, and whether it carries on the line before."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+from guardrail.parsing._abbreviations import STARTERS
+from guardrail.parsing._grammar import has_finite_verb, words_of
+from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._window import Window
+
+BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
+
+_MARGIN = pattern(r"[ \t\u00a0\ufeff>]*")
+_INDENT = pattern(r"[ \t]*")
+_TOKEN = pattern(r"\S{0,12}")
+_BULLET = pattern(r"[-*+•◦▪‣●·–]|(?:\*\*)?(?:\d{1,3}(?:\.\d{1,2})*[.)]|\(\d{1,2}\)|\(?[a-h]\)|[a-h]\.)(?:\*\*)?")
+_CHECKBOX = ("[ ] ", "[x] ")
+_RULE_RUN = pattern(r"[-=*_|:+ \t]*")
+_FENCE_RUN = pattern(r"`+|~+")
+_WORD = pattern(r"[^\W\d_]{0,30}")
+_DANGLING = word_set("""
+    a an the of in on at to for from by with and or but as than that is are was were be been its their between
+    der die das den dem des ein eine einen und oder von mit für im le la les un une de du et el los las y en con del
+""")
+_PLAIN_FENCES = word_set("text txt plain plaintext markdown md none output answer quote")
+_CODE_SIGN = pattern(r"[{}=<>\\|]|\w\(|^\s*(?:[#$%/]|--)|\s--?[a-z]|;\s*$|\w_\w|^\s*\"")
+_COMMAND = pattern(
+    r"\s*(?:pip|npm|git|docker|sudo|apt|brew|make|cd|curl|kubectl|oc|python3?|cargo|go|yarn|echo|import|from|def|class"
+    r"|return|export|SELECT|INSERT|UPDATE|DELETE|CREATE|FROM|WHERE)\b"
+)
+_BRACKETED = pattern(r"\[[^\[\]]*\]")
+
+
+class Opening(NamedTuple):
+    kind: Literal["text", "item", "heading", "row", "rule", "fence"]
+    content: int
+    """Where the line's own text starts."""
+    level: int = 0
+    """A heading's depth, or any other line's indent."""
+    is_quoted: bool = False
+
+
+def next_line(window: Window, line_break: int) -> int:
+    return line_break + 1 + (window.text[line_break] == "\r" and window.at(line_break + 1) == "\n")
+
+
+def read_opening(window: Window, line_start: int) -> Opening:
+    text = window.text
+    start = window.skip(_MARGIN, line_start)
+    margin = text[line_start:start]
+    indent, is_quoted = len(margin.expandtabs(4)), ">" in margin
+    first = window.at(start)
+    if first in BREAKS or (first.isalpha() and window.at(start + 1) not in (".", ")")):
+        return Opening("text", start, indent, is_quoted)
+    if first in "-=*_|:+" and window.at(window.skip(_RULE_RUN, start)) in BREAKS:
+        return Opening("rule", start, indent, is_quoted)
+    if first == "|":
+        return Opening("row", start, indent, is_quoted)
+    if first in "`~" and (run_end := window.skip(_FENCE_RUN, start)) - start >= 3:
+        is_fence = first == "~" or "`" not in text[run_end : window.line_end(run_end)]
+        return Opening("fence" if is_fence else "text", start, indent, is_quoted)
+    token_end = window.skip(_TOKEN, start)
+    token = text[start:token_end]
+    if window.at(token_end).isspace() or not window.at(token_end):
+        content = window.skip(_INDENT, token_end)
+        if len(token) <= 6 and not token.strip("#"):
+            return Opening("heading", content, len(token), is_quoted)
+        is_bold_numbering = token.count("**") == 1
+        if _BULLET.fullmatch(token) and not is_bold_numbering and window.at(content) not in BREAKS:
+            return Opening("item", content + len(window.starts(content, *_CHECKBOX)), indent, is_quoted)
+    return Opening("text", start, indent, is_quoted)
+
+
+def continues_line(window: Window, line: str, line_break: int, is_cited: bool, in_quote_block: bool) -> bool:
+    """Whether a sentence is wrapped here. Models also put one statement on each line, with no full stops."""
+    opening = read_opening(window, next_line(window, line_break))
+    first = window.at(opening.content)
+    if opening.kind != "text" or first in BREAKS or (opening.is_quoted and not in_quote_block):
+        return False
+    if line.endswith(("  ", "\\")) or line.rstrip("*_ ").endswith((":", "：")) or not (words := line.split()):
+        return False
+    if words[-1] in _DANGLING or words[-1].endswith((",", "，", "、")):
+        return True
+    if is_cited and not first.islower():
+        return False
+    word = window.text[opening.content : window.skip(_WORD, opening.content)]
+    if first.islower():
+        return word in _DANGLING if is_cited else word.islower()
+    is_full_line = 60 <= len(line.rpartition("\n")[2]) <= 120
+    return is_full_line and (first.isdigit() or (words[-1].istitle() and word.istitle() and word not in STARTERS))
+
+
+class Fence(NamedTuple):
+    body: int
+    close: int
+    """Where the closing line starts; the end of the text if there is none."""
+    end: int
+    is_prose: bool
+
+
+def read_fence(window: Window, start: int) -> Fence:
+    text = window.text
+    run_end = window.skip(_FENCE_RUN, start)
+    body = window.line_end(run_end)
+    closing = re.compile(rf"[\n\r][ \t>]*+({text[start]}{{{min(run_end - start, 1000)},}}+)[ \t]*+(?=[\n\r]|\Z)")
+    match = closing.search(text, body)
+    window.need(match.end() if match else len(text))
+    close, end = (match.start(1), match.end(1)) if match else (len(text), len(text))
+    info = text[run_end:body].strip().lower()
+    if _reads_as_prose(info):
+        return Fence(run_end, close, end, True)
+    is_plain = not info or info in _PLAIN_FENCES
+    return Fence(body, close, end, is_plain and any(map(_reads_as_prose, text[body:close].splitlines())))
+
+
+def _reads_as_prose(line: str) -> bool:
+    line = _BRACKETED.sub("", line).strip()
+    if not line or _COMMAND.match(line):
+        return False
+    words = words_of(line)
+    is_sentence = line.endswith((".", "!", "。", "।", "！"))
+    if _CODE_SIGN.search(line):
+        is_plain = sum(token.strip(".,;:!()\"'$%").isalnum() for token in line.split()) >= 0.8 * len(line.split())
+        return is_plain and is_sentence and len(words) >= 5 and not line.startswith(("#", "/", "--"))
+    if is_sentence and (len(words) >= 3 or not line.isascii()):
+        return True
+    return len(words) >= 7 or (len(words) >= 3 and has_finite_verb(words))

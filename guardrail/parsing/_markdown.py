@@ -1,0 +1,302 @@
+"""One pass over raw Markdown, as it arrives, giving segments with exact spans."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from guardrail._claims import Claim, Span
+from guardrail.parsing import _inline as inline
+from guardrail.parsing._footer import Footer, heading_length
+from guardrail.parsing._intent import IntentReader, Role, may_decline
+from guardrail.parsing._lines import BREAKS, Opening, next_line, read_fence, read_opening
+from guardrail.parsing._links import find_links
+from guardrail.parsing._markers import MarkerReader
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._segments import Kind, Segment
+from guardrail.parsing._sentences import Sentence, SentenceReader
+from guardrail.parsing._window import Undecided, Window
+
+_WHITE_SPACE = pattern(r"\s*")
+_BLANK_LINES = pattern(r"[\s>]*")
+_LAST_BREAK = pattern(rf"(?s).*[{BREAKS}]")
+_CONTENT = pattern(r"[^\W_]")
+_DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
+_EMPHASISED = pattern(r"(\*\*|__|\*|_)[^*_]+\1[:：]?")
+_DISPLAY_MATHS = pattern(r"(?s)(?:\$\$|\\\[)(?!.*[^\W\d_]{3} [^\W\d_]{2}).*(?:\$\$|\\\])[.,]?")
+_LOOK_BEHIND = 64
+# An unsettled stretch is read again as text arrives. Past this length it must first grow by an eighth, to stay linear.
+_ALWAYS_REREAD = 1200
+
+
+class MarkdownReader:
+    def __init__(self, markers: MarkerReader, refusal: str, offset: int = 0) -> None:
+        self._sentences = SentenceReader(markers)
+        self._intent = IntentReader(markers.question, refusal)
+        self._footer = Footer(markers.evidence)
+        self._pieces: list[str] = []
+        self._offset = offset
+        self._position = self._unsettled = self._reread_at = 0
+        self._previous: Segment | None = None
+        self._opening = Opening("text", 0)
+        self._block = self._group = 0
+        self._at_start = True
+        self._in_footer = self._has_asserted = False
+        self._fence_close = -1
+        self._introduction = ""
+
+    def feed(self, text: str, is_final: bool = False) -> list[Segment]:
+        self._pieces.append(text)
+        self._unsettled += len(text)
+        if self._unsettled < self._reread_at and not is_final:
+            return []
+        window = Window("".join(self._pieces), self._offset, is_final)
+        segments = []
+        try:
+            while self._position < len(window.text):
+                segments.append(self._read(window))
+        except Undecided:
+            pass
+        settled = max(0, self._position - _LOOK_BEHIND)
+        self._pieces = [window.text[settled:]]
+        self._offset += settled
+        self._unsettled = len(window.text) - self._position
+        self._position -= settled
+        self._reread_at = self._unsettled + self._unsettled // 8 if self._unsettled > _ALWAYS_REREAD else 0
+        return segments
+
+    def _read(self, window: Window) -> Segment:
+        """Read one segment. State changes only in `_settle`, after everything that can raise `Undecided`."""
+        text, position = window.text, self._position
+        start = line_start = window.skip(_WHITE_SPACE, position)
+        opening = None
+        if (start - position != 1 or text[position] != " " or self._at_start) and (
+            (last_break := _LAST_BREAK.match(text, position, start)) or self._at_start
+        ):
+            blank = _LAST_BREAK.match(text, position, window.skip(_BLANK_LINES, start)) or last_break
+            line_start = blank.end() if blank else position
+            opening = read_opening(window, line_start)
+            start = opening.content
+        kind, role, claim = self._read_content(window, start, opening)
+        segment = Segment(claim, kind, role, text[position:line_start], text[line_start:start], 0, 0)
+        return self._settle(segment, opening)
+
+    def _read_content(self, window: Window, start: int, opening: Opening | None) -> tuple[Kind, Role, Claim]:
+        if markup := self._read_markup(window, start, opening):
+            span = (window.offset + start, window.offset + markup[1])
+            text = window.text[start : markup[1]]
+            links = tuple(find_links(text, span[0])) if markup[0] == "markup" and "=" in text else ()
+            return markup[0], "structure", Claim(span, text, needs_citation=False, links=links)
+        kind = self._kind(window, start, opening)
+        is_entry = opening is not None and (
+            (self._in_footer and kind != "heading" and (kind == "item" or window.text[start] in "[【"))
+            or self._is_definition(window, start)
+        )
+        sentence = self._sentences.read(
+            window,
+            start,
+            whole_line=is_entry or (kind in ("row", "heading") and opening is not None),
+            in_quote_block=(opening or self._opening).is_quoted,
+        )
+        claim = self._claim(window, sentence, kind)
+        if (kind == "row" or "|" in claim.text) and self._is_header(window, sentence.end):
+            return "header", "structure", replace(claim, needs_citation=False)
+        role = self._role(window, sentence, claim, kind, opening, is_entry)
+        if role == "claim" and is_entry and claim.markers and not any(marker.unknown for marker in claim.markers):
+            claim = replace(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
+        if role != "claim" and not (role == "lead-in" and claim.markers):
+            claim = replace(claim, needs_citation=False)
+        return kind, role, claim
+
+    def _read_markup(self, window: Window, start: int, opening: Opening | None) -> tuple[Kind, int] | None:
+        """What has no sentences: a rule, a fence, a block of HTML's tags, reasoning, or the last white space."""
+        first = window.at(start)
+        if first in BREAKS:
+            return "markup", start
+        if window.offset + start == self._fence_close or (opening and opening.kind == "rule"):
+            return "rule" if window.offset + start != self._fence_close else "fence", window.line_end(start)
+        if opening and opening.kind == "fence" and window.offset + start > self._fence_close:
+            fence = read_fence(window, start)
+            if fence.is_prose:
+                self._fence_close = window.offset + fence.close
+            return ("fence", fence.body) if fence.is_prose else ("code", fence.end)
+        if first == "[" and window.starts(start, "[think]"):
+            return "reasoning", inline.reasoning_end(window, "think", start)
+        if first == "<" and (tag := inline.tag_at(window, start)):
+            name, end = tag
+            if name.lstrip("/") in inline.REASONING_TAGS:
+                is_empty = name[0] == "/" or window.text[end - 2] == "/"
+                return "reasoning", end if is_empty else inline.reasoning_end(window, name, end)
+            if name.lstrip("/") in inline.BLOCK_TAGS:
+                return "markup", end
+        return None
+
+    def _kind(self, window: Window, start: int, opening: Opening | None) -> Kind:
+        previous = self._previous
+        if previous and previous.kind == "markup":
+            tag = previous.claim.text.lower()
+            if (tag[:2] == "<h" and tag[2:3].isdigit()) or tag.startswith(("<summary", "<caption")):
+                return "heading"
+        if opening is None:
+            return "item" if self._opening.kind == "item" else "text"
+        if opening.kind == "text" and previous and previous.kind in ("row", "rule"):
+            is_table = previous.kind == "row" or "|" in previous.claim.text
+            if is_table and "|" in window.text[start : window.line_end(start)]:
+                return "row"
+        return "text" if opening.kind in ("rule", "fence") else opening.kind
+
+    @staticmethod
+    def _is_definition(window: Window, start: int) -> bool:
+        """A footnote or link definition: `[^1]: Road notice` or `[1]: https://…`."""
+        if window.text[start] != "[":
+            return False
+        close = window.text.find("]", start, start + 202)
+        window.need(close + 1 if close > 0 else start + 202)
+        if not _DEFINITION.match(window.text, start):
+            return False
+        rest = window.text[close + 2 : window.line_end(close)].split()
+        return window.text[start + 1] == "^" or (bool(rest) and "/" in rest[0])
+
+    def _claim(self, window: Window, sentence: Sentence, kind: Kind) -> Claim:
+        offset, markers = window.offset, sentence.markers
+        base = offset + sentence.start
+        text = window.text[sentence.start : sentence.end]
+        hidden = [marker.span for marker in markers]
+        links: list[Span] = []
+        if sentence.has_markup or "//" in text or "www." in text or "mailto:" in text or "]:" in text:
+            links = find_links(_blank(text, sentence.start, sentence.code), base)
+            hidden = sorted([*hidden, *links, *((offset + start, offset + end) for start, end in sentence.tags)])
+        is_continuation = kind == "text" and self._previous is not None
+        return Claim(
+            (base, offset + sentence.end),
+            text,
+            markers[0].known
+            if len(markers) == 1
+            else tuple({name: None for marker in markers for name in marker.known}),
+            markers=tuple(markers),
+            prose=_blank(text, base, hidden),
+            quotations=tuple([(offset + start, offset + end) for start, end in sentence.quotations]),
+            links=tuple(links),
+            antecedent=self._previous.claim.prose if is_continuation and self._previous else self._introduction,
+        )
+
+    def _is_header(self, window: Window, end: int) -> bool:
+        """Whether the next line is a table's `|---|`. A second one does not turn a row into a header."""
+        line_end = window.line_end(end, within=200)
+        if window.text[end:line_end].strip() or not window.at(line_end) or window.at(line_end) not in BREAKS:
+            return False
+        if self._previous and self._previous.kind == "row" and not window.text[self._position : end].count("\n") > 1:
+            return False
+        below = read_opening(window, next_line(window, line_end))
+        return below.kind == "rule" and {"|", "-"} <= set(window.text[below.content : window.line_end(below.content)])
+
+    def _role(
+        self, window: Window, sentence: Sentence, claim: Claim, kind: Kind, opening: Opening | None, is_entry: bool
+    ) -> Role:
+        prose = claim.prose
+        if opening and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
+            return "source"
+        if is_entry or (self._in_footer and kind != "heading"):
+            is_link_definition = bool(claim.links) and len(claim.text.split()) == 2
+            if is_link_definition or self._footer.is_entry(claim):
+                return "source"
+            if is_entry:
+                return "claim"
+        if not _CONTENT.search(prose):
+            return "claim" if claim.links and claim.markers and kind != "heading" else "structure"
+        if kind == "row":
+            return "claim"
+        if claim.markers and kind != "heading":
+            if prose.rstrip("*_ ").endswith((":", "：")):
+                return "lead-in"
+            # Until something is asserted, "the documents do not say [1]" may still make the answer a refusal.
+            is_gap = not self._has_asserted and may_decline(prose) and self._intent.of_sentence(prose) == "gap"
+            return "gap" if is_gap else "claim"
+        if _DISPLAY_MATHS.fullmatch(prose) or (claim.text[:3].lower() == "<th" and "<td" not in claim.text.lower()):
+            return "structure"
+        if kind == "heading" or (opening and self._stands_as_heading(window, sentence, prose, opening)):
+            return self._intent.of_heading(prose)
+        role = self._intent.of_sentence(prose)
+        if (
+            role == "lead-in"
+            and kind == "item"
+            and not self._heads_something(window, sentence, opening or self._opening)
+        ):
+            return "claim"
+        return role
+
+    def _stands_as_heading(self, window: Window, sentence: Sentence, prose: str, opening: Opening) -> bool:
+        """Bold text, or a short line with no full stop, with something under it."""
+        if len(prose) > 120:
+            return False
+        if _EMPHASISED.fullmatch(prose):
+            return self._heads_something(window, sentence, opening)
+        if not prose[-1].isalnum() or not (below := self._below(window, sentence.end)):
+            return False
+        if opening.kind == "item":
+            return below.kind == "item" and below.level > opening.level and len(prose.split()) <= 4
+        return below.kind == "rule" or (below.kind in ("item", "row") and len(prose.split()) <= 4)
+
+    def _heads_something(self, window: Window, sentence: Sentence, opening: Opening) -> bool:
+        below = self._below(window, sentence.end)
+        if below is None:
+            return False
+        if opening.kind != "item" or below.kind != "item" or below.level > opening.level:
+            return True
+        # Models also put unindented bullets under a numbered label.
+        is_numbered = window.text[max(0, sentence.start - 3) : sentence.start].rstrip().endswith((".", ")"))
+        return is_numbered and not window.text[below.content - 3 : below.content].rstrip().endswith((".", ")"))
+
+    @staticmethod
+    def _below(window: Window, end: int) -> Opening | None:
+        """How the text after `end` opens, or `None` if there is none."""
+        start = window.skip(_WHITE_SPACE, end)
+        if start == len(window.text):
+            return None
+        last_break = _LAST_BREAK.match(window.text, end, start)
+        return read_opening(window, last_break.end()) if last_break else Opening("text", start)
+
+    def _settle(self, segment: Segment, opening: Opening | None) -> Segment:
+        previous, kind, role = self._previous, segment.kind, segment.role
+        self._position = segment.claim.span[1] - self._offset
+        if kind == "reasoning":
+            self._at_start = self._at_start or opening is not None
+            return segment
+        if opening:
+            self._block += 1
+            self._group += self._starts_group(segment, opening)
+            self._opening = opening
+            if self._in_footer and kind == "heading" and role != "source":
+                self._in_footer = False
+        if role == "source" and not self._in_footer:
+            self._in_footer = heading_length(segment.claim.prose) > 0 and not segment.claim.markers
+        elif role == "claim":
+            self._has_asserted = True
+        if role in ("heading", "lead-in") or kind == "header" or segment.claim.text.endswith(":"):
+            self._introduction = segment.claim.prose
+        elif kind == "text" and previous and opening:
+            self._introduction = ""
+        segment.block, segment.group, segment.level = self._block, self._group, self._opening.level
+        self._previous, self._at_start = segment, False
+        return segment
+
+    def _starts_group(self, segment: Segment, opening: Opening) -> bool:
+        previous = self._previous
+        if previous is None or "heading" in (segment.kind, previous.kind) or segment.role == "source":
+            return True
+        is_tight = len((segment.gap + ".").splitlines()) <= 2
+        if segment.kind in ("item", "row", "header", "rule", "code"):
+            is_introduced = previous.claim.prose.rstrip("*_ ").endswith((":", "："))
+            return not (is_tight or is_introduced or segment.kind == previous.kind == "item")
+        return not (is_tight or opening.level >= 2) or opening.is_quoted != self._opening.is_quoted
+
+
+def _blank(text: str, base: int, spans: Iterable[Span]) -> str:
+    """Replace each of the sorted spans with spaces; `base` is where `text` starts."""
+    pieces, position = [], 0
+    for start, end in spans:
+        start, end = max(start - base, position), min(end - base, len(text))
+        if start < end:
+            pieces += [text[position:start], " " * (end - start)]
+            position = end
+    return "".join(pieces) + text[position:]

@@ -1,0 +1,30 @@
+"""Helpers for the patterns and word lists that the readers are made of."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, cast
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self._arguments = (source, flags)
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(re.compile(*self._arguments), name)
+        setattr(self, name, value)
+        return value
+
+
+def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compile on first use: most answers need few of our patterns, and compiling them all would triple start-up."""
+    return cast("re.Pattern[str]", _LazyPattern(source, flags))
+
+
+def end_of(always_matches: re.Pattern[str], text: str, position: int) -> int:
+    match = always_matches.match(text, position)
+    return match.end() if match else position
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())

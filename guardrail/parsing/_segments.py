@@ -1,0 +1,36 @@
+"""A draft as the gate sees it: a run of segments, which together hold every character."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+from guardrail._claims import Claim
+from guardrail.parsing._intent import Role
+
+Kind: TypeAlias = Literal["text", "item", "heading", "row", "header", "rule", "code", "fence", "markup", "reasoning"]
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Segment:
+    claim: Claim
+    kind: Kind
+    role: Role
+    gap: str
+    """The white space between the segment before and `prefix`."""
+    prefix: str
+    """The indent, bullet, `#` or `>` that opens its line."""
+    block: int
+    """Shared by the sentences of one paragraph or list item."""
+    group: int
+    """Shared by a paragraph, or by a list or table and its lead-in: the reach of `coverage="paragraph"`."""
+    level: int = 0
+    """A heading's depth, or any other block's indent."""
+    cover: Segment | None = None
+    """The segment whose citations it borrows, and without which it cannot be released."""
+    verdict: Literal["passed", "failed"] | None = None
+
+
+class Reader(Protocol):
+    def feed(self, text: str, is_final: bool = False) -> list[Segment]:
+        """Return the segments that `text` settles. How the draft is cut into pieces never changes them."""

@@ -1,0 +1,254 @@
+"""Reads one sentence: where it ends, and the markers, quotations and code in it."""
+
+from __future__ import annotations
+
+import re
+
+from guardrail._claims import Marker, Span
+from guardrail.parsing import _inline as inline
+from guardrail.parsing._abbreviations import STARTERS, ends_sentence, needs_following_words
+from guardrail.parsing._lines import BREAKS, continues_line, next_line
+from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
+from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._window import Window
+
+# These scripts' stops end a sentence whatever follows.
+_FIRM_STOPS = "。！？｡।॥؟۔։።፧။។៕།᙮‼⁇⁈⁉\u037e"
+_STOPS = ".!?…．" + _FIRM_STOPS
+_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}`$<\]](?<!\w')")
+_STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
+_CLOSING = pattern(r"[\"'”’“»«)）」』*_~]*")
+_SPACES = pattern(r"[^\S\n\r\x0b\x0c\x85\u2028\u2029]*[\u200b\ufeff]*")
+_BETWEEN_MARKERS = pattern(r"[ \t\u00a0\u202f]*[,;，、–-]?[ \t]*")
+_EMPHASIS = pattern(r"[*_^]{0,3}")
+_AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
+_WORD = pattern(r"\S{0,40}")
+_LETTER = pattern(r"[^\W\d_]")
+_BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false")
+
+
+class Sentence:
+    """Positions are offsets into the window, except in markers, which hold offsets into the draft."""
+
+    __slots__ = ("code", "end", "has_markup", "markers", "quotations", "start", "tags")
+
+    def __init__(self, start: int) -> None:
+        self.start = self.end = start
+        self.markers: list[Marker] = []
+        self.quotations: list[Span] = []
+        self.code: list[Span] = []
+        self.tags: list[Span] = []
+        self.has_markup = False
+
+
+class SentenceReader:
+    def __init__(self, markers: MarkerReader) -> None:
+        self._markers = markers
+
+    def read(self, window: Window, start: int, *, whole_line: bool = False, in_quote_block: bool = False) -> Sentence:
+        """With `whole_line`, as for a table row or a heading, full stops do not end it."""
+        text, sentence = window.text, Sentence(start)
+        position, quotation_close = start, -1
+        while match := _SPECIAL.search(text, position):
+            index = match.start()
+            character, position = text[index], index + 1
+            in_quotation = index < quotation_close
+            if character in _STOPS:
+                position = window.skip(_STOP_RUN, index)
+                if whole_line or (in_quotation and window.skip(_CLOSING, position) <= quotation_close):
+                    continue
+                if end := self._end_after_stop(window, sentence, index, position):
+                    return _ended(sentence, text, end)
+            elif character in OPENERS:
+                if marker := self._markers.read(window, index, in_quotation):
+                    position = self._take(window, sentence, marker)
+                elif character == "[" and window.starts(index, "[think]"):
+                    return _ended(sentence, text, index)
+                elif character == "\\":
+                    position = inline.maths_end(window, index) or index + 1 + (window.at(position) in "`$<")
+            elif character in BREAKS:
+                if whole_line or not (in_quotation or self._runs_on(window, sentence, index, in_quote_block)):
+                    return _ended(sentence, text, index)
+                position = next_line(window, index)
+            elif character == "<":
+                if (past := self._past_tag(window, sentence, index, whole_line)) is None:
+                    return _ended(sentence, text, index)
+                position = past
+            elif character in inline.QUOTE_OPENERS:
+                if index > quotation_close and (close := inline.quotation_close(window, index)):
+                    quotation_close = close
+                    sentence.quotations.append((position, close))
+            else:
+                position = self._past_span(window, sentence, index)
+        window.need(len(text))
+        return _ended(sentence, text, len(text))
+
+    def _take(self, window: Window, sentence: Sentence, marker: Marker) -> int:
+        sentence.markers.append(marker)
+        end = marker.span[1] - window.offset
+        if window.text[end - 1] != "]" or window.text[end - 2] == ")":
+            sentence.has_markup = True
+        return end
+
+    def _past_span(self, window: Window, sentence: Sentence, index: int) -> int:
+        character = window.text[index]
+        if character == "$":
+            return inline.maths_end(window, index) or index + 1
+        if character == "`":
+            end, is_code = inline.code_end(window, index)
+            if is_code:
+                sentence.code.append((index, end))
+            return end
+        sentence.has_markup = True
+        if window.at(index + 1) == "(" and (link_end := destination_end(window, index + 1)):
+            return link_end
+        return index + 1
+
+    def _past_tag(self, window: Window, sentence: Sentence, index: int, whole_line: bool) -> int | None:
+        """`None` where the tag ends the sentence."""
+        sentence.has_markup = True
+        if end := inline.comment_end(window, index):
+            return end
+        if not (tag := inline.tag_at(window, index)):
+            return index + 1
+        name = tag[0].lstrip("/")
+        if name in inline.REASONING_TAGS or (name in inline.BLOCK_TAGS and not whole_line):
+            return None
+        sentence.tags.append((index, tag[1]))
+        return tag[1]
+
+    def _runs_on(self, window: Window, sentence: Sentence, line_break: int, in_quote_block: bool) -> bool:
+        if self._markers_alone_below(window, line_break):
+            return True
+        is_cited = bool(sentence.markers) and not window.text[
+            sentence.markers[-1].span[1] - window.offset : line_break
+        ].strip(" *_")
+        line = window.text[max(sentence.start, line_break - 200) : line_break]
+        return continues_line(window, line, line_break, is_cited, in_quote_block)
+
+    def _markers_alone_below(self, window: Window, line_break: int) -> tuple[list[Marker], int] | None:
+        markers, end = self._marker_run(window, next_line(window, line_break))
+        return (markers, end) if markers and window.at(window.skip(_SPACES, end)) in BREAKS else None
+
+    def _marker_run(self, window: Window, position: int) -> tuple[list[Marker], int]:
+        """The markers from `position` on, with their emphasis and separators, and where the last one ends."""
+        markers: list[Marker] = []
+        end = position
+        while True:
+            position = window.skip(_BETWEEN_MARKERS if markers else _SPACES, end)
+            character = window.at(position)
+            if character.isalnum() and not (character == "S" and not markers):
+                break
+            position += len(window.starts(position, "<sup>", "(source: ", "(see ", "source: "))
+            position = window.skip(_EMPHASIS, position)
+            position += window.at(position) == "(" and window.at(position + 1) == "["
+            character = window.at(position)
+            if not character or character not in OPENERS or not (marker := self._markers.read(window, position)):
+                break
+            markers.append(marker)
+            end = window.skip(_AFTER_MARKER, marker.span[1] - window.offset)
+            end += len(window.starts(end, "</sup>"))
+            end += window.at(end) in (".", "。")
+        return markers, end
+
+    def _end_after_stop(self, window: Window, sentence: Sentence, stop: int, stop_end: int) -> int | None:
+        """Where the sentence ends, with the markers after the stop, or `None` if it goes on."""
+        text = window.text
+        closed = self._past_closers(window, stop_end)
+        markers, end = self._marker_run(window, closed)
+        following_at = window.skip(_SPACES, end)
+        following = window.at(following_at)
+        after_marker = bool(sentence.markers) and sentence.markers[-1].span[1] - window.offset >= stop - 1
+        if following in BREAKS:
+            if following and not (markers or after_marker) and self._is_wrapped(window, sentence, stop, following_at):
+                return None
+            if following and (below := self._markers_alone_below(window, following_at)):
+                markers, end = markers + below[0], below[1]
+        elif text[stop] not in _FIRM_STOPS:
+            if following in ",;:)]|" or (
+                following_at == end and not self._is_fused(window, stop, end, after_marker or bool(markers))
+            ):
+                return None
+            if not after_marker and not self._is_stop(window, sentence, stop, closed, following_at, bool(markers)):
+                return None
+            if markers and sentence.markers and following.islower() and text[closed].isspace():
+                return closed  # in "… [1]. [2] says that …", the marker is the next sentence's subject
+        for marker in markers:
+            self._take(window, sentence, marker)
+        if "<" in text[stop:end]:
+            sentence.tags += [tag.span() for tag in re.compile("<[^<>]*>").finditer(text, stop, end)]
+        return end
+
+    @staticmethod
+    def _past_closers(window: Window, position: int) -> int:
+        position = window.skip(_CLOSING, position)
+        if window.at(position) in (" ", "\u00a0", "\u202f") and window.at(position + 1) == "»":
+            position += 2 * (not window.at(position + 2).isalnum())
+        while window.at(position) == "<" and (
+            tag := window.starts(position, "</b>", "</i>", "</em>", "</strong>", "</span>", "</a>")
+        ):
+            position += len(tag)
+        return position
+
+    @staticmethod
+    def _is_fused(window: Window, stop: int, end: int, is_cited: bool) -> bool:
+        """Whether a new sentence follows with no space, as in "free [1].Parking"; "example.com" is one word."""
+        following = window.text[end]
+        if following == "<" or following >= "\u2e80":
+            return True
+        if is_cited:
+            return following.isalpha()
+        if not following.isupper() or not window.text[max(0, stop - 2) : stop].islower():
+            return False
+        return window.text[end : window.skip(_WORD, end)].rstrip(",") in STARTERS
+
+    def _is_wrapped(self, window: Window, sentence: Sentence, stop: int, line_break: int) -> bool:
+        """Whether the stop is an abbreviation's, at the end of a wrapped line."""
+        before = window.text[max(sentence.start, stop - 60) : stop]
+        if window.text[stop] != "." or not needs_following_words(before.rpartition(" ")[2]):
+            return False
+        start = next_line(window, line_break)
+        return window.at(start).isalnum() and not ends_sentence(before, self._following_words(window, start))
+
+    def _is_stop(
+        self, window: Window, sentence: Sentence, stop: int, closed: int, following_at: int, is_cited: bool
+    ) -> bool:
+        text = window.text
+        before, ending = text[max(sentence.start, stop - 60) : stop], text[stop:closed].rstrip("*_")
+        following = text[following_at]
+        if not is_cited and stop - sentence.start < 60:
+            # "Yes." belongs to the sentence that backs it, and "2." to the item that it numbers.
+            if before.strip("*_ ").lower() in _BARE_ANSWERS or (len(before) < 3 and not _LETTER.search(before)):
+                return False
+        if is_cited and not following.islower():
+            return True
+        if ending[-1] not in _STOPS or ending.startswith(("..", "…", ". .")):
+            if following.islower() or (following == "(" and not window.at(following_at + 1).isupper()):
+                return False
+            if ending[-1] in _STOPS:
+                return following.isalpha()
+        if ending[0] != ".":
+            return not (following.islower() and before.rpartition(" ")[2][:1].isupper())  # "Yahoo! is"
+        if not before or before[-1].isspace() or before[-1] in ')]"”’%':
+            return True
+        if following.isupper() and not needs_following_words(before.rpartition(" ")[2]):
+            return True
+        return ends_sentence(before, self._following_words(window, following_at))
+
+    @staticmethod
+    def _following_words(window: Window, position: int) -> list[str]:
+        first_end = window.skip(_WORD, position)
+        first = window.text[position:first_end]
+        if first in STARTERS or not first.istitle():
+            return [first]
+        second = window.skip(_SPACES, first_end)
+        return [first, window.text[second : window.skip(_WORD, second)]]
+
+
+def _ended(sentence: Sentence, text: str, end: int) -> Sentence:
+    while end > sentence.start and text[end - 1].isspace():
+        end -= 1
+    sentence.end = end
+    if sentence.quotations and sentence.quotations[-1][1] > end:
+        sentence.quotations[-1] = (min(sentence.quotations[-1][0], end), end)
+    return sentence

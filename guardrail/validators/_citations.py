@@ -1,0 +1,69 @@
+"""Rules on the markers themselves: `unknown-id`, `uncited-claim` and `empty-source`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from guardrail._chain import Context
+from guardrail._claims import Claim, Finding, Span
+from guardrail.parsing._ids import Ids
+
+_LISTED = 5
+
+
+class UnknownId:
+    rule = "unknown-id"
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        findings = []
+        for marker in claim.markers:
+            if marker.unknown:
+                findings.append(unknown_id(marker.span, marker.unknown, context))
+        return findings
+
+
+class UncitedClaim:
+    rule = "uncited-claim"
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        if claim.cited_sources or not claim.needs_citation or any(marker.unknown for marker in claim.markers):
+            return ()
+        advice = "cite the evidence that says this, or remove it"
+        return [Finding(self.rule, "error", claim.span, "this claim has no citation", advice)]
+
+
+class EmptySource:
+    rule = "empty-source"
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        findings = []
+        for marker in claim.markers:
+            for name in marker.known:
+                item = context.evidence.get(name)
+                if item and (not item.text or item.text.isspace()):
+                    findings.append(empty_source(marker.span, name))
+        return findings
+
+
+def unknown_id(span: Span, names: Sequence[str], context: Context) -> Finding:
+    named = ", ".join(f"[{name[:80]}]" for name in names[:_LISTED]) + (" and more" if len(names) > _LISTED else "")
+    message = f"{named} {'is' if len(names) == 1 else 'are'} not among the IDs that were supplied"
+    if Ids not in context.notes:
+        context.notes[Ids] = Ids(context.evidence)
+    if closest := context.notes[Ids].closest(names[0]):
+        advice = f"the closest is [{closest}]"
+    elif context.evidence:
+        supplied = ", ".join(f"[{name}]" for name in islice(context.evidence, _LISTED))
+        advice = f"cite one of {supplied}{', …' if len(context.evidence) > _LISTED else ''}"
+    else:
+        advice = "no evidence was supplied"
+    return Finding(UnknownId.rule, "error", span, message, advice)
+
+
+def empty_source(span: Span, name: str) -> Finding:
+    advice = "supply its text, or switch empty-source off to check IDs alone"
+    return Finding(EmptySource.rule, "error", span, f"[{name}] has no text", advice)

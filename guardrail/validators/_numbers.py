@@ -1,0 +1,166 @@
+"""`number-not-found`."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+
+from guardrail._chain import Context
+from guardrail._claims import Claim, Finding
+from guardrail._evidence import Evidence
+from guardrail.parsing._number_words import COUNTING_WORDS
+from guardrail.parsing._numbers import Number, is_hedged, months_in, read_numbers, read_spelled_numbers
+from guardrail.parsing._patterns import pattern
+from guardrail.validators._quotes import QuoteNotFound
+
+_DIGIT = pattern(r"[\d¼-¾⅐-⅞]")
+# A plain integer or decimal, and the word after it. The same characters in the evidence are the same number.
+_PLAIN = pattern(r"(?<=[ $])\d[\d,.]*+(?<![,.])(?:%|(?: [a-z]{3,}+(?<!and))(?! \d))|\d")
+_BELOW_ZERO = pattern(r"(?i)minus|negative|below|loss|fell|down|drop|declin|decreas|[-−–(]\s?[$€£]?\d")
+_MAX_QUICK_SEARCH = 20_000
+_MAX_ROUNDING = 0.1
+
+
+class NumberNotFound:
+    rule = "number-not-found"
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        prose = claim.prose
+        has_digits = _DIGIT.search(prose) is not None
+        has_words = not COUNTING_WORDS.isdisjoint(prose.lower().replace("-", " ").split())
+        if not (has_digits or has_words) or not (sources := context.sources_of(claim)):
+            return ()
+        numbers = list(read_numbers(prose)) if has_digits and not _stand_verbatim(prose, sources) else []
+        if has_words:
+            numbers += read_spelled_numbers(prose)
+        if not numbers:
+            return ()
+        context._count_search(len(numbers) * len(sources) * 500)
+        stocks = [context.once(_Stock, _searchable(item)) for item in sources]
+        missing = [number for number in numbers if not number.is_name and not _is_backed(number, prose, stocks)]
+        findings = (
+            self._finding(number, claim, stocks, context)
+            for number in missing
+            if not _in_quotation(number, claim, context)
+        )
+        return [finding for finding in findings if finding]
+
+    def _finding(self, number: Number, claim: Claim, stocks: list[_Stock], context: Context) -> Finding | None:
+        span = (claim.span[0] + number.start, claim.span[0] + number.end)
+        written = claim.slice(span)[:40]
+        other = next((stock.units[number.unit] for stock in stocks if number.unit in stock.units), None)
+        if number.in_words and (other is None or written.lower().replace("-", " ").split()[0] not in COUNTING_WORDS):
+            return None
+        if other is None and _is_backed(number, claim.prose, [context.once(_Stock, context.question)]):
+            return Finding(self.rule, "warning", span, f"{written} is from the question, not the evidence")
+        cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
+        advice = (
+            f"the evidence gives {other}" if other else "use the evidence's own figure, or cite the item that has it"
+        )
+        return Finding(self.rule, "error", span, f"{written} is not in {cited}", advice)
+
+
+def _searchable(item: Evidence) -> str:
+    return f"{item.text}\n{item.title}" if item.title else item.text
+
+
+def _stand_verbatim(prose: str, sources: list[Evidence]) -> bool:
+    """Most numbers are copied with their unit, which can be seen without reading the evidence's own numbers."""
+    if len(sources) > 8:
+        return False
+    for phrase in _PLAIN.findall(prose):
+        if len(phrase) == 1:
+            return False
+        for item in sources:
+            text = item.text
+            at = text.find(phrase, 0, _MAX_QUICK_SEARCH)
+            if (
+                at >= 2
+                and text[at - 1] in " $"
+                and not text[at - 2].isdigit()
+                and not text[at + len(phrase) : at + len(phrase) + 1].isalpha()
+            ):
+                break
+        else:
+            return False
+    return True
+
+
+def _in_quotation(number: Number, claim: Claim, context: Context) -> bool:
+    """A wrong number in a wrong quotation is one fault."""
+    start = claim.span[0] + number.start
+    index = bisect_left(claim.quotations, (start + 1,)) - 1
+    return (
+        index >= 0
+        and start < claim.quotations[index][1]
+        and (QuoteNotFound.rule, claim.quotations[index]) in context.notes
+    )
+
+
+def _is_backed(number: Number, prose: str, stocks: list[_Stock]) -> bool:
+    def has(value: str) -> bool:
+        return any(value in stock.values for stock in stocks) or any(value in stock.spelled for stock in stocks)
+
+    if number.is_negative and not any(stock.can_be_negative for stock in stocks):
+        return False
+    if any(map(has, number.values)) or (number.parts and all(map(has, number.parts))):
+        return True
+    is_in_date = prose[number.end : number.end + 1] in ("-", "/") or prose[number.start - 1 : number.start] in (
+        "-",
+        "/",
+    )
+    if (is_in_date or number.parts) and all(
+        has(value) or any(value in stock.months for stock in stocks) for value in number.parts or number.values[:1]
+    ):
+        return True
+    return is_hedged(prose, number) and any(stock.rounds_to(number.values[0]) for stock in stocks)
+
+
+class _Stock:
+    """The numbers in one text, each part read when it is first needed."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._numbers = list(read_numbers(text))
+        self.values = {value for number in self._numbers for value in (*number.values, *number.parts)}
+
+    @cached_property
+    def _in_words(self) -> list[Number]:
+        return list(read_spelled_numbers(self._text))
+
+    @cached_property
+    def spelled(self) -> set[str]:
+        return {number.values[0] for number in self._in_words}
+
+    @cached_property
+    def months(self) -> set[str]:
+        return months_in(self._text)
+
+    @cached_property
+    def can_be_negative(self) -> bool:
+        return _BELOW_ZERO.search(self._text) is not None
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """For each unit, the first number that has it."""
+        counted = [n for n in self._in_words if self._text[n.start : n.end].lower().split("-")[0] in COUNTING_WORDS]
+        return {n.unit: self._text[n.start : n.end] for n in reversed(self._numbers + counted) if n.unit}
+
+    @cached_property
+    def _sorted(self) -> list[float]:
+        return sorted(float(value) for value in self.values if _is_float(value))
+
+    def rounds_to(self, value: str) -> bool:
+        if not _is_float(value) or not (rounded := float(value)):
+            return False
+        whole, _, fraction = value.partition(".")
+        step = 10.0 ** (-len(fraction) if fraction else len(whole) - len(whole.rstrip("0")))
+        reach = min(step, rounded * _MAX_ROUNDING)
+        index = bisect_left(self._sorted, rounded - reach)
+        return any(abs(exact - rounded) < reach for exact in self._sorted[index : index + 2])
+
+
+def _is_float(value: str) -> bool:
+    return len(value) < 30 and value.replace(".", "", 1).isdecimal()

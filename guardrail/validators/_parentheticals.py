@@ -1,0 +1,114 @@
+"""`misflagged-parenthetical` in prose: the answer recases, or calls wrong, a capital that must stay."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from guardrail._chain import Context
+from guardrail._claims import Claim, Finding, Span
+from guardrail.parsing._parentheticals import Parenthetical, find_parentheticals
+from guardrail.parsing._patterns import pattern
+
+RULE = "misflagged-parenthetical"
+
+_REASONS = {
+    "quotation": "is a direct quotation",
+    "name": "opens with a name",
+    "acronym": "opens with an acronym",
+    "judge": "names a judge",
+    "court": "names a court or date",
+}
+_CALLS_WRONG = pattern(
+    r"(?i)\b(?:(?:should|must|needs? to|ought to|has to)(?: \w+){0,4}? (?:lower[- ]?case|small letter)"
+    r"|(?:should|must)(?:n['’]t| not)(?: \w+){0,4}? (?:capital|upper[- ]?case)"
+    r"|(?:wrongly|incorrectly|improperly|erroneously|mistakenly|needlessly) (?:capitali[sz]|(?:begins|starts) with a cap)"
+    r"|capital(?:i[sz]ation| letter)?(?: \S+){0,4}? (?:is|was) (?:wrong|incorrect|an error|improper)"
+    r"|(?:has|contains) a capitali[sz]ation error|(?:change|make|put)(?: \S+){1,6}? lower[- ]?case|^lower-?case (?:the|it))"
+)
+_CONCEDES = pattern(
+    r"(?i)\b(?:not|n['’]t|never|no) (?:\w+ ){0,4}(?:lower|wrongly|incorrectly|improperly|small|wrong)|\bkeeps?\b"
+    r"|\b(?:unless|except|only|whereas|however|but|while|although|normally|generally|usually)\b"
+)
+_GENERAL = pattern(r"(?i)\b(?:an?|every|any) (?:\w+ )?parenthetical|\bparentheticals\b")
+_OPENING_WORDS = pattern(r"\S+(?:\s+\S+){0,2}")
+_LOWERCASE_QUOTATION = pattern(r"\([\"“]([a-z])([^\"“”]{10,40})")
+_MAX_PROTECTED = 200
+
+
+class MisflaggedParenthetical:
+    rule = RULE
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        if "(" in claim.text:
+            for match in _LOWERCASE_QUOTATION.finditer(claim.text):
+                for item in context.sources_of(claim):
+                    context._count_search(len(item.text))
+                    capitalised = match[1].upper() + match[2]
+                    if (f"(“{capitalised}" in item.text or f'("{capitalised}' in item.text) and match[0][
+                        2:
+                    ] not in item.text:
+                        return [misflagged(claim.span, "quotation")]
+        if "(" not in context.question:
+            return ()
+        wronged = wronged_in_prose(claim.text, context)
+        return [misflagged(claim.span, wronged.kind)] if wronged else ()
+
+
+def misflagged(span: Span, kind: str) -> Finding:
+    message = f"the parenthetical {_REASONS[kind]}, so its first letter is right as it stands"
+    return Finding(RULE, "error", span, message, "leave its capitalization alone")
+
+
+def parentheticals_of(context: Context) -> list[Parenthetical]:
+    return context.once(find_parentheticals, context.question)
+
+
+def wronged_in_prose(text: str, context: Context) -> Parenthetical | None:
+    """The protected parenthetical of the question that `text` recases or calls wrongly capitalized."""
+    protected, others = context.once(_capitalised, context)
+    if not protected:
+        return None
+    context._count_search(len(text) * len(protected) * 10)
+    calls_wrong = _CALLS_WRONG.search(text) is not None
+    concedes = _CONCEDES.search(text) is not None
+    for parenthetical, opening in protected:
+        recased = opening[0].lower() + opening[1:]
+        # Inside a sentence of the answer's own, a quotation may well start in lowercase.
+        lead = r"[(][\"“‘'*_\[]{0,3}" if parenthetical.kind == "quotation" else r"[(][*_]{0,2}"
+        if re.search(lead + re.escape(recased), text) and not (
+            concedes and re.search(r"(?i)\b(?:not|n['’]t|never)\b", text)
+        ):
+            return parenthetical
+        word = re.escape(opening.split()[0].rstrip('.,”")'))
+        changed = rf"{word}\b[^.]{{0,80}}?\b(?:to|be|with|read)\W{{1,4}}{word[0].lower()}{word[1:]}\b"
+        if not concedes and word[0].isalpha() and re.search(changed, text):
+            return parenthetical
+    if not calls_wrong or concedes:
+        return None
+    named = [parenthetical for parenthetical, opening in protected if _mentions(text, opening)]
+    if any(_mentions(text, opening) for opening in others):
+        return None
+    if named or others or _GENERAL.search(text):
+        return named[0] if named else None
+    return next((p for p, _ in protected if p.kind != "court"), None)
+
+
+def _mentions(text: str, opening: str) -> bool:
+    return re.search(rf"[(\"“‘'`*\[]{re.escape(opening.split()[0].rstrip('.,)'))}", text) is not None
+
+
+def _capitalised(context: Context) -> tuple[list[tuple[Parenthetical, str]], list[str]]:
+    """The opening words of the question's capitalised parentheticals: the protected ones, and the others."""
+    protected, others = [], []
+    for parenthetical in parentheticals_of(context):
+        letter = parenthetical.letter
+        if letter is None or not context.question[letter].isupper() or context.question[letter - 1].isalnum():
+            continue
+        if words := _OPENING_WORDS.match(context.question, letter, min(parenthetical.end, letter + 80)):
+            if parenthetical.keeps_capital:
+                protected.append((parenthetical, words[0].rstrip('.,”")')))
+            elif parenthetical.kind != "label":
+                others.append(words[0])
+    return protected[:_MAX_PROTECTED], others[:_MAX_PROTECTED]

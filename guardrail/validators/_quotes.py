@@ -1,0 +1,137 @@
+"""`quote-not-found`."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from guardrail._chain import Context
+from guardrail._claims import Claim, Finding
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._words import NEGATIONS, comparable_words
+
+_MIN_WORDS = 3
+_MAX_STARTS = 200
+_OMISSION = pattern(r"(\[?(?:…|\.{3,}+|\.(?:[ \u00a0]\.){2,}+)\]?|\[[^\[\]]{0,100}\])")
+_LETTERS_IN_WORD = pattern(r"(?<!\w)\[([^\W\d_])\](?=[^\W\d_]|\s)|(?<=[^\W\d_])\[([^\W\d_]{1,3})\](?=[^\W\d_])")
+_EDITORIAL = pattern(r"(?i)\[(?:sic|emphasis \w+|\d+)\]")
+_LONGEST_ALTERED = 60
+"""Characters that a bracketed alteration may stand for."""
+
+
+class QuoteNotFound:
+    rule = "quote-not-found"
+    is_quick = True
+
+    def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
+        if not claim.quotations or not (sources := context.sources_of(claim)):
+            return ()
+        findings = []
+        for span in claim.quotations:
+            quoted = claim.prose[span[0] - claim.span[0] : span[1] - claim.span[0]]
+            texts = (text for item in sources for text in (item.text, item.title) if text)
+            if _is_short(quoted) or is_quoted_from(quoted, texts, context):
+                continue
+            if is_quoted_from(quoted, [context.question], context):
+                findings.append(
+                    Finding(self.rule, "warning", span, "this quotation is from the question, not the evidence")
+                )
+            else:
+                cited = ", ".join(f"[{item.id}]" for item in sources[:5])
+                advice = "copy the words exactly, or paraphrase without quotation marks"
+                findings.append(Finding(self.rule, "error", span, f"this quotation is not in {cited}", advice))
+                context.notes[self.rule, span] = True
+        return findings
+
+
+def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:
+    pieces = list(_pieces(quoted))
+    for text in texts:
+        context._count_search(len(text) * max(1, len(pieces)))
+        if context.once(_Source, text).holds(pieces):
+            return True
+    return False
+
+
+def _is_short(quoted: str) -> bool:
+    words = comparable_words(quoted)
+    is_unspaced = bool(words) and words[0] >= "\u0e00" and len(words[0]) == 1
+    return len(words) < 2 * _MIN_WORDS if is_unspaced else min(len(words), len(quoted.split())) < _MIN_WORDS
+
+
+class _Piece:
+    """Words that must stand together, and how they may be parted from the piece before."""
+
+    def __init__(self, text: str, omission: str, omission_after: str) -> None:
+        self.letters = "".join(comparable_words(text))
+        self.is_altered = omission.startswith("[") and "." not in omission and "…" not in omission
+        self.adds_negation = self.is_altered and not NEGATIONS.isdisjoint(comparable_words(omission))
+        # "employ[s]" and "[un]lawful" cut a word, so these ends need not be a word's.
+        self.starts_word = not (self.is_altered and text[:1].isalnum())
+        self.ends_word = not (omission_after.startswith("[") and text[-1:].isalnum())
+
+
+def _pieces(quoted: str) -> Iterator[_Piece]:
+    parts = _OMISSION.split(_LETTERS_IN_WORD.sub(lambda match: match[1] or match[2], _EDITORIAL.sub("", quoted)))
+    for index in range(0, len(parts), 2):
+        piece = _Piece(parts[index], parts[index - 1] if index else "", "".join(parts[index + 1 : index + 2]))
+        if piece.letters or piece.adds_negation:
+            yield piece
+
+
+class _Source:
+    """A text's letters run together, since extracted text breaks and joins words freely."""
+
+    def __init__(self, text: str) -> None:
+        self._words = comparable_words(text)
+        self._letters = "".join(self._words)
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return list(accumulate(map(len, self._words), initial=0))
+
+    @cached_property
+    def _negations(self) -> list[int]:
+        return [start for start, word in zip(self._bounds, self._words, strict=False) if word in NEGATIONS]
+
+    def holds(self, pieces: list[_Piece]) -> bool:
+        if not pieces:
+            return True
+        start = -1
+        for _ in range(_MAX_STARTS):
+            if (start := self._find(pieces[0], start + 1)) < 0:
+                return False
+            if not pieces[0].adds_negation or self._has_negation(start - _LONGEST_ALTERED, start):  # noqa: SIM102
+                if (verdict := self._continues(pieces[1:], start + len(pieces[0].letters))) is not False:
+                    return bool(verdict)
+        return False
+
+    def _continues(self, pieces: list[_Piece], position: int) -> bool | None:
+        """`None` where a later start cannot help either."""
+        for piece in pieces:
+            if (start := self._find(piece, position)) < 0:
+                return None
+            if self._has_negation(position, start) != piece.adds_negation:
+                return False
+            if piece.is_altered and start - position > _LONGEST_ALTERED:
+                return False
+            position = start + len(piece.letters)
+        return True
+
+    def _find(self, piece: _Piece, position: int) -> int:
+        for _ in range(_MAX_STARTS):
+            if (start := self._letters.find(piece.letters, position)) < 0:
+                break
+            end = start + len(piece.letters)
+            if (not piece.starts_word or self._is_bound(start)) and (not piece.ends_word or self._is_bound(end)):
+                return start
+            position = start + 1
+        return -1
+
+    def _is_bound(self, position: int) -> bool:
+        return self._bounds[bisect_left(self._bounds, position)] == position
+
+    def _has_negation(self, start: int, end: int) -> bool:
+        return bisect_left(self._negations, start) < bisect_left(self._negations, end)
