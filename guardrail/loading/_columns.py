@@ -1,0 +1,52 @@
+"""The names under which a field may appear, in any letter case and with any spacing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+
+@lru_cache(maxsize=1024)
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_blank(value: object) -> bool:
+    """NaN is how data frames spell an empty cell."""
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
+
+
+class Columns:
+    def __init__(self, needed: str, names: Mapping[str, str]) -> None:
+        """`names` gives each field's other names. Those after a `/` are vague, and yield to any name before them."""
+        self.needed = needed
+        """The field by which a header is recognised."""
+        self._fields: dict[str, tuple[str, int]] = {}
+        self._spellings: dict[str, list[str]] = {}
+        for field, others in names.items():
+            exact, _, vague = others.partition("/")
+            self._spellings[field] = [field, *exact.split()]
+            self._fields |= {plain_name(name): (field, 0) for name in self._spellings[field]}
+            self._fields |= {plain_name(name): (field, rank) for rank, name in enumerate(vague.split(), 1)}
+
+    def fields_among(self, names: Iterable[str]) -> set[str]:
+        return {known[0] for name in names if (known := self._fields.get(plain_name(name)))}
+
+    def spellings(self, field: str) -> str:
+        *others, last = (f'"{name}"' for name in self._spellings[field])
+        return f"{', '.join(others)} or {last}" if others else last
+
+    def match(self, values: Mapping[str, Any]) -> dict[str, str]:
+        """For each field, the key that holds it. Raise `ValueError` if two keys disagree."""
+        best: dict[str, tuple[tuple[bool, int], str]] = {}
+        for key, value in values.items():
+            if not (known := self._fields.get(plain_name(key))):
+                continue
+            field, rank = known[0], (is_blank(value), known[1])
+            if field not in best or rank < best[field][0]:
+                best[field] = rank, key
+            elif rank == best[field][0] == (False, 0) and values[best[field][1]] != value:
+                raise ValueError(f'"{best[field][1]}" and "{key}" both give the {field}, and differ; rename one')
+        return {field: key for field, (_, key) in best.items()}

@@ -1,0 +1,78 @@
+"""Tables as spreadsheets save them: with any common delimiter, and the header wherever it stands."""
+
+from __future__ import annotations
+
+import csv
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, NamedTuple
+
+from guardrail._errors import InputError
+from guardrail.loading._columns import Columns, plain_name
+
+_LINES_SEARCHED = 100
+_LONGEST_HEADER = 20_000
+_LONGEST_CELL = 2**31 - 1
+
+
+class _Header(NamedTuple):
+    line: int
+    names: list[str]
+    delimiter: str
+    is_padded: bool
+
+
+def read_table(file: IO[str], name: object, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row under the header that is not blank, with the line on which it starts."""
+    # The limit is one for the whole process, and its default is less than a long document.
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    lines = (line.lstrip("\ufeff") for line in iter(file.readline, ""))
+    top = list(islice(lines, _LINES_SEARCHED))
+    header = _find_header(top, name, columns)
+    reader = csv.reader(
+        chain(top[header.line :], lines), delimiter=header.delimiter, skipinitialspace=header.is_padded, strict=True
+    )
+    while True:
+        line = header.line + reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            raise InputError(
+                f"{name}: line {line}: a quotation mark is not closed, or text follows it; "
+                "put the whole cell in quotation marks and double those inside"
+            ) from None
+        if cells is None:
+            return
+        filled = [index for index, cell in enumerate(cells) if cell.strip().strip("\x1a")]
+        if not filled or cells == header.names:
+            continue
+        # An unnamed first column is a data frame's index; an unnamed last one is the spill of a stray delimiter.
+        if not any(map(str.strip, header.names[filled[-1] :])):
+            raise InputError(
+                f"{name}: line {line}: cell {filled[-1] + 1} is under no column; "
+                f"put quotation marks around a cell that holds {header.delimiter!r}"
+            )
+        yield line, dict(zip(header.names, cells, strict=False))
+
+
+def _find_header(top: list[str], name: object, columns: Columns) -> _Header:
+    best, most = None, 0
+    for number, line in enumerate(top, 1):
+        for delimiter in ",;\t|" if len(line) < _LONGEST_HEADER else "":
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            fields = columns.fields_among(names)
+            if columns.needed in fields and len(fields) > most:
+                best, most = _Header(number, names, delimiter, f"{delimiter} " in line), len(fields)
+    if best is None:
+        first = next((number for number, line in enumerate(top, 1) if line.strip()), 1)
+        raise InputError(
+            f"{name}: line {first}: neither JSON nor a table with a column for the {columns.needed}; "
+            f"add a header that has {columns.spellings(columns.needed)}"
+        )
+    for repeated, count in Counter(map(plain_name, best.names)).items():
+        if count > 1 and columns.fields_among([repeated]):
+            raise InputError(f'{name}: line {best.line}: the column "{repeated}" is there twice; rename one')
+    if len(best.names) == 1:  # with nothing to separate, a spreadsheet may leave commas unquoted
+        return best._replace(delimiter="\x1f")
+    return best

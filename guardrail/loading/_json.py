@@ -1,0 +1,117 @@
+"""JSON Lines and JSON arrays, read a value at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from guardrail._errors import InputError
+
+_CHUNK = 1 << 18
+# Files that were joined end to end have a byte-order mark, or an old end-of-file mark, at each seam.
+_BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+
+
+class Value(NamedTuple):
+    line: int
+    value: Any
+    is_in_array: bool
+
+
+class RepeatedKey(ValueError):
+    pass
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """`json` would keep the last value and lose the other in silence."""
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        for key, value in pairs:
+            if members[key] != value:
+                raise RepeatedKey(f'"{key}" is given twice, with different values')
+    return members
+
+
+def read_values(file: IO[str], name: object) -> Iterator[Value]:
+    """Each top-level value, or each member of a top-level array."""
+    scanner = _Scanner(file, name)
+    while first := scanner.peek():
+        if first != "[":
+            yield Value(scanner.line, scanner.value(), False)
+            if scanner.peek() == ",":
+                scanner.step()
+            continue
+        scanner.step()
+        while scanner.peek() != "]":
+            yield Value(scanner.line, scanner.value(), True)
+            if scanner.peek() == ",":
+                scanner.step()
+            elif scanner.peek() != "]":
+                raise scanner.fault("a comma or the closing ] is missing")
+        scanner.step()
+
+
+class _Scanner:
+    def __init__(self, file: IO[str], name: object) -> None:
+        self.line = 1
+        self._file = file
+        self._name = name
+        self._text = ""
+        self._position = 0
+        self._decode = json.JSONDecoder(object_pairs_hook=without_repeats).raw_decode
+
+    def peek(self) -> str:
+        """The next character that is not blank, or nothing at the end."""
+        while True:
+            blank = _BLANK.match(self._text, self._position)
+            self._move_to(blank.end() if blank else self._position)
+            if self._position < len(self._text) or not self._read_more():
+                return self._text[self._position : self._position + 1]
+
+    def step(self) -> None:
+        self._position += 1
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = self._decode(self._text, self._position)
+            except json.JSONDecodeError as error:
+                may_go_on = error.msg.startswith("Unterminated") or self._is_near_end(error.pos)
+                if may_go_on and self._read_more():
+                    continue
+                raise self.fault(self._describe(error)) from None
+            except RepeatedKey as error:
+                raise self.fault(str(error)) from None
+            except (RecursionError, ValueError):
+                raise self.fault("it is nested too deep, or a number is too long") from None
+            if not (self._is_near_end(end) and self._read_more()):
+                self._move_to(end)
+                return value
+
+    def fault(self, cause: str) -> InputError:
+        return InputError(f"{self._name}: line {self.line}: not valid JSON: {cause}; mend or remove the row")
+
+    def _describe(self, error: json.JSONDecodeError) -> str:
+        if error.msg.startswith("Unterminated") or error.pos >= len(self._text):
+            return "it is cut off"
+        cause = error.msg.removesuffix(" at").lower()
+        if lines_down := self._text.count("\n", self._position, error.pos):
+            return f"{cause} on line {self.line + lines_down}"
+        return f"{cause} at character {error.pos - self._position + 1} of the row"
+
+    def _is_near_end(self, position: int) -> bool:
+        return position >= len(self._text) - _LONGEST_TOKEN
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._position, position)
+        self._position = position
+
+    def _read_more(self) -> bool:
+        # Doubling keeps the time linear when one value is far longer than a chunk.
+        more = self._file.read(max(_CHUNK, len(self._text) - self._position))
+        if more:
+            self._text, self._position = self._text[self._position :] + more, 0
+        return bool(more)

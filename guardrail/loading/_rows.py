@@ -1,0 +1,98 @@
+"""The one loader: a JSONL, JSON or CSV file as rows, each of which knows where it stands."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any
+
+from guardrail._errors import InputError
+from guardrail._files import open_text
+from guardrail._options import Path
+from guardrail.loading._cells import unpack
+from guardrail.loading._columns import Columns, is_blank
+from guardrail.loading._csv import read_table
+from guardrail.loading._json import Value, read_values
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_OPENING = re.compile(r'[\s\ufeff]*+(?:\{\s*+["}]|\[\s*+["{\]]|$)')
+
+
+class Row:
+    def __init__(self, path: Path, line: int, values: object, columns: Columns) -> None:
+        self.place = f"{path}: line {line}"
+        self.line = line
+        if not isinstance(values, Mapping):
+            raise InputError(f'{self.place}: a row must be an object with "{columns.needed}", not {kind_of(values)}')
+        self.values = values
+        self._columns = columns
+        try:
+            self.keys = columns.match(values)
+            """By field, the key or column that holds it."""
+        except ValueError as error:
+            raise InputError(f"{self.place}: {error}") from None
+
+    def get(self, field: str) -> Any:
+        """`None` where the field is absent or blank."""
+        value = self.values[self.keys[field]] if field in self.keys else None
+        return None if is_blank(value) else value
+
+    def text(self, field: str) -> str:
+        value = self.get(field)
+        if value is None:
+            given = self.values.get(self.keys.get(field))
+            return given if isinstance(given, str) else ""
+        if (text := as_text(value)) is None:
+            raise self.fault(field, f"must be text, not {kind_of(value)}")
+        return text
+
+    def unpacked(self, field: str) -> Any:
+        try:
+            return unpack(self.get(field))
+        except ValueError as error:
+            raise self.fault(field, str(error)) from None
+
+    def require(self, field: str) -> None:
+        if field not in self.keys:
+            raise InputError(f"{self.place}: {field}: missing; give it as {self._columns.spellings(field)}")
+
+    def fault(self, field: str, cause: object) -> InputError:
+        return InputError(f"{self.place}: {self.keys.get(field, field).strip()}: {cause}")
+
+
+def as_text(value: object) -> str | None:
+    """A number is spelled as it was before a data frame made a float of it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def kind_of(value: object) -> str:
+    kinds = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+    return kinds.get(type(value), "a number" if isinstance(value, int | float) else type(value).__name__)
+
+
+def read_file(path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None) -> Iterator[Value]:
+    """The file's top-level values, or its table's rows. `on_progress` is told how many bytes have been read."""
+    with open_text(path) as file:
+        values = (
+            read_values(file, path)
+            if _is_json(file, path)
+            else (Value(line, cells, True) for line, cells in read_table(file, path, columns))
+        )
+        for value in values:
+            if on_progress:
+                on_progress(file.buffer.tell())
+            yield value
+
+
+def _is_json(file: IO[str], path: Path) -> bool:
+    """What a file holds counts for more than its name."""
+    start = file.read(4096)
+    file.seek(0)
+    if _JSON_OPENING.match(start):
+        return True
+    return os.fspath(path).lower().endswith(_JSON_SUFFIXES)
