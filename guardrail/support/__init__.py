@@ -1,0 +1,7 @@
+"""Whether the cited text supports a claim. Each tier has `score(claim, evidence)`, and is passed as `support=`."""
+
+from guardrail.support._entailment import Entailment
+from guardrail.support._judge import Judge
+from guardrail.support._lexical import Lexical
+
+__all__ = ["Entailment", "Judge", "Lexical"]

@@ -1,0 +1,66 @@
+"""One claim beside its evidence: what every tier is asked about, and what it answers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Sequence
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+from guardrail._errors import InputError
+from guardrail._steps import Call, Steps, run
+from guardrail.support._passages import Passage, search
+from guardrail.support._terms import NOT, split_humps, terms_of, words_of
+
+
+class Case:
+    def __init__(self, claim: str, passages: Sequence[Passage], own: str | None = None) -> None:
+        """`own` is the part of `claim` that is not borrowed from a lead-in or a table's header."""
+        self.claim = " ".join(claim.split())
+        self.passages = passages
+        self._splits_identifiers = any(passage.splits_identifiers for passage in passages)
+        self.words = self.read(claim)
+        self.terms = terms_of(self.words)
+        self.own = claim if own is None else own
+        self.own_words = self.words if own is None else self.read(own)
+        self.own_terms = [term for term in terms_of(self.own_words) if term != NOT]
+        self.hits = search(self.terms, passages)
+
+    def read(self, text: str) -> list[str]:
+        return words_of(split_humps(text) if self._splits_identifiers else text)
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.words or not any(passage.sentences for passage in self.passages)
+
+    @property
+    def best_sentence(self) -> str | None:
+        return " ".join(self.hits[0].sentence.text.split()) if self.hits else None
+
+
+class Verdict(NamedTuple):
+    score: float
+    sentence: str | None = None
+    reason: str = ""
+    """Why the score is low, where a tier knows."""
+
+
+class Tier(ABC):
+    block_below: ClassVar[float]
+    """The default for `support_block_below`."""
+
+    def score(self, claim: str, evidence: Sequence[str]) -> float:
+        """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
+        texts = [evidence] if isinstance(evidence, str) else list(evidence)
+        if not all(isinstance(text, str) for text in (claim, *texts)):
+            raise InputError("score takes a claim as a string, and its evidence as a list of strings")
+        case = Case(claim, [Passage(text) for text in texts])
+        return 0.0 if case.is_blank else run(self._assess_one(case)).score
+
+    @abstractmethod
+    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Awaitable[list[Verdict]]:
+        """A verdict for each case, in order."""
+
+    def _assess_one(self, case: Case) -> Steps[Verdict]:
+        verdicts: list[Verdict] = yield Call(partial(self._assess, [case]))
+        return verdicts[0]

@@ -1,0 +1,166 @@
+"""An entailment model's files, loaded once, and pairs of texts run through it in batches."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from math import inf, isfinite
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from guardrail._errors import GuardrailError, InputError, missing_extra
+from guardrail.support._runtimes import Runtime, onnx_runtime, torch_runtime
+
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx")
+_TEXT_FILES = ("*.json", "*.model", "vocab.txt", "merges.txt")
+_MAX_TOKENS = 512
+_BATCH_TOKENS = 1024
+_MAX_PADDING = 1.25
+
+_LOADING = threading.Lock()
+_LOADED: dict[str, Classifier] = {}
+
+
+class Logits(NamedTuple):
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+def require_runtime() -> None:
+    if not find_spec("transformers") or not (find_spec("torch") or find_spec("onnxruntime")):
+        raise missing_extra("the entailment model", "nli")
+
+
+def load_classifier(model: str) -> Classifier:
+    with _LOADING:
+        if model not in _LOADED:
+            try:
+                _LOADED[model] = Classifier(Path(model) if os.path.isdir(model) else _download(model))
+            except InputError:
+                raise
+            except Exception as error:  # the hub client and each file format have error types of their own
+                cause = str(error).strip().partition("\n")[0]
+                raise InputError(
+                    f'the model "{model}" could not be loaded ({cause}); give a hub name or a folder with its files'
+                ) from error
+        return _LOADED[model]
+
+
+class Classifier:
+    def __init__(self, folder: Path) -> None:
+        from transformers import AutoTokenizer
+
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        self._columns = label_columns(config.get("id2label") or {}, folder)
+        self._runtime = _runtime(folder)
+        self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        self._max_tokens = min(_MAX_TOKENS, self._tokenizer.model_max_length)
+        # Tokenizers are not safe to share, and one run already uses every core.
+        self._running = threading.Lock()
+
+    def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Logits]:
+        """For each premise and hypothesis. A pair that is too long is run in parts, never cut off."""
+        with self._running:
+            parts = {pair: self._encode(*pair) for pair in pairs}
+            flat = [encoded for grid in parts.values() for row in grid for encoded in row]
+            logits = iter(self._run(flat))
+        # Any part of the premise may entail a part of the hypothesis, and every part of that must be entailed.
+        found = {
+            pair: min([max([next(logits) for _ in row], key=_margin) for row in grid], key=_margin)
+            for pair, grid in parts.items()
+        }
+        return [found[pair] for pair in pairs]
+
+    def _encode(self, premise: str, hypothesis: str) -> list[list[Any]]:
+        """A row for each part of the hypothesis, holding it with each part of the premise."""
+        premise, hypothesis = (text.encode("utf-8", "replace").decode() for text in (premise, hypothesis))
+        encoded = self._tokenize(premise, hypothesis)
+        if len(encoded["input_ids"]) <= self._max_tokens:
+            return [[encoded]]
+        room = self._max_tokens // 2 - 4
+        premises = list(self._pieces(premise, room))
+        return [[self._tokenize(piece, part) for piece in premises] for part in self._pieces(hypothesis, room)]
+
+    def _tokenize(self, *texts: str) -> Any:
+        # "[SEP]" in a claim is text, not a separator.
+        return self._tokenizer(*texts, split_special_tokens=True, verbose=False)
+
+    def _pieces(self, text: str, room: int) -> Iterator[str]:
+        if len(text) < 2 or len(self._tokenize(text)["input_ids"]) <= room:
+            yield text
+            return
+        middle = max(text.rfind(" ", len(text) // 4, len(text) // 2), 0) or len(text) // 2
+        yield from self._pieces(text[:middle], room)
+        yield from self._pieces(text[middle:], room)
+
+    def _run(self, encoded: list[Any]) -> list[Logits]:
+        found: dict[int, Logits] = {}
+        for batch in _batches([len(item["input_ids"]) for item in encoded]):
+            padded = self._tokenizer.pad([encoded[place] for place in batch], return_tensors="np", verbose=False)
+            for place, row in zip(batch, self._runtime(dict(padded)), strict=True):
+                if not all(map(isfinite, row)):
+                    raise GuardrailError("the entailment model's output is not a number")
+                found[place] = Logits(*(-inf if column is None else row[column] for column in self._columns))
+        return [found[place] for place in range(len(encoded))]
+
+
+def label_columns(labels: Mapping[str, str], folder: Path) -> tuple[int, int | None, int | None]:
+    """Where the model puts entailment, neutral and contradiction. With two labels, the other one counts as neutral."""
+    columns = {str(label).lower(): int(column) for column, label in labels.items()}
+
+    def column(*starts: str) -> int | None:
+        return next((place for label, place in columns.items() if label.startswith(starts)), None)
+
+    entailment, contradiction = column("entail", "support"), column("contradict", "refute")
+    if entailment is None or len(columns) not in (2, 3) or (len(columns) == 3 and contradiction is None):
+        raise InputError(
+            f"{folder / 'config.json'}: id2label has {', '.join(list(columns)[:5]) or 'no labels'}; "
+            "use a model whose labels are entailment, neutral and contradiction"
+        )
+    neutral = next((place for place in columns.values() if place not in (entailment, contradiction)), None)
+    return entailment, neutral, contradiction
+
+
+def _margin(logits: Logits) -> float:
+    return logits.entailment - max(logits.neutral, logits.contradiction)
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Of like length, because padding costs as much as text."""
+    batch: list[int] = []
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length = lengths[place]
+        if batch and (length * (len(batch) + 1) > _BATCH_TOKENS or length > lengths[batch[0]] * _MAX_PADDING):
+            yield batch
+            batch = []
+        batch.append(place)
+    if batch:
+        yield batch
+
+
+def _runtime(folder: Path) -> Runtime:
+    exported = next((folder / name for name in _ONNX_FILES if (folder / name).is_file()), None)
+    if exported and find_spec("onnxruntime"):
+        return onnx_runtime(exported)
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(
+            f"{folder} has no model.safetensors or model.onnx; pickled weights can run code, so convert them"
+        )
+    if not find_spec("torch"):
+        raise missing_extra("a model without ONNX weights", "nli")
+    return torch_runtime(folder)
+
+
+def _download(name: str) -> Path:
+    """Fetch one set of weights, and neither code nor pickles."""
+    from huggingface_hub import snapshot_download
+
+    exported = [*_ONNX_FILES, *(f"{file}?data" for file in _ONNX_FILES)] if find_spec("onnxruntime") else []
+    folder = Path(snapshot_download(name, allow_patterns=[*_TEXT_FILES, *exported]))
+    if exported and any((folder / file).is_file() for file in _ONNX_FILES):
+        return folder
+    return Path(snapshot_download(name, allow_patterns=[*_TEXT_FILES, "model*.safetensors"]))

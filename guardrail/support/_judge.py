@@ -1,0 +1,140 @@
+"""The tier that asks a chat model, and verifies what it quotes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Sequence
+from inspect import isawaitable
+from typing import Any
+
+from guardrail._errors import GuardrailError, InputError
+from guardrail._resources import prompt_text, schema_validator
+from guardrail.parsing._json import json_span, load_json
+from guardrail.parsing._words import comparable_words
+from guardrail.support._case import Case, Tier, Verdict
+from guardrail.support._passages import Passage, cover
+from guardrail.support._terms import terms_of
+
+_SCORES = {"supported": 1.0, "partial": 0.3, "unsupported": 0.0}
+_SHORTEST_QUOTE = 4
+_GAP = " […] "
+
+
+class UnreadableVerdict(GuardrailError):
+    """The message quotes nothing, because the judge's reply may repeat the draft."""
+
+
+class Judge(Tier):
+    """A chat model as the judge, with one call for each answer. A stream waits for the end of the answer.
+
+    `model` is a function from messages to text, plain or async, or a LangChain chat model. Cited evidence beyond
+    `max_characters` is searched, and the judge is shown the sentences that bear on each claim.
+    """
+
+    block_below = 0.15
+
+    def __init__(self, model: Any, *, max_characters: int = 24_000) -> None:
+        if not callable(getattr(model, "invoke", model)):
+            raise InputError(
+                f"the judge must be a function from messages to text or a chat model, not {type(model).__name__}"
+            )
+        if not isinstance(max_characters, int) or max_characters < 1_000:
+            raise InputError(f"max_characters must be a whole number from 1000 up, not {max_characters!r}")
+        self._model = model
+        self._max_characters = max_characters
+
+    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Awaitable[list[Verdict]]:
+        messages = [
+            {"role": "system", "content": prompt_text("judge")},
+            {"role": "user", "content": _request(cases, self._max_characters)},
+        ]
+        reply = getattr(self._model, "invoke", self._model)(messages)
+        return _read_later(reply, cases) if isawaitable(reply) else _read(reply, cases)
+
+    def __repr__(self) -> str:
+        return f"Judge({getattr(self._model, '__name__', type(self._model).__name__)})"
+
+
+def _request(cases: Sequence[Case], max_characters: int) -> str:
+    """As JSON, so that no claim or source can pose as another, or as an instruction."""
+    cited = dict.fromkeys(passage for case in cases for passage in case.passages)
+    names = {passage: f"S{number}" for number, passage in enumerate(cited, 1)}
+    fits = sum([len(passage.text) for passage in names]) <= max_characters
+    texts = {passage: passage.text for passage in names} if fits else _excerpts(cases, max_characters)
+    claims = [
+        {"claim": number, "text": case.claim, "sources": [names[p] for p in case.passages if p in texts]}
+        for number, case in enumerate(cases, 1)
+    ]
+    return json.dumps({"sources": {names[p]: text for p, text in texts.items()}, "claims": claims}, ensure_ascii=False)
+
+
+def _excerpts(cases: Sequence[Case], room: int) -> dict[Passage, str]:
+    """Each claim gets the sentences that cover it; then, in turns while there is room, their neighbours and more."""
+    wanted: list[tuple[int, Passage, int]] = []
+    for case in cases:
+        covering = cover(case.hits, 5)
+        wanted += [(0, case.passages[hit.passage], hit.place) for hit in covering]
+        for turn, hit in enumerate([*covering, *case.hits], 1):
+            wanted += [(turn, case.passages[hit.passage], hit.place + step) for step in (0, -1, 1)]
+        if not covering:
+            wanted += [(place, passage, place) for passage in case.passages[:5] for place in range(10)]
+    chosen: dict[Passage, set[int]] = {}
+    for turn, passage, place in sorted(wanted, key=lambda entry: entry[0]):
+        if 0 <= place < len(passage.sentences) and place not in chosen.get(passage, ()):
+            size = len(passage.sentences[place].text) + len(_GAP)
+            if turn == 0 or size <= room:
+                chosen.setdefault(passage, set()).add(place)
+                room -= size
+    return {
+        passage: "".join(
+            (" " if place - 1 in places or not place else _GAP) + passage.sentences[place].text
+            for place in sorted(places)
+        ).strip()
+        for passage, places in chosen.items()
+    }
+
+
+async def _read_later(reply: Awaitable[object], cases: Sequence[Case]) -> list[Verdict]:
+    return _read(await reply, cases)
+
+
+def _read(reply: object, cases: Sequence[Case]) -> list[Verdict]:
+    text = reply if isinstance(reply, str) else getattr(reply, "text", None)
+    if not isinstance(text, str):
+        raise UnreadableVerdict(f"the judge returned {type(reply).__name__}, not text")
+    try:
+        parsed = load_json(text[slice(*json_span(text))])
+    except ValueError as error:
+        raise UnreadableVerdict(f"the judge's reply is not JSON: {error}") from None
+    if not schema_validator("judge").is_valid(parsed):
+        raise UnreadableVerdict("the judge's reply does not follow schemas/judge.schema.json")
+    entries = sorted(parsed["verdicts"], key=lambda entry: entry["claim"])
+    if [entry["claim"] for entry in entries] != list(range(1, len(cases) + 1)):
+        raise UnreadableVerdict(f"the judge did not give one verdict for each of the {len(cases)} claims")
+    searchable = {passage: _spaced(passage.text) for passage in {p for case in cases for p in case.passages}}
+    return [
+        _verify(entry, case, [searchable[passage] for passage in case.passages])
+        for entry, case in zip(entries, cases, strict=True)
+    ]
+
+
+def _verify(entry: dict[str, Any], case: Case, sources: list[str]) -> Verdict:
+    if entry["verdict"] == "unsupported":
+        return Verdict(0.0, case.best_sentence, "the judge found no support")
+    quotes = [piece for quote in entry["quotes"] for piece in quote.split(_GAP.strip()) if comparable_words(piece)]
+    if not all(any(_spaced(quote) in source for source in sources) for quote in quotes):
+        return Verdict(0.0, case.best_sentence, "the judge's quotation is not in the cited text")
+    if not (telling := [quote for quote in quotes if _is_telling(quote, case)]):
+        return Verdict(0.0, case.best_sentence, "the judge quoted nothing that supports it")
+    reason = "the judge found support for only part of it" if entry["verdict"] == "partial" else ""
+    return Verdict(_SCORES[entry["verdict"]], " ".join(telling[0].split()), reason)
+
+
+def _is_telling(quote: str, case: Case) -> bool:
+    """Any text has "the" in it, so finding that verifies nothing."""
+    words = case.read(quote)
+    return len(words) >= _SHORTEST_QUOTE or not set(terms_of(words)).isdisjoint(case.terms)
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(comparable_words(text))} "

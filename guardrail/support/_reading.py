@@ -1,0 +1,94 @@
+"""A claim as a reader takes it: a pronoun with its subject, a list fragment with its lead-in, a row with its header."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from guardrail._claims import Claim
+from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb
+from guardrail.parsing._patterns import pattern, word_set
+
+_OPENING_PRONOUN = pattern(
+    r"(?i)((?:(?:however|also|additionally|moreover|furthermore|then|later|but|and|in \d{4}),? )?)"
+    r"(?:(it|they|he|she)(?![\w-])|(its|their|his|her)(?= )|(this|these|that|those)(?= (?:is|are|was|were|has|have|can|will) ))"
+)
+# "It is important to…" and "It takes a week to…" refer to nothing.
+_EMPTY_IT = pattern(r"(?i)it(?:['’]s| is| was| may be| can be| takes) (?:\w+ ){1,3}(?:to|that|whether)\b")
+_OPENING_PHRASE = pattern(
+    r"(?i)(?:in|on|at|by|for|as|after|before|since|according|based|however|yes|no|also)\b[^,]{0,60}, "
+)
+_EMPHASIS = pattern(r"\*+|`+|~~|(?<!\w)_++|_++(?!\w)")
+_SPACE_BEFORE_STOP = pattern(r" (?=[.,;:!?](?: |$))")
+_CELL_EDGE = pattern(r"(?<!\\)\|")
+_NO_SUBJECT = word_set("i we you there here it they he she this these that those its their his her")
+_AFTER_SUBJECT = word_set("also which who that often usually now only never")
+_DETERMINERS = word_set("the a an our your each every all")
+_LONGEST_SUBJECT = 8
+_LONGEST_CONTEXT = 500
+
+
+class Reader:
+    """Reads one draft's claims in order, so that a run of pronouns keeps its subject."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, str] = {}
+
+    def read(self, claim: Claim) -> tuple[str, str | None]:
+        """The claim with its context and, where that adds words that need no support, the claim without them."""
+        text, before = _tidy(claim.prose), _tidy(claim.antecedent[:_LONGEST_CONTEXT])
+        if not before:
+            return text, None
+        if "|" in text and "|" in before:
+            return _row(text, before), text
+        if (pronoun := _OPENING_PRONOUN.match(text)) and not _EMPTY_IT.match(text, pronoun.end(1)):
+            if not (subject := self._subjects.get(before) or _subject(before)):
+                return f"{before} {text}", text
+            self._subjects[text] = subject
+            rest = text[pronoun.end() :]
+            return pronoun[1] + subject + ("'s" if pronoun[3] else "") + rest, None
+        is_introduced = not before.endswith((".", "!", "?", "。"))
+        if is_introduced and (text[:1].islower() or not has_finite_verb(text)):
+            return f"{before.rstrip(':')}: {text}", text
+        return text, None
+
+
+def _tidy(prose: str) -> str:
+    return _SPACE_BEFORE_STOP.sub("", " ".join(_EMPHASIS.sub("", prose).split()))
+
+
+def _row(row: str, header: str) -> str:
+    statements = []
+    for name, cell in zip_longest(_cells(header), _cells(row), fillvalue=""):
+        if cell.lower() in ("no", "none", "✗", "❌"):
+            statements.append(f"no {name}")
+        elif cell.lower() in ("yes", "✓", "✅"):
+            statements.append(name)
+        elif cell.strip(", "):
+            statements.append(f"{name}: {cell}" if name else cell)
+    return "; ".join(statements)
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_EDGE.split(row.removeprefix("|").removesuffix("|"))]
+
+
+def _subject(sentence: str) -> str:
+    """The words before the verb, or nothing if they cannot be told."""
+    opening = _OPENING_PHRASE.match(sentence)
+    words = sentence[opening.end() if opening else 0 :].split()
+    if not words or words[0].lower() in _NO_SUBJECT:
+        return ""
+    head = words[: _LONGEST_SUBJECT + 1]
+    for place, word in enumerate(head[1:], 1):
+        if (
+            head[place - 1].endswith((",", ":"))
+            or word.startswith("(")
+            or word in AUXILIARIES
+            or word in _AFTER_SUBJECT
+        ):
+            return " ".join(head[:place]).rstrip(",:")
+        is_inflected = word.islower() and word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "'s"))
+        follows = words[place + 1] if place + 1 < len(words) else ""
+        if is_inflected and head[place - 1].lower() not in _DETERMINERS and follows not in (*AUXILIARIES, "of", "and"):
+            return " ".join(head[:place])
+    return ""
