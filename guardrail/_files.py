@@ -35,7 +35,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 
 @contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[io.TextIOWrapper]:
+def open_text(path: str | os.PathLike[str]) -> Iterator[io.TextIOWrapper[IO[bytes]]]:
     """A file of any size, in the encodings of `decode`, that can be rewound. Every line end reads as a line feed."""
     with ExitStack() as stack:
         file = stack.enter_context(_open(path))

@@ -31,8 +31,12 @@ class Columns:
             self._fields |= {plain_name(name): (field, 0) for name in self._spellings[field]}
             self._fields |= {plain_name(name): (field, rank) for rank, name in enumerate(vague.split(), 1)}
 
+    def field_of(self, name: str) -> str | None:
+        known = self._fields.get(plain_name(name))
+        return known[0] if known else None
+
     def fields_among(self, names: Iterable[str]) -> set[str]:
-        return {known[0] for name in names if (known := self._fields.get(plain_name(name)))}
+        return {field for name in names if (field := self.field_of(name))}
 
     def spellings(self, field: str) -> str:
         *others, last = (f'"{name}"' for name in self._spellings[field])

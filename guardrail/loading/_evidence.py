@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from guardrail._errors import InputError
-from guardrail._evidence import Evidence, _read_item, read_evidence
+from guardrail._evidence import Evidence, read_evidence, read_item
 from guardrail._limits import MAX_EVIDENCE_ITEMS
 from guardrail._options import Path
 from guardrail.loading._cells import unpack
@@ -147,7 +147,7 @@ def _item(given: object, place: str, columns: Columns = _ITEM) -> Evidence:
             raise ValueError(f"id: must be text or a number, not {kind_of(fields['id'])}")
         fields = {field: value for field, value in fields.items() if not is_blank(value)}
         fields["metadata"] = unpack(fields.get("metadata"))
-        return _read_item({**fields, "text": text}, "")
+        return read_item({**fields, "text": text}, "")
     except ValueError as error:
         raise InputError(f"{place}: {error}") from None
 

@@ -11,10 +11,11 @@ from guardrail._errors import InputError
 from guardrail._files import open_text
 from guardrail._options import Path
 from guardrail.loading._cells import unpack
-from guardrail.loading._columns import Columns, is_blank
+from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._csv import read_table
 from guardrail.loading._json import Value, read_values
 
+_WRAPPERS = ("cases", "testcases", "questions", "goldens", "samples", "rows", "data")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_OPENING = re.compile(r'[\s\ufeff]*+(?:\{\s*+["}]|\[\s*+["{\]]|$)')
 
@@ -73,6 +74,32 @@ def as_text(value: object) -> str | None:
 def kind_of(value: object) -> str:
     kinds = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
     return kinds.get(type(value), "a number" if isinstance(value, int | float) else type(value).__name__)
+
+
+def read_rows(
+    path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None
+) -> Iterator[tuple[int, Any]]:
+    """Each row's line and values, from which to make a `Row`."""
+    for line, value, is_in_array in read_file(path, columns, on_progress):
+        if is_in_array or not isinstance(value, dict):
+            yield line, value
+        else:
+            yield from _unwrap(value, line, f"{path}: line {line}", columns)
+
+
+def _unwrap(top: dict[str, Any], line: int, place: str, columns: Columns) -> Iterator[tuple[int, Any]]:
+    """An object is one row, unless it holds a list of rows or, as a data set is dumped, a list for each column."""
+    needed = next((value for key, value in top.items() if columns.field_of(key) == columns.needed), None)
+    lists = {key: value for key, value in top.items() if isinstance(value, list)}
+    wrapped = [rows for key, rows in lists.items() if plain_name(key) in _WRAPPERS]
+    if needed is None and len(wrapped) == 1:
+        if shared := [key for key in top if columns.field_of(key) not in (None, "id", "version")]:
+            raise InputError(f"{place}: {shared[0]}: stands outside the list of rows; move it into each row")
+        yield from ((line, row) for row in wrapped[0])
+    elif isinstance(needed, list) and len(lists) == len(top) > 1 and len(set(map(len, lists.values()))) == 1:
+        yield from ((line, dict(zip(top, cells, strict=True))) for cells in zip(*top.values(), strict=True))
+    else:
+        yield line, top
 
 
 def read_file(path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None) -> Iterator[Value]:

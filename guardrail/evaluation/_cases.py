@@ -1,0 +1,218 @@
+"""The rows of a suite as cases (schemas/case.schema.json).
+
+They are checked here and not by the schema, which would take longer than the gate and could not name a CSV column.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from guardrail._errors import InputError, no_such
+from guardrail._evidence import Evidence
+from guardrail._options import Path
+from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
+from guardrail.loading._cells import unpack
+from guardrail.loading._columns import Columns, is_blank, plain_name
+from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
+from guardrail.loading._rows import Row, kind_of, read_rows
+from guardrail.profiles import PROFILE_NAMES
+
+FORMAT_VERSION = 1
+STATUSES = ("grounded", "refused", "trimmed", "blocked", "neutral")
+
+_EXPECTATIONS = ("status", "rules", "cited_sources")
+# The policy, and nothing that reads or writes outside the suite: a suite may come from anyone.
+_OPTIONS = (
+    *("coverage", "on_block", "release", "repairs", "severity", "refusal", "prompt", "exempt_sections"),
+    *("support", "support_block_below", "support_warn_below"),
+)
+_NAMES = {
+    "version": "",
+    "id": "/ case_id question_id name",
+    "question": "user_input / input query",
+    **EVIDENCE_NAMES,
+    "tags": "/ tag",
+    "profile": "",
+    "options": "",
+    **{f"options.{name}": "" for name in _OPTIONS},
+    "expect": "",
+    **{f"expect.{name}": f"expected_{name}" for name in _EXPECTATIONS},
+}
+QUESTION_COLUMNS = Columns("question", _NAMES)
+CASE_COLUMNS = Columns(
+    "answer",
+    {
+        **_NAMES,
+        "answer": "response actual_output / output",
+        "model": "/ model_name",
+        **dict.fromkeys(("label", "claims", "lookups", "fault", "prompt_digest"), ""),
+    },
+)
+
+
+class Case(NamedTuple):
+    """Before its answer is recorded, a question."""
+
+    id: str
+    """Blank until `Names` has given it one."""
+    place: str
+    question: str
+    evidence: Sequence[Evidence]
+    tags: tuple[str, ...]
+    profile: str | None
+    options: Mapping[str, Any]
+    expect: Mapping[str, Any]
+    answer: str = ""
+    model: str = ""
+    label: str | None = None
+    claims: Sequence[ClaimLabel] = ()
+    lookups: Any = None
+    fault: str | None = None
+
+
+def suite_rows(path: Path, on_progress: Callable[[int], object] | None = None) -> Iterator[tuple[int, Any]]:
+    is_empty = True
+    for row in read_rows(path, CASE_COLUMNS, on_progress):
+        is_empty = False
+        yield row
+    if is_empty:
+        raise InputError(f"{path}: the suite has no cases; add a row with an answer and its evidence")
+
+
+def read_cases(path: Path, profile: str) -> Iterator[Case]:
+    names = Names()
+    for line, values in suite_rows(path):
+        case = read_case(Row(path, line, values, CASE_COLUMNS), profile)
+        yield case._replace(id=names.give(case.id, default_id(case), case.model, path, line))
+
+
+def read_case(row: Row, profile: str) -> Case:
+    """`profile` is that of a case which names none."""
+    row.require("answer")
+    case, answer = read_question(row), _answer(row, profile)
+    if (case.profile or profile) != "report":
+        row.require("evidence")
+    if not (answer or case.question or case.evidence or case.expect):
+        raise row.fault("answer", "blank, and so are the question and the evidence; remove the row if it is no case")
+    label = row.get("label")
+    label = label.strip().lower() if isinstance(label, str) else label
+    if label not in ("good", "bad", None):
+        raise row.fault("label", 'must be "good" or "bad"; rename the column if it means something else')
+    return case._replace(
+        answer=answer,
+        model=row.text("model").strip(),
+        label=label,
+        claims=read_claim_labels(row, answer, case.evidence),
+        lookups=row.unpacked("lookups"),
+        fault=row.text("fault").strip() or None,
+    )
+
+
+def read_question(row: Row) -> Case:
+    if row.text("version").strip().removesuffix(".0") not in ("", str(FORMAT_VERSION)):
+        raise row.fault("version", f"only format {FORMAT_VERSION} can be read; upgrade guardrail, or rename the column")
+    profile = _profile(row)
+    if profile and profile not in PROFILE_NAMES:
+        raise row.fault("profile", no_such("profile", profile, PROFILE_NAMES))
+    return Case(
+        row.text("id").strip(),
+        row.place,
+        row.text("question"),
+        evidence_of(row),
+        tuple(dict.fromkeys(names_of(row, "tags") or ())),
+        profile or None,
+        _options(row),
+        _expectation(row),
+    )
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:12]
+
+
+def default_id(case: Case) -> str:
+    """Unlike a line number, it survives new rows, a new answer and a change of file format."""
+    return "" if case.id else f"case-{digest(case.question or case.answer)}"
+
+
+class Names:
+    """The IDs in one file. A baseline finds a case by its ID and model, so no two may share both."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, dict[str, int]] = {}
+        self._defaults: Counter[tuple[str, str]] = Counter()
+
+    def give(self, name: str, default: str, model: str, path: Path, line: int) -> str:
+        if not name:
+            self._defaults[default, model] += 1
+            name = default if (count := self._defaults[default, model]) == 1 else f"{default}-{count}"
+        lines = self._lines.setdefault(model, {})
+        if name in lines:
+            raise InputError(f'{path}: line {line}: id: "{name}" is also on line {lines[name]}; give each row its own')
+        lines[name] = line
+        return name
+
+
+def _profile(row: Row) -> str:
+    return row.text("profile").strip().lower()
+
+
+def _answer(row: Row, profile: str) -> str:
+    """A log may hold a review as the object that it was parsed into."""
+    if isinstance(given := row.get("answer"), dict) and (_profile(row) or profile) == "review":
+        return json.dumps(given, ensure_ascii=False)
+    return row.text("answer")
+
+
+def _members(row: Row, field: str, given: object, names: Sequence[str]) -> dict[str, Any]:
+    """An object's members, together with those that were flattened into columns such as `expect.status`."""
+    if not isinstance(given, dict | None):
+        raise row.fault(field, f'must be an object such as {{"{names[0]}": …}}, not {kind_of(given)}')
+    members = {}
+    for key, value in (given or {}).items():
+        name = next((name for name in names if plain_name(name) == plain_name(str(key))), None)
+        if name is None:
+            raise row.fault(field, no_such("key", key, names))
+        members[name] = value
+    for column in row.keys:
+        if column.startswith(f"{field}.") and not is_blank(value := row.get(column)):
+            members[column.removeprefix(f"{field}.")] = value
+    return {name: value for name, value in members.items() if not is_blank(value)}
+
+
+def _options(row: Row) -> dict[str, Any]:
+    options = _members(row, "options", row.unpacked("options"), _OPTIONS)
+    for key, value in row.values.items():  # a flattened option that is not ours would be ignored in silence
+        if key.startswith("options.") and not is_blank(value) and key not in row.keys.values():
+            name, _, rule = key.removeprefix("options.").partition(".")
+            if name != "severity":
+                raise row.fault("options", no_such("key", name, _OPTIONS))
+            options["severity"] = {**options.get("severity", {}), rule: value}
+    for name, value in options.items():
+        try:
+            if isinstance(value, str) and name not in ("refusal", "prompt"):
+                is_number = name == "repairs" or name.endswith("_below")
+                options[name] = json.loads(value.replace(",", ".")) if is_number else unpack(value.strip())
+        except ValueError:
+            raise row.fault("options", f"{name} cannot be read; write it as JSON") from None
+    return options
+
+
+def _expectation(row: Row) -> dict[str, Any]:
+    given = row.unpacked("expect")
+    expect = _members(row, "expect", {"status": given} if isinstance(given, str) else given, _EXPECTATIONS)
+    if "status" in expect:
+        expect["status"] = str(expect["status"]).strip().lower()
+        if expect["status"] not in STATUSES:
+            raise row.fault("expect", no_such("status", expect["status"], STATUSES))
+    for name in ("rules", "cited_sources"):
+        try:
+            if name in expect:
+                expect[name] = as_names(unpack(expect[name]))
+        except (TypeError, ValueError) as error:
+            raise row.fault("expect", f"{name}: {error}") from None
+    return expect

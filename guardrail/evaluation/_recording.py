@@ -1,0 +1,136 @@
+"""Asking a model a file of questions, several at a time, and keeping each answer as soon as it comes."""
+
+from __future__ import annotations
+
+import json
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from guardrail._errors import InputError
+from guardrail._evidence import Evidence
+from guardrail._exchange import Exchange
+from guardrail._guard import Guard, Model
+from guardrail._options import Path
+from guardrail._prompt import Message, as_messages, ground
+from guardrail._steps import run
+from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, Names, default_id, digest, read_question
+from guardrail.evaluation._replay import guard_for, judge
+from guardrail.evaluation._suite_file import append_rows, case_row
+from guardrail.loading._rows import Row, read_rows
+
+_SECONDS_FOR_CALLS_UNDER_WAY = 5
+
+
+class Question(NamedTuple):
+    case: Case
+    guard: Guard
+
+    @property
+    def digest(self) -> str:
+        """Of what is asked, so that a suite is never finished with another prompt than it was begun with."""
+        case, guard = self
+        evidence = [item.to_dict() for item in case.evidence]
+        return digest(json.dumps([case.question, evidence, guard.profile, guard.prompt, guard.refusal]))
+
+
+def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evidence]) -> list[Question]:
+    """All of them, so that a bad row is found before any call is paid for. `shared` serves rows with no evidence."""
+    names, questions = Names(), []
+    guards: dict[tuple[str | None, str], Guard] = {}
+    for line, values in read_rows(path, QUESTION_COLUMNS):
+        row = Row(path, line, values, QUESTION_COLUMNS)
+        row.require("question")
+        case = read_question(row)
+        if not case.question.strip():
+            raise row.fault("question", "blank; write it, or remove the row")
+        if (key := (case.profile, repr(case.options))) not in guards:
+            guards[key] = guard_for(case, policy)
+        if not shared and guards[key].profile != "report":
+            row.require("evidence")
+        name = names.give(case.id, default_id(case), "", path, line)
+        questions.append(Question(case._replace(id=name, evidence=case.evidence or shared), guards[key]))
+    if not questions:
+        raise InputError(f"{path}: there are no questions; add a row with a question and its evidence")
+    return questions
+
+
+def unanswered(questions: Sequence[Question], out: Path, model_name: str) -> list[Question]:
+    append_rows(out, [])
+    recorded: dict[str, tuple[str, str]] = {}
+    for line, values in read_rows(out, CASE_COLUMNS):
+        row = Row(out, line, values, CASE_COLUMNS)
+        row.require("answer")
+        if row.text("model").strip() in (model_name, ""):
+            recorded[row.text("id").strip()] = row.place, row.text("prompt_digest")
+    for question in questions:
+        place, asked = recorded.get(question.case.id, ("", ""))
+        if asked and asked != question.digest:
+            raise InputError(
+                f'{place}: "{question.case.id}" was recorded with another question, evidence or prompt; '
+                "give a new --out, or remove the row to record it again"
+            )
+    return [question for question in questions if question.case.id not in recorded]
+
+
+def record_answer(question: Question, model: Model, model_name: str, out: Path) -> None:
+    case, guard = question
+    exchange = Exchange(guard, case.question, case.evidence)
+    run(exchange.fit_evidence())
+    evidence = list(exchange.evidence.values())
+    messages: list[Message] = ground(as_messages(case.question), guard, evidence)
+    answer = guard.refusal if exchange.lacks_evidence else model(messages)
+    row = case_row(
+        case.id,
+        judge(exchange, answer),
+        evidence,
+        guard.profile,
+        model=model_name,
+        tags=case.tags,
+        options=case.options,
+        expect=case.expect,
+        prompt_digest=question.digest,
+    )
+    append_rows(out, [row], is_durable=True)
+
+
+class Workers:
+    """Threads that, unlike an executor's, a call which hangs cannot make the process wait for."""
+
+    def __init__(self, questions: Sequence[Question], work: Callable[[Question], object], count: int) -> None:
+        self._waiting = deque(questions)
+        self._work = work
+        self._ended: queue.SimpleQueue[tuple[Question, Exception | None] | None] = queue.SimpleQueue()
+        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(min(count, len(questions)))]
+
+    def __enter__(self) -> Iterator[tuple[Question, Exception | None]]:
+        """Each question as it ends, with its error if it failed."""
+        for thread in self._threads:
+            thread.start()
+        return (ended for _ in self._threads for ended in iter(self._ended.get, None))
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        deadline = time.monotonic() + _SECONDS_FOR_CALLS_UNDER_WAY
+        for thread in self._threads:
+            thread.join(max(0.0, deadline - time.monotonic()))
+
+    def stop(self) -> None:
+        """Start no more calls."""
+        self._waiting.clear()
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                question = self._waiting.popleft()
+            except IndexError:
+                return self._ended.put(None)
+            try:
+                self._work(question)
+            except Exception as error:
+                self._ended.put((question, error))
+            else:
+                self._ended.put((question, None))
