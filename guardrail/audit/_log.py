@@ -1,0 +1,105 @@
+"""Appending to a log file that threads and processes share."""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from io import FileIO
+
+from guardrail._errors import GuardrailError
+from guardrail.audit._hashes import Link, Record, chained, is_record, parse_line
+
+_BLOCK = 16_384
+
+
+def append(path: str, contents: Sequence[Record]) -> None:
+    """All the records are on the disk when this returns. The file is opened anew, so that it can be rotated."""
+    try:
+        with open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise _unwritable(path, "it is not a regular file; to send records elsewhere, give audit a function")
+            with locked(file):
+                _extend(file, path, contents)
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise _unwritable(path, error.strerror or type(error).__name__) from error
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    @contextmanager
+    def locked(file: FileIO) -> Iterator[None]:
+        def set_lock(mode: int) -> None:
+            file.seek(2**31 - 2)  # a byte that readers will not want, since the lock keeps them out too
+            msvcrt.locking(file.fileno(), mode, 1)
+
+        set_lock(msvcrt.LK_LOCK)
+        try:
+            yield
+        finally:
+            set_lock(msvcrt.LK_UNLCK)
+
+else:
+    import fcntl
+
+    @contextmanager
+    def locked(file: FileIO) -> Iterator[None]:
+        """The lock belongs to the open file, so it holds between threads, and ends with a killed process."""
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing would not, if a forked child has the file too
+
+
+def _extend(file: FileIO, path: str, contents: Sequence[Record]) -> None:
+    size = file.seek(0, os.SEEK_END)
+    last = _last_link(file, size, path)
+    file.seek(max(0, size - 1))
+    lines = [""] if file.read(1) not in (b"", b"\n") else []  # what a killed writer left stays, on a line of its own
+    for fields in contents:
+        record = chained(fields, last)
+        lines.append(json.dumps(record))
+        last = Link.after(record)
+    unwritten = memoryview("\n".join([*lines, ""]).encode())
+    try:
+        while unwritten:
+            unwritten = unwritten[file.write(unwritten) :]
+    except OSError:
+        with suppress(OSError):
+            file.truncate(size)  # or the log would tell of a release that did not happen
+        raise
+
+
+def _last_link(file: FileIO, size: int, path: str) -> Link:
+    for line in _lines_backwards(file, size):
+        try:
+            if is_record(value := parse_line(line)):
+                return Link.after(value)
+        except ValueError:
+            if line.strip(b"\0 \r")[:1] in (b"", b"{"):
+                continue
+        raise _unwritable(path, "it does not end in an audit record; run guardrail audit verify, or use another file")
+    return Link()
+
+
+def _lines_backwards(file: FileIO, position: int) -> Iterator[bytes]:
+    pieces: list[bytes] = []
+    while position:
+        length = min(_BLOCK, position)
+        position = file.seek(position - length)
+        first, *whole = file.read(length).split(b"\n")
+        for piece in reversed(whole):
+            yield b"".join([piece, *reversed(pieces)])
+            pieces = []
+        pieces.append(first)
+    yield b"".join(reversed(pieces))
+
+
+def _unwritable(path: str, cause: str) -> GuardrailError:
+    return GuardrailError(f"nothing was released, because the audit log {path} cannot be written: {cause}")

@@ -1,0 +1,76 @@
+"""Writes a decision's records before anything is released."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from guardrail._errors import GuardrailError, InputError
+from guardrail._exchange import Decision
+from guardrail._options import Options
+from guardrail._steps import is_async
+from guardrail.audit._hashes import Link, Record, chained
+from guardrail.audit._log import append
+from guardrail.audit._policy import policy_hash
+from guardrail.audit._records import records_of
+
+
+class AuditObserver:
+    def __init__(self, options: Options) -> None:
+        self._policy_hash = policy_hash(options)
+        self._write: Callable[[list[Record]], Awaitable[None] | None]
+        if callable(options.audit):
+            self._write = _FunctionLog(options.audit).append
+        elif not options.audit:
+            raise InputError("audit must be a path that is not empty, or a function")
+        else:
+            path = os.path.abspath(options.audit)
+            self._write = lambda records: append(path, records)
+
+    def __call__(self, decision: Decision) -> Awaitable[None] | None:
+        return self._write(records_of(decision, self._policy_hash))
+
+
+class _FunctionLog:
+    """A chain of its own for each guard, handed over one record at a time."""
+
+    def __init__(self, function: Callable[[Record], Any]) -> None:
+        self._function = function
+        self._last = Link()
+        self._lock = threading.RLock()
+
+    def append(self, contents: list[Record]) -> Awaitable[None] | None:
+        if is_async(self._function):
+            return self._append_async(contents)
+        with self._lock:
+            for fields in contents:
+                record = chained(fields, self._last)
+                last = Link.after(record)
+                try:
+                    outcome = self._function(record)
+                except Exception as error:
+                    raise _failure(error) from error
+                if hasattr(outcome, "__await__"):
+                    getattr(outcome, "close", lambda: None)()
+                    raise InputError("the audit function returned something to await; define it with async def")
+                self._last = last
+        return None
+
+    async def _append_async(self, contents: list[Record]) -> None:
+        """No lock is held while awaiting, so concurrent calls' records may interleave. `sequence` orders them."""
+        records = []
+        with self._lock:
+            for fields in contents:
+                records.append(chained(fields, self._last))
+                self._last = Link.after(records[-1])
+        for record in records:
+            try:
+                await self._function(record)
+            except Exception as error:
+                raise _failure(error) from error
+
+
+def _failure(error: Exception) -> GuardrailError:
+    return GuardrailError(f"nothing was released, because the audit function raised {type(error).__name__}")

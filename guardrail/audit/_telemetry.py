@@ -1,0 +1,59 @@
+"""A span and a `gen_ai.evaluation.result` event for each check. They carry no text from the draft."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from typing import Any
+
+from guardrail import __version__
+from guardrail._exchange import Decision
+
+_EVENT = "gen_ai.evaluation.result"
+
+
+def trace_decision(decision: Decision) -> None:
+    """Telemetry is not the audit log: a fault in it never stops an answer."""
+    try:
+        _trace(decision)
+    except Exception as error:
+        logging.getLogger("guardrail").debug("telemetry failed: %s", type(error).__name__)
+
+
+def _trace(decision: Decision) -> None:
+    from opentelemetry import trace
+
+    tracer = trace.get_tracer("guardrail", __version__)
+    with tracer.start_as_current_span("guardrail.check", start_time=decision.started_ns) as span:
+        if span.is_recording():
+            span.set_attributes(_span_attributes(decision))
+            span.add_event(_EVENT, _event_attributes(decision))
+        # The conventions define the event as a log record, which older releases cannot emit.
+        with suppress(ImportError):
+            from opentelemetry.logs import get_logger
+
+            get_logger("guardrail", __version__).emit(event_name=_EVENT, attributes=_event_attributes(decision))
+
+
+def _span_attributes(decision: Decision) -> dict[str, Any]:
+    result = decision.result
+    return {
+        "guardrail.profile": decision.options.profile,
+        "guardrail.status": result.status,
+        "guardrail.attempts": len(decision.checks),
+        "guardrail.claims": len(result.claims),
+        "guardrail.rules": sorted({finding.rule for finding in result.findings}),
+        **({"gen_ai.request.model": str(decision.model)} if decision.model else {}),
+    }
+
+
+def _event_attributes(decision: Decision) -> dict[str, Any]:
+    result = decision.result
+    is_unchecked = any(finding.rule == "check-failed" for finding in result.findings)
+    return {
+        "gen_ai.evaluation.name": "groundedness",
+        "gen_ai.evaluation.score.label": result.status,
+        "gen_ai.evaluation.score.value": 0.0 if result.status == "blocked" else 1.0,
+        **({"gen_ai.evaluation.explanation": result.refusal_reason} if result.refusal_reason else {}),
+        **({"error.type": "check-failed"} if is_unchecked else {}),
+    }

@@ -1,0 +1,97 @@
+"""The parts of a report, by their wording: metadata, references, test cases and their tables."""
+
+from __future__ import annotations
+
+from guardrail.parsing._grammar import has_finite_verb, is_label, words_of
+from guardrail.parsing._intent import plain
+from guardrail.parsing._patterns import end_of, pattern, word_set
+from guardrail.parsing._phrases import SOURCES_HEADING
+
+_NUMBERING = pattern(r"(?:(?:section|part|appendix) \w{1,3}[.):]? |\d{1,2}(?:\.\d{1,2}){0,4}[.):]? |[a-z][.)] )")
+# Ticket keys, pull requests, dates, times, versions and hashes name things; they are not figures.
+_IDENTIFIER = pattern(
+    r"(?<![\w.-])(?:[A-Z][A-Z0-9_]{1,20}-\d{1,12}|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,12}(?:Z|[+-][\d:]{4,5})?)?"
+    r"|\d{8}[\d_-]{0,12}|v?\d{1,4}\.\d{1,4}\.[\w.-]{1,20}|(?=\d{0,40}[a-f])[0-9a-f]{7,40}|[a-z]{1,20}[_-][\w-]{0,40}\d)"
+    r"(?!\w)|#\d{1,10}"
+)
+_REFERENCES = pattern(
+    rf"(?:(?:\w{{1,20}} ){{0,2}}(?:references|citations)|{SOURCES_HEADING})(?: (?:and|&) \w{{1,20}}| list| index)?"
+)
+_METADATA_HEADING = pattern(r"(?:(?:document|report) )?metadata|(?:document|report) (?:information|info|details)")
+_TEST_CASE = pattern(r"(?:test[ -]?case|test scenario|tc|test)[ -]?#?\d{1,5}\b|(?:\w{1,20} )?test cases?\Z")
+_STEPS = pattern(r"(?:test )?(?:steps?|actions?|procedure)(?: ?(?:#|no\.?|number|description|to \w+))?")
+_EXPECTED = pattern(r"expected(?: \w{1,20})?")
+_RESULT = pattern(r"expected(?: (?:results?|outputs?|outcomes?))?")
+_CASE = pattern(r"(?:test|tc)(?: case)?(?: ?(?:id|#|name))?|id|#|commands?|inputs?")
+_CASE_FIELD = pattern(r"priority|pre-?conditions?|prerequisites?|setup|cleanup|teardown|test data|objective|title")
+_FIELD = pattern(r"([^:：|]{1,40})[:：|](.*)")
+# Under these names a value is a finding, however briefly it is put.
+_FINDINGS = word_set("""
+    cause impact finding findings result results conclusion risk risks summary note notes fix problem outcome verdict
+    effect reason behavior behaviour performance coverage workaround resolution warning important tl
+""")
+_NAMES = word_set("title subject feature author authors by owner reviewer reviewers team")
+_LONGEST_LINE = 300
+
+
+def heading_key(prose: str) -> str:
+    """A heading without its case, emphasis, emoji, numbering and closing punctuation."""
+    text = plain(prose[:_LONGEST_LINE])
+    return text[end_of(_NUMBERING, text, 0) :].strip(" :：.")
+
+
+def without_identifiers(prose: str) -> str:
+    return _IDENTIFIER.sub("X", prose)
+
+
+def heads_references(key: str) -> bool:
+    return _REFERENCES.fullmatch(key) is not None
+
+
+def heads_metadata(key: str) -> bool:
+    return _METADATA_HEADING.fullmatch(key) is not None
+
+
+def heads_test_case(key: str) -> bool:
+    return _TEST_CASE.match(key) is not None
+
+
+def is_test_table(header: str, in_test_case: bool) -> bool:
+    """One telling column is enough under a test case's heading. Elsewhere, risks have priorities too."""
+    cells = _cells(header)
+    has_steps, has_expected, has_result, has_case = (
+        any(map(column.fullmatch, cells)) for column in (_STEPS, _EXPECTED, _RESULT, _CASE)
+    )
+    has_priority = "priority" in cells
+    if in_test_case:
+        return has_steps or has_expected or has_priority
+    is_about_risk = any("risk" in cell for cell in cells)
+    return not is_about_risk and (
+        (has_steps and has_expected) or (has_case and has_result) or (has_priority and (has_result or "steps" in cells))
+    )
+
+
+def is_test_field(row: str) -> bool:
+    """A row of a test case that is laid out with one field to a row."""
+    name = "".join(_cells(row)[:1])
+    return any(field.fullmatch(name) for field in (_STEPS, _EXPECTED, _CASE, _CASE_FIELD))
+
+
+def is_metadata(prose: str, is_row: bool) -> bool:
+    """Whether each line is `Name: value`, with a value that names something and states nothing."""
+    if is_row:
+        return len(_cells(prose)) == 2 and _is_field(prose.strip().strip("|"))
+    return all(_is_field(field) for line in prose.splitlines() for field in line.split(" | "))
+
+
+def _is_field(text: str) -> bool:
+    if len(text) > _LONGEST_LINE or not (field := _FIELD.fullmatch(plain(without_identifiers(text)))):
+        return False
+    name, value = words_of(field[1]), field[2]
+    if not 0 < len(name) <= 4 or not _FINDINGS.isdisjoint(name) or has_finite_verb(name[:-1]):
+        return False
+    return is_label(value) or (name[-1] in _NAMES and is_label(value.title().partition(" ")[2].lower()))
+
+
+def _cells(row: str) -> list[str]:
+    return [plain(cell) for cell in row[:2000].strip().strip("|").split("|")]

@@ -1,0 +1,207 @@
+"""Reads a report: Markdown's segments, each adjusted for the part of the report that it stands in.
+
+Only earlier segments are consulted, so how the draft is cut into pieces changes nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from guardrail.parsing._grammar import is_label
+from guardrail.parsing._intent import IntentReader, Role
+from guardrail.parsing._markdown import MarkdownReader
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._segments import Segment
+from guardrail.profiles import _report_layout as layout
+from guardrail.profiles._report_markers import ReportMarkers
+from guardrail.sources._validator import TypedCitations
+
+_HTML_HEADING = pattern(r"(?i)<h([1-6])")
+_BOLD_LEVEL = 7
+_MAX_NESTING = 32
+
+
+class _Section(NamedTuple):
+    level: int
+    part: Literal["exempt", "references", "test case", "body"]
+
+
+class ReportReader:
+    def __init__(
+        self, markers: ReportMarkers, typed: TypedCitations, refusal: str, exempt: Iterable[str], offset: int
+    ) -> None:
+        self._markdown = MarkdownReader(markers, refusal, offset)
+        self._intent = IntentReader(markers.question, refusal)
+        self._markers = markers
+        self._typed = typed
+        self._exempt = {layout.heading_key(heading) for heading in exempt}
+        self._sections: list[_Section] = []
+        self._lead_ins: list[Segment] = []
+        """The cited lead-ins whose lists are still open, outermost first."""
+        self._previous: Segment | None = None
+        self._in_opening = True
+        self._has_title = self._in_test_table = False
+
+    def feed(self, text: str, is_final: bool = False) -> list[Segment]:
+        # Copies, since the Markdown reader consults the last segment that it made.
+        segments = [replace(segment) for segment in self._markdown.feed(text, is_final)]
+        for segment in segments:
+            if segment.kind != "reasoning":
+                self._read(segment)
+                self._previous = segment
+        return segments
+
+    def _read(self, segment: Segment) -> None:
+        self._note_citations(segment)
+        if segment.role == "claim" and not segment.claim.markers:
+            self._reread_without_identifiers(segment)
+        self._follow_headings(segment)
+        parts = {section.part for section in self._sections}
+        if self._in_opening and self._is_metadata(segment):
+            _excuse(segment, "source")
+        elif self._is_test_step(segment, "test case" in parts):
+            self._typed.needless.update(marker.span for marker in segment.claim.markers)
+            _excuse(segment, "chatter")
+            segment.claim = replace(segment.claim, cited_sources=())
+        elif segment.claim.markers and (segment.role == "source" or "references" in parts):
+            self._read_reference(segment)
+        else:
+            self._cover(segment)
+            if "exempt" in parts and segment.role == "claim" and not segment.claim.cited_sources:
+                _excuse(segment, "chatter")
+        self._in_opening = self._in_opening and segment.role != "claim"
+
+    def _note_citations(self, segment: Segment) -> None:
+        claim = segment.claim
+        for marker in claim.markers:
+            if citations := self._markers.typed_in(marker, claim):
+                self._typed.by_marker[marker.span] = citations
+        if claim.markers and claim.links:  # a typed citation's link is compared with its own source
+            linked = (marker.span for marker in claim.markers if marker.span in self._typed.by_marker)
+            taken = {position for span in linked for position in range(*span)}
+            segment.claim = replace(claim, links=tuple(span for span in claim.links if span[0] not in taken))
+
+    def _reread_without_identifiers(self, segment: Segment) -> None:
+        """The number in "Analysis of ABC-12345" is no figure, and a test case's title is the author's own."""
+        prose = segment.claim.prose
+        is_heading = segment.kind == "heading" or (segment.kind == "text" and _is_bold(prose))
+        if is_heading and ((key := layout.heading_key(prose)) in self._exempt or layout.heads_test_case(key)):
+            _excuse(segment, "heading")
+        elif (is_heading or _ends_in_colon(prose)) and (bare := layout.without_identifiers(prose)) != prose:
+            role = self._intent.of_heading(bare) if is_heading else self._intent.of_sentence(bare)
+            if role == "heading" or (role == "lead-in" and segment.kind == "text"):
+                _excuse(segment, role)
+
+    def _follow_headings(self, segment: Segment) -> None:
+        previous = self._previous
+        if segment.kind == "heading":
+            tag = _HTML_HEADING.match(previous.claim.text) if previous and previous.kind == "markup" else None
+            self._enter(segment, int(tag[1]) if tag else segment.level or _BOLD_LEVEL)
+        elif segment.role == "heading" and segment.kind == "text":
+            self._enter(segment, _BOLD_LEVEL)
+        elif previous and previous.kind == "text" and _is_underline(segment) and not self._in_opening:
+            self._enter(previous, 1 if "=" in segment.claim.text else 2)
+
+    def _enter(self, heading: Segment, level: int) -> None:
+        key = layout.heading_key(heading.claim.prose)
+        self._sections = [section for section in self._sections if section.level < level]
+        if key in self._exempt:
+            self._sections.append(_Section(level, "exempt"))
+        elif layout.heads_references(key):
+            self._sections.append(_Section(level, "references"))
+        else:
+            self._sections.append(_Section(level, "test case" if layout.heads_test_case(key) else "body"))
+        if level < _BOLD_LEVEL:
+            self._in_opening = self._in_opening and (not self._has_title or layout.heads_metadata(key))
+            self._has_title = True
+
+    def _is_metadata(self, segment: Segment) -> bool:
+        if segment.role not in ("claim", "lead-in") or segment.kind == "heading":
+            return False
+        if segment.role == "lead-in" and (not segment.claim.markers or _ends_in_colon(segment.claim.text)):
+            return False
+        if not layout.is_metadata(segment.claim.prose, segment.kind == "row"):
+            return False
+        if segment.role == "lead-in":  # "**Changes:** [GitHub:…]" may yet have a list under it
+            self._lead_ins = [segment]
+        elif self._lead_ins and segment.kind == "item" and not self._lead_ins[-1].prefix:
+            return False
+        return True
+
+    def _is_test_step(self, segment: Segment, in_test_case: bool) -> bool:
+        if segment.kind == "header":
+            self._in_test_table = layout.is_test_table(segment.claim.prose, in_test_case)
+        elif segment.kind not in ("row", "rule"):
+            self._in_test_table = False
+        return segment.kind == "row" and (
+            self._in_test_table or (in_test_case and layout.is_test_field(segment.claim.prose))
+        )
+
+    @staticmethod
+    def _read_reference(segment: Segment) -> None:
+        """An entry covers nothing else. What it says beyond a label is checked against its own source."""
+        claim = segment.claim
+        cited = tuple({name: None for marker in claim.markers for name in marker.known})
+        says_more = segment.role == "claim" and not is_label(layout.without_identifiers(claim.prose))
+        segment.claim = replace(claim, cited_sources=cited, needs_citation=says_more)
+        if segment.kind != "header":
+            segment.role = "source"
+
+    def _cover(self, segment: Segment) -> None:
+        lead_ins, claim = self._lead_ins, segment.claim
+        while lead_ins and not _is_under(segment, lead_ins[-1], self._previous):
+            lead_ins.pop()
+        if lead_ins and not claim.markers and segment.role == "claim":
+            segment.cover = lead_ins[-1]
+            segment.claim = replace(claim, cited_sources=lead_ins[-1].claim.cited_sources)
+        elif claim.cited_sources and _introduces(segment):
+            self._lead_ins = [*lead_ins[-_MAX_NESTING:], segment]
+            is_only_a_label = self._intent.of_heading(layout.without_identifiers(claim.prose)) == "heading"
+            if segment.kind != "heading" and (is_only_a_label or segment.role == "structure"):
+                _excuse(segment, "lead-in")
+
+
+def _excuse(segment: Segment, role: Role) -> None:
+    segment.role, segment.claim = role, replace(segment.claim, needs_citation=False)
+
+
+def _ends_in_colon(text: str) -> bool:
+    return text.rstrip("*_ ()").endswith((":", "："))
+
+
+def _is_bold(prose: str) -> bool:
+    text = prose.strip().rstrip(": ")
+    return text.startswith("**") and text.endswith("**") and text.count("**") == 2
+
+
+def _is_underline(segment: Segment) -> bool:
+    return segment.kind == "rule" and segment.gap.count("\n") == 1 and not segment.claim.text.strip("-= ")
+
+
+def _introduces(segment: Segment) -> bool:
+    if segment.kind not in ("text", "item", "heading"):
+        return False
+    prose = segment.claim.prose
+    return segment.kind == "heading" or _ends_in_colon(prose) or (segment.kind == "text" and _is_bold(prose))
+
+
+def _is_under(segment: Segment, lead_in: Segment, previous: Segment | None) -> bool:
+    """Whether `segment` belongs to the list or table that `lead_in` introduces."""
+    if segment.block == lead_in.block or segment.kind == "heading":
+        return False
+    if lead_in.kind == "item":
+        is_bullet_under_number = _is_numbered(lead_in) and segment.kind == "item" and not _is_numbered(segment)
+        is_same_item = previous is not None and previous.block == segment.block
+        return (
+            is_same_item or segment.level > lead_in.level or (is_bullet_under_number and segment.level == lead_in.level)
+        )
+    was_table = previous is not None and previous.kind in ("header", "rule", "row")
+    if segment.kind in ("header", "row", "rule"):
+        return previous is lead_in or (was_table and segment.gap.count("\n") < 2)
+    return not was_table and (segment.kind == "item" or (segment.level >= 2 and previous is not lead_in))
+
+
+def _is_numbered(item: Segment) -> bool:
+    return item.prefix.strip()[:1].isdigit()

@@ -1,0 +1,109 @@
+"""The lookups of one draft: made concurrently, once each, within the limits."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+from guardrail._chain import Context
+from guardrail.sources._cache import Cache
+from guardrail.sources._interface import Citation, Found, MalformedCitation, Source, SourceNotFound, SourceUnavailable
+from guardrail.sources._registry import Registry
+
+Fault: TypeAlias = MalformedCitation | SourceNotFound | SourceUnavailable
+Verdict: TypeAlias = Found | Fault
+
+# A source is given a little less time than the draft has, so that it can say what it was waiting for.
+_MARGIN = 0.05
+
+
+class Cited(NamedTuple):
+    id: str
+    """What stands between the brackets."""
+    link: str | None
+
+    @property
+    def type(self) -> str:
+        return self.id.partition(":")[0].strip().lower()
+
+    @property
+    def body(self) -> str:
+        return self.id.partition(":")[2].strip()
+
+
+class Lookups:
+    def __init__(self, registry: Registry, cache: Cache) -> None:
+        self.registry = registry
+        self.now = registry.limits._now()
+        self.verdicts: dict[Cited, Verdict] = {}
+        self.fetched: dict[tuple[str, str], Future[Any]] = {}
+        """By source and key."""
+        self._cache = cache
+        self._seconds_left = registry.limits.timeout
+        """Only lookups use it up: the time in which a stream's model is writing does not count."""
+
+    @staticmethod
+    def of(context: Context) -> Lookups | None:
+        lookups: Lookups | None = context.notes.get(Lookups)
+        return lookups
+
+    def verify(self, citations: Iterable[Cited]) -> None:
+        """Give each a verdict."""
+        limits = self.registry.limits
+        new = [cited for cited in dict.fromkeys(citations) if cited not in self.verdicts]
+        room = max(0, limits.max_citations - len(self.verdicts))
+        started = time.monotonic()
+        finished = self._verify_all(new[:room], started + self._seconds_left)
+        self._seconds_left -= time.monotonic() - started
+        late = SourceUnavailable(f"the lookups took more than {limits.timeout:g} s")
+        excess = SourceUnavailable(f"the report has more than {limits.max_citations} different citations")
+        self.verdicts |= {cited: finished.get(cited, late) for cited in new[:room]} | dict.fromkeys(new[room:], excess)
+
+    def _verify_all(self, citations: list[Cited], deadline: float) -> dict[Cited, Verdict]:
+        waiting = deque(citations)
+        finished: dict[Cited, Verdict] = {}
+
+        def work() -> None:
+            while time.monotonic() < deadline:
+                try:
+                    cited = waiting.popleft()
+                except IndexError:
+                    return
+                finished[cited] = self._verify(cited, deadline)
+
+        # Daemons, unlike an executor's threads, let the program end while a resolver or a user's source hangs.
+        count = min(len(citations), self.registry.limits.concurrency)
+        workers = [threading.Thread(target=copy_context().run, args=(work,), daemon=True) for _ in range(count)]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join(max(0, deadline - time.monotonic()))
+        return finished.copy()
+
+    def _verify(self, cited: Cited, deadline: float) -> Verdict:
+        if (source := self.registry.sources.get(cited.type)) is None:
+            return MalformedCitation(f"there is no type of source called {cited.id.partition(':')[0]}")
+        look_up = partial(self._look_up, source, deadline)
+        try:
+            found = source.verify(Citation(body=cited.body, link=cited.link, now=self.now, look_up=look_up))
+        except (MalformedCitation, SourceNotFound, SourceUnavailable) as fault:
+            return fault
+        except Exception as error:  # its message may hold a token
+            return SourceUnavailable(f"the {source.name} source raised {type(error).__name__}")
+        if isinstance(found, Found) and isinstance(found.text, str):
+            return found
+        return SourceUnavailable(f"the {source.name} source must return a Found with text from verify")
+
+    def _look_up(self, source: Source, deadline: float, key: str) -> Any:
+        name, own = source.name.lower(), Future[Any]()
+        outcome = self.fetched.setdefault((name, key), own)
+        if outcome is own:
+            timeout = max(0.0, deadline - time.monotonic() - _MARGIN)
+            self._cache.fill((name, key), partial(source.fetch, key, timeout), own)
+        return outcome.result(max(0, deadline - time.monotonic()) + _MARGIN)
