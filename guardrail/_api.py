@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from guardrail._errors import InputError
 from guardrail._evidence import EvidenceLike, read_evidence
@@ -27,8 +27,19 @@ def check(answer: str, evidence: EvidenceLike = (), *, question: str = "", **opt
     return (Guard(**options) if options else _default_guard()).check(answer, evidence, question=question)
 
 
-def wrap(target: Any, *, retriever: Any = None, **options: Unpack[OptionValues]) -> Any:
-    return Guard(**options).wrap(target, retriever=retriever)
+if TYPE_CHECKING:
+    from guardrail.adapters._typed import Wrap
+
+    wrap: Wrap
+else:
+
+    def wrap(target, *, retriever=None, prose_fields=None, **options):
+        """Guard an OpenAI or Anthropic client, a LangChain chat model, or a function from messages to text.
+
+        Takes `Guard`'s options. `retriever` supplies the evidence of calls that pass none, and `prose_fields` names
+        what to check in structured output and tool calls.
+        """
+        return Guard(**options).wrap(target, retriever=retriever, prose_fields=prose_fields)
 
 
 def build_grounded_prompt(

@@ -69,7 +69,7 @@ class Validator(Protocol):
     - `check_answer(context)`, called once with the whole draft. It makes a stream wait for the end.
 
     One that does I/O may add `prepare(claims, context)`, plain or async, which sees each batch of claims before
-    `check_claim` does. One that reports under several IDs lists them in `rules`. Validators are shared between
+    `check_claim` does; with `wants_whole_answer = True` there is one batch, at the end. One that reports under several IDs lists them in `rules`. Validators are shared between
     calls, so they keep state in `context.notes`. One that raises blocks the answer with `check-failed`.
     """
 
@@ -99,7 +99,9 @@ class Chain:
         ]
         self._for_claims = [validator for validator in active if hasattr(validator, "check_claim")]
         self._for_answer = [validator for validator in active if hasattr(validator, "check_answer")]
-        self.needs_whole_text = bool(self._for_answer)
+        self.checks_whole_text = bool(self._for_answer)
+        self.wants_one_batch = any(getattr(validator, "wants_whole_answer", False) for validator in active)
+        self.needs_whole_text = self.checks_whole_text or self.wants_one_batch
 
     def check_claims(
         self, claims: Sequence[Claim], context: Context, *, is_large: bool = False, first_only: bool = False

@@ -26,9 +26,10 @@ def read_config(path: Path) -> dict[str, Any]:
     for fault in schema_validator("config").iter_errors(config):
         place = ".".join(map(str, fault.absolute_path))
         rules: Any = fault.schema
+        given: Any = fault.instance
         cause: object = fault.message
         if fault.validator == "additionalProperties" and "properties" in rules:
-            cause = no_such("setting", min(set(fault.instance) - set(rules["properties"])), rules["properties"])
+            cause = no_such("setting", min(set(given) - set(rules["properties"])), rules["properties"])
         elif fault.validator == "enum" and isinstance(fault.instance, str):
             cause = no_such("value", fault.instance, map(str, rules["enum"]))
         raise InputError(f"{path}: {place + ': ' if place else ''}{cause}")

@@ -33,7 +33,7 @@ EvidenceLike: TypeAlias = Iterable[Any] | Mapping[Any, Any]
 
 def read_evidence(given: EvidenceLike) -> dict[str, Evidence]:
     """Return the items by ID, in the order given, which is their rank."""
-    items = [_read_item(item, place) for place, item in enumerate(islice(_items(given), MAX_EVIDENCE_ITEMS + 1), 1)]
+    items = [read_item(item, place) for place, item in enumerate(islice(_items(given), MAX_EVIDENCE_ITEMS + 1), 1)]
     _check_size(items)
     taken = {item.id for item in items}
     free_numbers = (number for number in map(str, count(1)) if number not in taken)
@@ -64,11 +64,11 @@ def _items(given: object) -> Iterable[object]:
 def _with_id(key: object, value: object) -> Evidence:
     if isinstance(value, str):
         return Evidence(_read_id(key, key), value)
-    item = _read_item(value, repr(key))
+    item = read_item(value, repr(key))
     return Evidence(_read_id(key, key), item.text, item.title, item.url)
 
 
-def _read_item(item: object, place: object) -> Evidence:
+def read_item(item: object, place: object) -> Evidence:
     if isinstance(item, str):
         return Evidence("", item)
     if isinstance(item, Evidence):

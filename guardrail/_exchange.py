@@ -34,7 +34,22 @@ class Draft:
     """Why it cannot be checked, in words that quote nothing from it."""
     as_written: str | None = None
     """What to show the model when asking for a repair, if that is not the prose alone."""
+    is_structured: bool = False
+    """Whether the parts come from JSON or a tool call, which is released whole or not at all."""
     reply: Any = None
+
+    def put_through(self, gate: Gate) -> Steps[str]:
+        if self.fault:
+            gate.fail(self.fault)
+        for index, part in enumerate(self.parts):
+            yield from gate.feed("\n\n" + part if index else part, ends_part=True)
+        return (yield from gate.finish(has_tool_calls=self.has_tool_calls))
+
+    def is_replaced_in(self, result: Result) -> bool:
+        """Whether the reply must carry `result.answer` in place of what the model wrote."""
+        if self.is_structured:
+            return result.status == "blocked"
+        return result.status in ("blocked", "refused") or result.answer != result.draft
 
 
 class Decision(NamedTuple):
@@ -65,6 +80,9 @@ class Exchange:
         self.model = model
         self._started_ns = time.time_ns()
         self.result: Result | None = None
+        self.present: Callable[[str], str] | None = None
+        """Takes an adapter's own markers out of the released text."""
+        self.released_with_markers = ""
         self._dropped: tuple[str, ...] = ()
         self._checks: list[tuple[Result, Context]] = []
         self._attempts: list[Attempt] = []
@@ -106,12 +124,7 @@ class Exchange:
         return guard._profile.gate(guard, guard._chain, context, is_stream=is_stream, holds=holds)
 
     def check(self, draft: Draft, *, is_attempt: bool = True) -> Steps[None]:
-        gate = self.open_gate()
-        if draft.fault:
-            gate.fail(draft.fault)
-        for index, part in enumerate(draft.parts):
-            yield from gate.feed("\n\n" + part if index else part, ends_part=True)
-        yield from gate.finish(has_tool_calls=draft.has_tool_calls)
+        yield from draft.put_through(gate := self.open_gate())
         self.note(gate, draft.usage, is_attempt=is_attempt)
 
     def note(self, gate: Gate, usage: Usage | None = None, *, is_attempt: bool = True) -> None:
@@ -148,6 +161,9 @@ class Exchange:
             result = replace(result, attempts=tuple(self._attempts), dropped_evidence=self._dropped)
         if result.status == "blocked" and not is_aborted:
             result = yield from self._withhold(result)
+        self.released_with_markers = result.answer
+        if self.present:
+            result = replace(result, answer=self.present(result.answer))
         yield from self._announce(result)
         self.result = result
         if result.status == "blocked" and guard.on_block == "raise" and not is_aborted:

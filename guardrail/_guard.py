@@ -12,11 +12,13 @@ from guardrail._evidence import EvidenceLike
 from guardrail._exchange import Draft, Exchange, Observer
 from guardrail._options import Options, OptionValues, Path, check_option_names
 from guardrail._result import Result
-from guardrail._steps import Steps, advance, arun, run
+from guardrail._steps import Steps, arun, run
 from guardrail.profiles import Profile, load_profile
 
 if TYPE_CHECKING:
-    from guardrail._streams import AsyncStream, Stream, TextRelay
+    from guardrail._relay import Relay
+    from guardrail._streams import AsyncStream, Stream
+    from guardrail.adapters._typed import Wrap
 
 Model = Callable[[list[dict[str, Any]]], Any]
 
@@ -61,33 +63,46 @@ class Guard(Options):
 
     def ask(self, model: Model, question: str, evidence: EvidenceLike = ()) -> Result:
         """Build the prompt, call `model(messages)` for its text, and check that."""
-        from guardrail.adapters._function import ask
-
-        return run(ask(self, model, question, evidence))
+        return run(self._ask(model, question, evidence, False))
 
     async def aask(self, model: Model, question: str, evidence: EvidenceLike = ()) -> Result:
         """`model` may be async; a plain function runs in a thread."""
-        from guardrail.adapters._function import ask
-
-        return await arun(ask(self, model, question, evidence))
+        return await arun(self._ask(model, question, evidence, True))
 
     def stream(self, chunks: Iterable[str], evidence: EvidenceLike = (), *, question: str = "") -> Stream[str]:
         """Iterate over the text that has passed. Afterwards the stream has a `.result`."""
         from guardrail._streams import Stream
 
-        return Stream(*self._relay(chunks, evidence, question, is_async=False))
+        return Stream.started(self._relay(chunks, evidence, question))
 
     def astream(
         self, chunks: AsyncIterable[str] | Iterable[str], evidence: EvidenceLike = (), *, question: str = ""
     ) -> AsyncStream[str]:
         from guardrail._streams import AsyncStream
 
-        return AsyncStream(*self._relay(chunks, evidence, question, is_async=True))
+        return AsyncStream.started(self._relay(chunks, evidence, question))
 
-    def wrap(self, target: Any, **settings: Any) -> Any:
-        from guardrail.adapters import wrap_target
+    if TYPE_CHECKING:
 
-        return wrap_target(self, target, **settings)
+        @property
+        def wrap(self) -> Wrap: ...
+
+    else:
+
+        def wrap(self, target, *, retriever=None, prose_fields=None, **options):
+            """Guard a client, a LangChain chat model or a function. Further options override this guard's."""
+            from guardrail.adapters import Settings, wrap_target
+
+            return wrap_target(target, Settings(self._with(options), retriever, prose_fields))
+
+    def _with(self, options: OptionValues) -> Self:
+        return type(self)(**{**self._values(), **options}) if options else self
+
+    def _ask(self, model: Model, question: str, evidence: EvidenceLike, in_async: bool) -> Steps[Result]:
+        from guardrail.adapters import Settings
+        from guardrail.adapters._function import ask
+
+        return ask(Settings(self), model, question, evidence, in_async)
 
     def _check(self, answer: str, evidence: EvidenceLike, question: str) -> Steps[Result]:
         if not isinstance(answer, str):
@@ -97,18 +112,14 @@ class Guard(Options):
         yield from exchange.check(Draft([answer]), is_attempt=False)
         return (yield from exchange.decide())
 
-    def _relay(
-        self, chunks: object, evidence: EvidenceLike, question: str, is_async: bool
-    ) -> tuple[TextRelay, Steps[None]]:
-        from guardrail._streams import TextRelay
+    def _relay(self, chunks: object, evidence: EvidenceLike, question: str) -> Relay:
+        from guardrail._relay import TextRelay
+        from guardrail._structured import Shape
 
         if self.repairs:
             raise InputError("repairs need a model to call, and stream() has only its text; use ask() or wrap()")
-        exchange = Exchange(self, question, evidence)
-        run(exchange.fit_evidence())
-        relay = TextRelay(exchange, is_async, lambda added: chunks)
-        advance(steps := relay.run())
-        return relay, steps
+        run((exchange := Exchange(self, question, evidence)).fit_evidence())
+        return TextRelay(exchange, lambda added: chunks, Shape())
 
 
 def _observers(options: Options) -> tuple[Observer, ...]:

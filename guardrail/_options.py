@@ -89,7 +89,7 @@ class Options:
     audit_text: bool = False
     """Whether audit records also hold the question, the drafts and the evidence."""
     record: Path | None = None
-    """A JSONL file to which each model call is appended as an eval case, with its draft and evidence."""
+    """A JSONL file to which each checked answer is appended as an eval case, with its draft and evidence."""
 
     def __post_init__(self) -> None:
         _choose("profile", self.profile, PROFILE_NAMES)

@@ -10,6 +10,7 @@ from guardrail._errors import InputError
 from guardrail._evidence import Evidence
 from guardrail._resources import fill, prompt_text
 from guardrail.parsing._patterns import pattern
+from guardrail.profiles import load_profile
 
 if TYPE_CHECKING:
     from guardrail._options import Options
@@ -42,10 +43,12 @@ def _attribute(value: str) -> str:
     return " ".join(value.splitlines()).replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 
-def instructions(options: Options) -> str:
+def instructions(options: Options, *, offers_tools: bool = False) -> str:
+    values = {"refusal": options.refusal, **load_profile(options.profile).prompt_values(options)}
     if options.prompt is not None:
-        return fill(options.prompt, refusal=options.refusal)
-    return prompt_text(options.profile, refusal=options.refusal)
+        return fill(options.prompt, **values)
+    text = prompt_text(options.profile, **values)
+    return f"{text}\n\n{prompt_text('tools')}" if offers_tools else text
 
 
 def frame_question(evidence: Iterable[Evidence], question: str) -> str:
@@ -53,12 +56,17 @@ def frame_question(evidence: Iterable[Evidence], question: str) -> str:
 
 
 def ground(
-    messages: Sequence[Any], options: Options, evidence: Iterable[Evidence], *, text_type: str = "text"
+    messages: Sequence[Any],
+    options: Options,
+    evidence: Iterable[Evidence],
+    *,
+    offers_tools: bool = False,
+    text_type: str = "text",
 ) -> list[Any]:
     """A new list: our instructions after the caller's own, and the evidence in the last user message."""
     grounded = with_evidence(messages, evidence, text_type=text_type)
     after_system = next(n for n, message in enumerate(grounded) if _role(message) not in ("system", "developer"))
-    grounded.insert(after_system, {"role": "system", "content": instructions(options)})
+    grounded.insert(after_system, {"role": "system", "content": instructions(options, offers_tools=offers_tools)})
     return grounded
 
 

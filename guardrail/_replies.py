@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from guardrail._errors import InputError
-from guardrail._result import Result, without_draft
+from guardrail._result import Result, from_dict, without_draft
 
 T = TypeVar("T")
 
@@ -32,17 +32,26 @@ def attach(reply: T, *results: Result) -> T:
     return reply
 
 
+def results_behind(reply: object) -> Sequence[Result] | None:
+    if attached := getattr(reply, "__dict__", {}).get(_ATTRIBUTE):
+        results: Sequence[Result] = attached.results
+        return results
+    of_stream = getattr(reply, "_results", None)
+    return of_stream() if callable(of_stream) else None
+
+
 def result_of(reply: object, choice: int = 0) -> Result:
-    """The `Result` behind a wrapped call's reply, one of its choices or messages, or a stream that has ended."""
+    """The `Result` behind a wrapped call's reply, one of its choices or messages, or a stream that has ended.
+
+    A LangChain message that was stored or added up from chunks has only its metadata left, and gives a result
+    without the unreleased text.
+    """
     if isinstance(reply, Result):
         return reply
-    attached = getattr(reply, "__dict__", {}).get(_ATTRIBUTE)
-    results: Sequence[Result]
-    if attached is not None:
-        results = attached.results
-    elif hasattr(type(reply), "_results"):
-        results = reply._results()  # type: ignore[attr-defined]
-    else:
+    results = results_behind(reply)
+    if results is None and (stored := getattr(reply, "response_metadata", {}).get("guardrail")):
+        results = [from_dict(stored)]
+    if results is None:
         raise InputError(f"this {type(reply).__name__} has no result; pass the reply of a call made through wrap()")
     if not 0 <= choice < len(results):
         raise InputError(f"the reply has no choice {choice}; it has {len(results)}, counted from 0")

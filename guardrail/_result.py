@@ -142,6 +142,26 @@ def without_draft(result: Result) -> Result:
     )
 
 
+def from_dict(stored: dict[str, Any]) -> Result:
+    """The inverse of `to_dict()`."""
+
+    def findings(source: dict[str, Any]) -> tuple[Finding, ...]:
+        return tuple(Finding(**_with_tuples(finding)) for finding in source["findings"])
+
+    claims = tuple(Claim(**_with_tuples(claim)) for claim in stored["claims"])
+    attempts = tuple(
+        Attempt(each["status"], "", findings(each), (), each["usage"] and Usage(**each["usage"]))
+        for each in stored["attempts"]
+    )
+    fields = {"draft": "", **_with_tuples(stored), "claims": claims, "findings": findings(stored), "attempts": attempts}
+    del fields["is_grounded"]
+    return Result(**fields, released=tuple(claim.span for claim in claims if claim.text))
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+
+
 def _without_wording(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(replace(finding, message=summary_of(finding.rule), help="", fix=None) for finding in findings)
 

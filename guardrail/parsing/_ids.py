@@ -98,6 +98,9 @@ class Ids:
             return None
         if content in self._known:
             return Named((content,), (), (content,))
+        name, dagger, note = content.rpartition("†")
+        if dagger and name in self._known and note.isdecimal():
+            return Named.of([name], self._known)
         names: list[str] = []
         strays: list[str] = []
         after_locator = opens_with_name = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,6 +24,8 @@ class Profile(NamedTuple):
     refuses_without_evidence: bool = False
     is_prose: bool = True
     """Whether it can be released sentence by sentence."""
+    prompt_values: Callable[[Options], Mapping[str, str]] = lambda options: {}
+    """What its prompt has slots for, beside `{refusal}`."""
 
 
 def load_profile(name: str) -> Profile:

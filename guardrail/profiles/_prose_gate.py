@@ -45,15 +45,29 @@ class ProseGate(Gate):
             segments = yield Call(partial(reader.feed, text, ends_part))
         else:
             segments = reader.feed(text, ends_part)
-        if not segments and not ends_part:
-            return
         self._segments += segments
         self._queue += segments
+        if (segments or ends_part) and not self._chain.wants_one_batch:
+            yield from self._judge(segments, ends_part and self._options.coverage == "paragraph")
+            if not self._chain.checks_whole_text:
+                self._release()
+
+    def _judge(self, segments: list[Segment], ends_group: bool) -> Steps[None]:
+        """Under looser coverage, a claim with no marker waits for the end of its paragraph or answer."""
         if self._options.coverage == "sentence":
-            yield from self._check(segments)
-        else:
-            yield from self._cover(segments, ends_part and self._options.coverage == "paragraph")
-        self._release()
+            return (yield from self._check(segments))
+        groups = [self._group]
+        for segment in segments:
+            if self._options.coverage == "paragraph" and groups[-1] and segment.group != groups[-1][-1].group:
+                groups.append([])
+            groups[-1].append(segment)
+        self._group = [] if ends_group else groups.pop()
+        cited = [segment for segment in segments if segment.claim.markers or not segment.claim.needs_citation]
+        if self._strips:  # only what passes may lend its citations
+            yield from self._check(cited)
+            cited = []
+        heirs = [heir for group in groups for heir in self._inherit(group)]
+        return (yield from self._check(sorted(cited + heirs, key=lambda segment: segment.claim.span)))
 
     def _check(self, segments: list[Segment]) -> Steps[None]:
         claims = [s.claim for s in segments if s.role != "structure" or s.claim.markers or s.claim.links]
@@ -64,21 +78,11 @@ class ProseGate(Gate):
             is_uncovered = self._strips and segment.cover is not None and segment.cover.verdict == "failed"
             segment.verdict = "failed" if segment.claim.span in failed or is_uncovered else "passed"
 
-    def _cover(self, segments: list[Segment], ends_group: bool) -> Steps[None]:
-        """Under looser coverage, a claim with no marker waits for the end of its paragraph or answer."""
-        yield from self._check([s for s in segments if s.claim.markers or not s.claim.needs_citation])
-        for segment in segments:
-            if self._options.coverage == "paragraph" and self._group and segment.group != self._group[-1].group:
-                yield from self._close_group()
-            self._group.append(segment)
-        if ends_group:
-            yield from self._close_group()
-
-    def _close_group(self) -> Steps[None]:
-        group, self._group = self._group, []
-        waiting = [segment for segment in group if segment.verdict is None]
+    def _inherit(self, group: list[Segment]) -> list[Segment]:
+        """Give the group's citations to its claims that have none, and return those that are yet to be checked."""
+        heirs = [s for s in group if s.verdict is None and s.claim.needs_citation and not s.claim.markers]
         donors = [
-            segment
+            segment.claim
             for segment in group
             if segment.claim.markers
             and segment.role not in ("source", "gap")
@@ -86,19 +90,18 @@ class ProseGate(Gate):
             and not (self._strips and segment.verdict == "failed")
             and (segment.role != "structure" or self._options.coverage == "answer")
         ]
-        inherited = tuple({name: None for donor in donors for name in donor.claim.cited_sources})
-        if not inherited and any(marker.unknown for donor in donors for marker in donor.claim.markers):
-            for segment in waiting:  # the invented ID is the one fault
-                segment.verdict = "failed" if self._has_error and not self._strips else "passed"
-            return
-        for segment in waiting:
-            segment.claim = replace(segment.claim, cited_sources=segment.claim.cited_sources or inherited)
-        yield from self._check(waiting)
+        inherited = tuple({name: None for donor in donors for name in donor.cited_sources})
+        is_invented = not inherited and any(marker.unknown for donor in donors for marker in donor.markers)
+        if is_invented and self._options.severity.get("unknown-id", "error") == "error":
+            for heir in heirs:  # the invented ID is the one fault
+                heir.verdict = "failed"
+            return []
+        for heir in heirs:
+            heir.claim = replace(heir.claim, cited_sources=heir.claim.cited_sources or inherited)
+        return heirs
 
     def _release(self) -> None:
         queue, composer = self._queue, self._composer
-        if self._holds and self._chain.needs_whole_text:
-            return
         while queue and (verdict := queue[0].verdict) and (verdict == "passed" or self._strips):
             if text := composer.add(queue.popleft()):
                 self._cleared.append(text)
@@ -106,16 +109,15 @@ class ProseGate(Gate):
     def _conclude(self, has_tool_calls: bool) -> Steps[Status]:
         if self._reader:
             yield from self._read("", True)
-        if self._group:
-            yield from self._close_group()
-        if self._chain.needs_whole_text and self._segments and not self.is_shut:
+        if self._chain.wants_one_batch or self._group:
+            yield from self._judge(self._segments if self._chain.wants_one_batch else [], True)
+        if self._chain.checks_whole_text and self._segments and not self.is_shut:
             yield from self._check_whole()
-        self._holds, holds = False, self._holds
         self._release()
         status = self._composed_status(has_tool_calls)
         if status not in ("blocked", "refused") and (self._strips or not self._has_error):
             self._cleared.append(self._composer.finish())
-        if status == "trimmed" and holds and self._chain.needs_whole_text:
+        if status == "trimmed" and self._chain.checks_whole_text:
             remainder = Context(self.context.question, self.context.evidence, "".join(self._cleared))
             if has_error((yield from self._chain.check_answer(remainder))):
                 return "blocked"

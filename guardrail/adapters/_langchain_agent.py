@@ -1,0 +1,149 @@
+"""Middleware for LangChain's `create_agent`. The evidence is what the agent's tools returned."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import Any, Unpack
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage, convert_to_messages
+
+from guardrail._errors import InputError
+from guardrail._evidence import Evidence, read_item
+from guardrail._exchange import Draft, Exchange
+from guardrail._guard import Guard
+from guardrail._options import OptionValues
+from guardrail._prompt import Message, instructions, render_item
+from guardrail._steps import Call, Steps, arun, run
+from guardrail._structured import Shape
+from guardrail.adapters import _langchain_messages as lc
+from guardrail.adapters._langchain import quotes_draft
+
+
+class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
+    """Checks each of an agent's model replies. Put it last in `middleware`, so that no other sees a draft."""
+
+    def __init__(
+        self, guard: Guard | None = None, *, prose_fields: Sequence[str] | None = None, **options: Unpack[OptionValues]
+    ) -> None:
+        self._guard = (guard or Guard())._with(options)
+        self._prose_fields = prose_fields
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return run(self._call(request, handler, False))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await arun(self._call(request, handler, True))
+
+    def _call(
+        self, request: ModelRequest[Any], handler: Callable[..., Any], in_async: bool
+    ) -> Steps[ModelResponse[Any]]:
+        guard, quiet = self._guard, lc.quiet_config(None)
+        shape = Shape.of(guard, self._prose_fields, request.response_format is not None)
+        results = _tool_evidence(request.messages)
+        question = next((str(message.text) for message in reversed(request.messages) if message.type == "human"), "")
+        # The newest results rank first, so that a token budget drops the oldest.
+        evidence = [item for items in reversed(results.values()) for item in items]
+        exchange = Exchange(guard, question, evidence, getattr(request.model, "model_name", None))
+        yield from exchange.fit_evidence()
+        grounded = _grounded(request, results, exchange)
+        responses: list[ModelResponse[Any]] = []
+
+        def send(added: list[Message]) -> Steps[Draft]:
+            call = partial(handler, grounded.override(messages=[*grounded.messages, *convert_to_messages(added)]))  # type: ignore[list-item]
+            try:
+                responses.append((yield Call(partial(lc.quietly, call, quiet, in_async), blocking=False)))
+            except Exception as error:
+                if not quotes_draft(error):
+                    raise
+                return Draft([], fault=f"the structured output cannot be read: {type(error).__name__}")
+            message = next(
+                (message for message in responses[-1].result if isinstance(message, AIMessage)), AIMessage("")
+            )
+            draft = lc.read_message(
+                message, replace(shape, is_json=shape.is_json and not message.tool_calls), guard.refusal
+            )
+            if responses[-1].structured_response is not None and not draft.is_structured and guard._profile.is_prose:
+                draft.fault, draft.is_structured = "the structured output has none of the prose fields", True
+            return draft
+
+        drafts = (yield from exchange.converse(send)) if request.tools or not exchange.lacks_evidence else []
+        result = yield from exchange.decide()
+        message = lc.checked_message(drafts, result)
+        if not drafts or (drafts[-1].is_replaced_in(result) and result.status == "blocked"):
+            return ModelResponse([message])
+        replies = [reply for reply in responses[-1].result if isinstance(reply, ToolMessage)]
+        return ModelResponse([message, *replies], responses[-1].structured_response)
+
+
+def _grounded(request: ModelRequest[Any], results: dict[int, list[Evidence]], exchange: Exchange) -> ModelRequest[Any]:
+    """The model sees each tool result as evidence under its IDs. The agent's own state is not changed."""
+    messages = list(request.messages)
+    for index, items in results.items():
+        shown = "\n".join(render_item(item) for item in items if item.id in exchange.evidence)
+        messages[index] = messages[index].model_copy(update={"content": shown or "(no results)"})
+    own, ours = (
+        request.system_message.content if request.system_message else "",
+        instructions(exchange.guard, offers_tools=True),
+    )
+    content = f"{own}\n\n{ours}".lstrip("\n") if isinstance(own, str) else [*own, {"type": "text", "text": ours}]
+    return request.override(messages=messages, system_message=SystemMessage(content))
+
+
+def _tool_evidence(messages: Sequence[AnyMessage]) -> dict[int, list[Evidence]]:
+    """By message index. IDs are given in order of arrival, so that they hold from one turn to the next."""
+    results: dict[int, list[Evidence]] = {}
+    texts: dict[str, str] = {}
+    free_numbers = (number for number in map(str, count(1)) if number not in texts)
+    for index, message in enumerate(messages):
+        if isinstance(message, ToolMessage) and message.status != "error":
+            results[index] = []
+            for item in _items_in(message):
+                if not item.id or texts.get(item.id, item.text) != item.text:
+                    item = replace(item, id=next(free_numbers))
+                texts[item.id] = item.text
+                results[index].append(item)
+    return results
+
+
+def _items_in(message: ToolMessage) -> list[Evidence]:
+    """Documents in the artifact, or JSON in the shape of evidence, or else the whole result as one item."""
+    text = str(message.text)
+    try:
+        parsed = json.loads(text) if text.startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        parsed = None
+    for candidate in (message.artifact, parsed, message.content):
+        items = candidate if isinstance(candidate, list) else [candidate]
+        if not isinstance(candidate, str | None) and not any(_has_other_facts(item) for item in items):
+            try:
+                return [read_item(item, place) for place, item in enumerate(items, 1)]
+            except InputError:
+                continue
+    return [Evidence("", text)] if text.strip() else []
+
+
+def _has_other_facts(item: object) -> bool:
+    """A record with more fields than an evidence item has is kept whole, so that the model loses none of them."""
+    known = {
+        "id",
+        "semantic_id",
+        "text",
+        "content",
+        "page_content",
+        "title",
+        "url",
+        "metadata",
+        "type",
+        "score",
+        "source",
+    }
+    return isinstance(item, dict) and not known.issuperset(item)

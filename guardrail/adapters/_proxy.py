@@ -1,0 +1,190 @@
+"""A client that offers only the routes known to be safe. Whatever a later SDK adds is refused until it is listed."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from guardrail._errors import GuardrailError, InputError
+from guardrail._evidence import EvidenceLike
+from guardrail._replies import attach, results_behind
+from guardrail._steps import Call, Steps, arun, run
+from guardrail.adapters._sdk import Api, Request, guarded_call
+from guardrail.adapters._settings import Settings
+
+_CLONES = ("copy", "with_options")
+_HARMLESS = frozenset(
+    "api_key auth_token auth_headers base_url close default_headers default_query is_closed max_retries organization "
+    "project timeout user_agent".split()
+)
+
+
+class UnguardedRoute(InputError, AttributeError):
+    """Also an `AttributeError`, so that `hasattr` works on a wrapped client."""
+
+
+@dataclass(frozen=True)
+class Routes:
+    guarded: Mapping[str, type[Api]]
+    """By dotted path, the resources whose `create`, `parse` and `stream` are checked."""
+    passed: frozenset[str]
+    """What returns no model text."""
+
+
+class Proxy:
+    def __init__(self, target: Any, routes: Routes, settings: Settings, in_async: bool, path: str = "") -> None:
+        # The target lives in a closure, so that no attribute leads to the unguarded client.
+        def find(name: str) -> Any:
+            route = f"{path}.{name}".lstrip(".")
+            wrapped = partial(Proxy, routes=routes, settings=settings, in_async=in_async)
+            if route in routes.passed or route in _HARMLESS:
+                return getattr(target, name)
+            if route in _CLONES:
+                return lambda **options: wrapped(getattr(target, name)(**options))
+            if path in routes.guarded and name in ("create", "parse", "stream"):
+                return getattr(_Resource(target, routes.guarded[path], settings, in_async), name)
+            if any(f"{known}.".startswith(f"{route}.") for known in (*routes.guarded, *routes.passed)):
+                return wrapped(getattr(target, name), path=route)
+            raise UnguardedRoute(
+                f"{route} is not available on a guarded client, since it could return unchecked model text; "
+                f"use {' or '.join(list(routes.guarded)[:2])} (create, parse, stream), or the client that you wrapped"
+            )
+
+        vars(self).update(_find=find, _names=partial(dir, target), _label=path or type(target).__name__)
+        vars(self)["_assign"] = partial(setattr, target)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_find":  # a copy that has not been filled in yet
+            raise AttributeError(name)
+        found = self._find(name)
+        if isinstance(found, Proxy) or name in ("create", "parse", "stream"):
+            vars(self)[name] = found
+        return found
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name not in _HARMLESS:
+            raise UnguardedRoute(f"{name} cannot be set on a guarded client; set it on the client before wrapping it")
+        self._assign(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in self._names() if not name.startswith("_") and hasattr(self, name)]
+
+    def __repr__(self) -> str:
+        return f"<guarded {self._label}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class _Resource:
+    def __init__(self, target: Any, api: type[Api], settings: Settings, in_async: bool) -> None:
+        self._target = target
+        self._api = api
+        self._settings = settings
+        self._in_async = in_async
+        self._drive: Callable[[Steps[Any]], Any] = arun if in_async else run
+
+    def create(
+        self, *, evidence: EvidenceLike | None = None, prose_fields: Sequence[str] | None = None, **request: Any
+    ) -> Any:
+        self._api.refuse_overrides(request)
+        api = self._api(request, self._settings, prose_fields)
+        return self._drive(guarded_call(api, self._create, self._settings, evidence, self._in_async))
+
+    def _create(self, request: Request) -> Any:
+        return self._target.create(**request)
+
+    def parse(self, **arguments: Any) -> Any:
+        def steps() -> Steps[Any]:
+            reply = yield Call(partial(self._helper, "parse", arguments, []), blocking=False)
+            if results_behind(reply) is None:
+                raise _unsupported("parse")
+            return reply
+
+        return self._drive(steps())
+
+    def stream(self, **arguments: Any) -> _StreamManager:
+        if arguments.get("response_id"):
+            raise InputError("a stored response cannot be guarded; stream a new one")
+        streams: list[Any] = []
+        return _StreamManager(self._helper("stream", arguments, streams), streams)
+
+    def _helper(self, name: str, arguments: Request, replies: list[Any]) -> Any:
+        """Run the SDK's own helper on a copy of the resource whose requests go through the gate."""
+        evidence, prose_fields = arguments.pop("evidence", None), arguments.pop("prose_fields", None)
+        self._api.refuse_overrides(arguments)
+
+        def post(path: str, *, body: Request, options: Request, **rest: Any) -> Steps[Any]:
+            options = dict(options)
+            parser = options.pop("post_parser", None)
+            api = self._api(body, self._settings, prose_fields)
+
+            def send(request: Request) -> Any:
+                return self._target._post(path, body=request, options=options, **rest)
+
+            replies.append((yield from guarded_call(api, send, self._settings, evidence, self._in_async, parser)))
+            return replies[-1]
+
+        shadow = copy.copy(self._target)
+        shadow._post = lambda path, **details: self._drive(post(path, **details))
+        return getattr(shadow, name)(**arguments)
+
+
+class _StreamManager:
+    """The SDK's manager, whose stream is built from checked events and so has the SDK's own type."""
+
+    def __init__(self, manager: Any, checked: list[Any]) -> None:
+        self._manager = manager
+        self._checked = checked
+
+    def __enter__(self) -> Any:
+        return self._adopt(self._manager.__enter__(), run)
+
+    def __exit__(self, *details: object) -> None:
+        self._manager.__exit__(*details)
+
+    async def __aenter__(self) -> Any:
+        return self._adopt(await self._manager.__aenter__(), arun)
+
+    async def __aexit__(self, *details: object) -> None:
+        await self._manager.__aexit__(*details)
+
+    def _results(self) -> Any:
+        if not self._checked:
+            raise GuardrailError("the stream has no result yet; read it to its end first")
+        return self._checked[0]._results()
+
+    def _adopt(self, stream: Any, drive: Callable[[Steps[Any]], Any]) -> Any:
+        if not self._checked:
+            raise _unsupported("stream")
+        stream._results = self._results
+        for name in ("get_final_completion", "get_final_response", "get_final_message"):
+            if final := getattr(stream, name, None):
+                setattr(stream, name, lambda final=final: drive(self._final(stream, final)))
+        return stream
+
+    def _final(self, stream: Any, final: Callable[[], Any]) -> Steps[Any]:
+        try:
+            reply = yield Call(final, blocking=False)
+        except Exception as error:
+            # The SDK raises for our finish reason, where `create` would return the refusal.
+            if type(error).__name__ != "ContentFilterFinishReasonError":
+                raise
+            reply = stream.current_completion_snapshot
+        return attach(reply, *self._results())
+
+
+def _unsupported(helper: str) -> GuardrailError:
+    return GuardrailError(f"this version of the SDK's {helper}() cannot be guarded; use create()")

@@ -1,0 +1,55 @@
+"""`guardrail ask`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guardrail._errors import Blocked, InputError
+from guardrail.adapters._endpoint import Endpoint
+from guardrail.cli._arguments import AsJson, BaseUrl, Config, guard_from
+from guardrail.cli._corpus import read_corpus
+from guardrail.cli._diagnostics import print_verdict
+from guardrail.cli._retrieval import ExtractiveAnswerer, rank
+from guardrail.cli._terminal import BLOCKED, RELEASED, console, print_json, printable
+
+
+def command(
+    question: Annotated[str, typer.Argument(metavar="QUESTION")],
+    evidence: Annotated[
+        Path, typer.Option(metavar="PATH", help="A JSON, JSONL or CSV file, or a folder of .txt and .md files.")
+    ],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Without one, the best evidence is quoted, or the answer refused."),
+    ] = None,
+    base_url: BaseUrl = None,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many of the best-ranked items to use.")] = 8,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer a question from your files, and release the answer only if it passes."""
+    if not question.strip():
+        raise InputError("the question is blank; put it in quotation marks after `ask`")
+    if base_url and not model:
+        raise InputError("--base-url has no effect without a model; add --model NAME")
+    guard, corpus = guard_from(config), read_corpus(evidence)
+    # A short file is the user's own choice of evidence, and goes to the model whole.
+    items = corpus if model and evidence.is_file() and len(corpus) <= top else rank(corpus, question)[:top]
+    answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, guard.refusal)
+    try:
+        result = guard.ask(answerer, question, items)
+    except Blocked as blocked:
+        result = blocked.result
+    if as_json:
+        print_json({**result.to_dict(include_draft=True), "answered_by": answerer.model_name})
+    else:
+        if not model:
+            console(stderr=True).print(
+                "No --model was given, so the built-in extractive answerer was used.", style="dim"
+            )
+        print_verdict(result, "draft", stderr=True)
+        console().print(printable(result.answer))
+    raise typer.Exit(BLOCKED if result.status == "blocked" else RELEASED)

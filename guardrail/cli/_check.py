@@ -1,0 +1,52 @@
+"""`guardrail check`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guardrail._errors import Blocked, InputError
+from guardrail._files import decode, read_text
+from guardrail._options import OptionValues
+from guardrail.cli._arguments import AsJson, Config, guard_from
+from guardrail.cli._corpus import read_corpus
+from guardrail.cli._diagnostics import print_verdict
+from guardrail.cli._terminal import BLOCKED, RELEASED, console, print_json, printable
+
+
+def command(
+    answer_file: Annotated[str, typer.Argument(metavar="ANSWER_FILE", help="The answer, or - for standard input.")],
+    evidence: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A JSON, JSONL or CSV file, or a folder of .txt and .md files.")
+    ] = None,
+    question: Annotated[str, typer.Option(metavar="TEXT", help="The question, or the citation under review.")] = "",
+    profile: Annotated[str | None, typer.Option(metavar="P", help="answer, review or report.")] = None,
+    config: Config = None,
+    record: Annotated[Path | None, typer.Option(metavar="SUITE", help="Append the answer to an eval suite.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check an answer that is already written."""
+    overrides: OptionValues = {"profile": profile} if profile else {}
+    if record:
+        overrides["record"] = record
+    guard = guard_from(config, **overrides)
+    if evidence is None and guard._profile.needs_evidence:
+        raise InputError(f"the {guard.profile} profile needs evidence; add --evidence PATH")
+    if guard.profile == "review" and not question:
+        raise InputError("a review is checked against its citation; add --question TEXT")
+    name = "<stdin>" if answer_file == "-" else answer_file
+    answer = decode(sys.stdin.buffer.read(), name) if answer_file == "-" else read_text(answer_file)
+    try:
+        result = guard.check(answer, read_corpus(evidence) if evidence else (), question=question)
+    except Blocked as blocked:
+        result = blocked.result
+    if as_json:
+        print_json(result.to_dict(include_draft=True))
+    else:
+        print_verdict(result, name)
+        if result.status == "trimmed":
+            console().print(f"\n{printable(result.answer)}")
+    raise typer.Exit(BLOCKED if result.status == "blocked" else RELEASED)

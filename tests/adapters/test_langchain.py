@@ -1,0 +1,199 @@
+import asyncio
+import json
+
+import pydantic
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.documents import Document
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
+from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
+
+import guardrail
+from guardrail import REFUSAL, Blocked, InputError, result_of
+from guardrail.langchain import GuardrailMiddleware
+from tests.helpers.callers import QUESTION, chat_model
+from tests.helpers.provider import Raw, Say
+
+GOOD, BAD = "The library is closed on Mondays [hours].", "Unicorns park here."
+DOCS = [Document("The library is closed on Mondays.", id="hours")]
+INPUT = {"question": QUESTION, "evidence": DOCS}
+RETRIEVER = RunnableLambda(lambda question: DOCS)
+
+
+class Answer(pydantic.BaseModel):
+    text: str
+
+
+class Listener(BaseCallbackHandler):
+    def __init__(self):
+        self.heard = []
+
+    def on_llm_new_token(self, token, **_):
+        self.heard.append(token)
+
+    def on_llm_end(self, response, **_):
+        self.heard.append(repr(response))
+
+    def on_chain_end(self, outputs, **_):
+        self.heard.append(repr(outputs))
+
+
+def collected(events):
+    async def listed():
+        return [event async for event in events]
+
+    return repr(asyncio.run(listed()))
+
+
+def test_it_is_a_runnable_that_returns_a_message_with_usage_and_the_result(provider):
+    runnable = guardrail.wrap(chat_model(provider.says(GOOD)))
+    message = runnable.invoke({"input": QUESTION, "context": DOCS, "chat_history": [HumanMessage("Hi"), ("ai", "Hello!")]})
+    assert isinstance(runnable, Runnable)
+    assert (type(message), message.content, message.usage_metadata["total_tokens"]) == (AIMessage, GOOD, 18)
+    assert message.response_metadata["guardrail"] == result_of(message).to_dict()
+    assert [sent["content"] for sent in provider.requests[0]["messages"][1:3]] == ["Hi", "Hello!"]
+
+
+def test_it_composes(provider):
+    provider.says(lambda body: BAD if "unicorn" in body["messages"][-1]["content"] else GOOD)
+    chain = {"question": RunnablePassthrough(), "evidence": RETRIEVER} | guardrail.wrap(chat_model(provider)) | StrOutputParser()
+    assert chain.batch([QUESTION, "Any unicorn?"]) == asyncio.run(chain.abatch([QUESTION, "Any unicorn?"])) == [GOOD, REFUSAL]
+    assert "".join(chain.stream(QUESTION)) == GOOD
+    assert guardrail.wrap(chat_model(provider), retriever=RETRIEVER).invoke(QUESTION).content == GOOD
+
+
+def test_retry_and_fallbacks(provider):
+    strict = guardrail.wrap(chat_model(provider, max_retries=0), on_block="raise")
+    provider.says(Raw(500, "{}"), BAD, GOOD)
+    assert strict.with_retry(wait_exponential_jitter=False).invoke(INPUT).content == GOOD
+    provider.says(BAD)
+    assert strict.with_fallbacks([guardrail.wrap(FakeListChatModel(responses=[GOOD]))]).invoke(INPUT).content == GOOD
+
+
+def test_chunks_add_up_to_a_message_that_still_has_a_result(provider):
+    first, *rest = guardrail.wrap(chat_model(provider.says(f"{GOOD} {GOOD}"))).stream(INPUT)
+    assert first.content == GOOD
+    assert result_of(sum(rest, first)).to_dict() == result_of(rest[-1]).to_dict()
+
+
+@pytest.mark.parametrize("given", [QUESTION, {"question": QUESTION}, {"evidence": DOCS}, 7])
+def test_input_without_a_question_and_evidence_is_an_error(given, provider):
+    with pytest.raises(InputError):
+        guardrail.wrap(chat_model(provider)).invoke(given)
+
+
+INNER_MODELS = {
+    "bare": lambda model: model,
+    "bound": lambda model: model.bind(temperature=0),
+    "configured": lambda model: model.with_config(tags=["inner"]),
+    "piped": lambda model: model | StrOutputParser(),
+    "retrying": lambda model: model.with_retry(),
+    "fallback": lambda model: model.with_fallbacks([model]),
+    "lambda": lambda model: RunnableLambda(lambda messages: model.invoke(messages)),
+}
+
+
+@pytest.mark.parametrize("inner", INNER_MODELS)
+def test_a_draft_reaches_no_listener(inner, provider):
+    runnable = guardrail.wrap(INNER_MODELS[inner](chat_model(provider.says(BAD))))
+    graph = StateGraph(MessagesState).add_node("answer", lambda state: {"messages": [runnable.invoke(INPUT)]})
+    graph = graph.add_edge(START, "answer").compile()
+    listener = Listener()
+    runnable.invoke(INPUT, {"callbacks": [listener]})
+    list((runnable | StrOutputParser()).stream(INPUT, {"callbacks": [listener]}))
+    asyncio.run(runnable.ainvoke(INPUT, {"callbacks": [listener]}))
+    for heard in (
+        repr(listener.heard),
+        collected(runnable.astream_events(INPUT)),
+        collected(graph.astream_events({"messages": []})),
+        repr(list(graph.stream({"messages": []}, stream_mode="messages"))),
+    ):
+        assert REFUSAL in heard
+        assert "Unico" not in heard
+
+
+def test_the_listeners_do_hear_an_unguarded_model(provider):
+    assert "Unico" in collected((chat_model(provider.says(BAD)) | StrOutputParser()).astream_events(QUESTION))
+
+
+@pytest.mark.parametrize("method", ["json_schema", "function_calling"])
+@pytest.mark.parametrize("schema", [Answer, Answer.model_json_schema()], ids=["class", "dict"])
+def test_structured_output(method, schema, provider):
+    def reply(fields):
+        return json.dumps(fields) if method == "json_schema" else Say(tool=("Answer", fields))
+
+    model = chat_model(provider)
+    for runnable in (
+        guardrail.wrap(model).with_structured_output(schema, prose_fields=["text"], method=method),
+        guardrail.wrap(model.with_structured_output(schema, method=method), prose_fields=["text"]),
+    ):
+        provider.says(reply({"text": GOOD}), reply({"text": GOOD}), reply({"text": BAD}), reply({"other": BAD}))
+        output = runnable.invoke(INPUT)
+        assert (dict(output), result_of(output).status, list(runnable.stream(INPUT))) == ({"text": GOOD}, "grounded", [output])
+        for _ in ("uncited", "unparsable"):
+            with pytest.raises(Blocked) as caught:
+                runnable.invoke(INPUT)
+            assert caught.value.__context__ is None
+    with pytest.raises(InputError, match="prose_fields"):
+        guardrail.wrap(model.with_structured_output(schema, method=method))
+
+
+@tool(response_format="content_and_artifact")
+def search(q: str):
+    """Search the library's pages."""
+    return "One page.", DOCS
+
+
+@tool
+def lookup(q: str):
+    """Look up a fact."""
+    return "Entry is free on Fridays."
+
+
+@tool
+def records(q: str):
+    """Fetch records."""
+    return [{"id": "fees_1", "text": "Lockers cost $2."}]
+
+
+def agent_for(provider, *script, response_format=None, **options):
+    provider.says(*script)
+    middleware = [GuardrailMiddleware(**options)]
+    return create_agent(chat_model(provider), [search, lookup, records], middleware=middleware, system_prompt="Be brief.", response_format=response_format)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"), [("search", GOOD), ("lookup", "Entry is free on Fridays [1]."), ("records", "Lockers cost $2 [fees_1].")]
+)
+def test_an_agent_takes_its_evidence_from_tool_results(name, answer, provider):
+    agent = agent_for(provider, Say(tool=(name, {"q": "x"})), BAD, answer, repairs=1)
+    *_, tool_result, last = asyncio.run(agent.ainvoke({"messages": [QUESTION]}))["messages"]
+    assert (last.content, result_of(last).status, last.usage_metadata["total_tokens"]) == (answer, "grounded", 36)
+    assert provider.requests[1]["messages"][0]["content"].startswith("Be brief.")
+    assert "<evidence" in provider.requests[1]["messages"][-1]["content"]
+    assert "<evidence" not in tool_result.content
+
+
+def test_an_agents_draft_reaches_no_listener(provider):
+    agent, state, listener = agent_for(provider, BAD), {"messages": [QUESTION]}, Listener()
+    agent.invoke(state, {"callbacks": [listener]})
+    streams = [repr(list(agent.stream(state, stream_mode=mode))) for mode in ("messages", "updates", "values")]
+    for heard in (repr(listener.heard), collected(agent.astream_events(state)), *streams):
+        assert REFUSAL in heard
+        assert "Unico" not in heard
+
+
+@pytest.mark.parametrize("strategy", [ToolStrategy, ProviderStrategy])
+@pytest.mark.parametrize(("text", "expected"), [(GOOD, Answer(text=GOOD)), (BAD, None)])
+def test_an_agents_structured_response_is_checked(strategy, text, expected, provider):
+    final = Say(tool=("Answer", {"text": text})) if strategy is ToolStrategy else json.dumps({"text": text})
+    agent = agent_for(provider, Say(tool=("search", {"q": "x"})), final, response_format=strategy(Answer), prose_fields=["text"])
+    state = agent.invoke({"messages": [QUESTION]})
+    assert state.get("structured_response") == expected
+    assert "Unico" not in repr(state)
