@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Sequence
-from functools import partial
-from typing import ClassVar, NamedTuple
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from guardrail._errors import InputError
-from guardrail._steps import Call, Steps, run
 from guardrail.support._passages import Passage, search
 from guardrail.support._terms import NOT, split_humps, terms_of, words_of
 
@@ -35,7 +33,7 @@ class Case:
 
     @property
     def best_sentence(self) -> str | None:
-        return " ".join(self.hits[0].sentence.text.split()) if self.hits else None
+        return self.hits[0].sentence.text if self.hits else None
 
 
 class Verdict(NamedTuple):
@@ -45,22 +43,25 @@ class Verdict(NamedTuple):
     """Why the score is low, where a tier knows."""
 
 
+Pending: TypeAlias = Callable[[], Awaitable[list[Verdict]]]
+"""What a tier with an async model gives in place of its verdicts."""
+
+
 class Tier(ABC):
     block_below: ClassVar[float]
     """The default for `support_block_below`."""
 
     def score(self, claim: str, evidence: Sequence[str]) -> float:
         """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
-        texts = [evidence] if isinstance(evidence, str) else list(evidence)
+        texts = list(evidence) if isinstance(evidence, Iterable) and not isinstance(evidence, str) else [evidence]
         if not all(isinstance(text, str) for text in (claim, *texts)):
             raise InputError("score takes a claim as a string, and its evidence as a list of strings")
         case = Case(claim, [Passage(text) for text in texts])
-        return 0.0 if case.is_blank else run(self._assess_one(case)).score
+        verdicts = [Verdict(0.0)] if case.is_blank else self._assess([case])
+        if not isinstance(verdicts, list):
+            raise InputError("score cannot wait for an async model; use acheck, or give the judge a plain function")
+        return verdicts[0].score
 
     @abstractmethod
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Awaitable[list[Verdict]]:
+    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Pending:
         """A verdict for each case, in order."""
-
-    def _assess_one(self, case: Case) -> Steps[Verdict]:
-        verdicts: list[Verdict] = yield Call(partial(self._assess, [case]))
-        return verdicts[0]

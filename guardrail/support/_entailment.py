@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from math import exp, log
 
 from guardrail._errors import InputError
+from guardrail.parsing._patterns import pattern
 from guardrail.support import _weights
 from guardrail.support._case import Case, Tier, Verdict
 from guardrail.support._classifier import Logits, load_classifier, require_runtime
-from guardrail.support._copies import closest_copies
+from guardrail.support._copies import copied_sentence
 from guardrail.support._lexical import REVERSED, evident_verdict
 from guardrail.support._overlap import Features, combine, overlap
 from guardrail.support._premise import premise_for
@@ -21,6 +21,15 @@ DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 _SURE = 0.95
 _LEAST = 1e-4
 _LONGEST_CLAIM = 700
+_CONNECTIVE = pattern(
+    r"(?i)\A[.,\s]*+(?:additionally|also|however|furthermore|moreover|therefore|thus|finally|lastly|overall|yes|first"
+    r"|second|third|next|then|similarly|meanwhile|for (?:example|instance)|in (?:addition|summary|conclusion|contrast)"
+    r"|on the other hand|as a result), "
+)
+_ATTRIBUTION = pattern(
+    r"(?i)(?:, )?\b(?:according to|based on|as (?:stated|mentioned|described) in) (?:the )?(?:given |provided )?"
+    r"(?:passages?|sources?|documents?|contexts?|evidence|information)(?: provided| given)?(?: \d+)?(?:, |(?=\.?$))"
+)
 
 
 class Entailment(Tier):
@@ -39,11 +48,11 @@ class Entailment(Tier):
 
     def _assess(self, cases: Sequence[Case]) -> list[Verdict]:
         evident = [evident_verdict(case) for case in cases]
-        parts = [[] if verdict else parts_of(case) for case, verdict in zip(cases, evident, strict=True)]
-        pairs = [pair_for(part) for group in parts for part in group]
-        logits = iter(load_classifier(self._model).classify(pairs) if pairs else ())
+        parts = [[] if verdict else _parts(case) for case, verdict in zip(cases, evident, strict=True)]
+        pairs = [pair for group in parts for part in group for pair in pairs_for(part)]
+        logits = dict(zip(pairs, load_classifier(self._model).classify(pairs), strict=True)) if pairs else {}
         return [
-            verdict or min([_weigh(part, next(logits)) for part in group], key=lambda found: found.score)
+            verdict or min([_weigh(part, logits) for part in group], key=lambda found: found.score)
             for verdict, group in zip(evident, parts, strict=True)
         ]
 
@@ -51,12 +60,7 @@ class Entailment(Tier):
         return f"Entailment({self._model!r})"
 
 
-@cache
-def default_entailment() -> Entailment:
-    return Entailment()
-
-
-def parts_of(case: Case) -> list[Case]:
+def _parts(case: Case) -> list[Case]:
     """A claim that is too long for the model is judged in parts, and is as good as the worst."""
     if len(case.claim) <= _LONGEST_CLAIM:
         return [case]
@@ -66,22 +70,31 @@ def parts_of(case: Case) -> list[Case]:
     return [Case(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
 
 
-def pair_for(case: Case) -> tuple[str, str]:
-    return premise_for(case.hits, case.passages), case.claim
+def pairs_for(case: Case) -> list[tuple[str, str]]:
+    """The claim with the sentences that cover it and, if it nearly copies one, with that one alone."""
+    claim, copied = _without_asides(case.claim), copied_sentence(case)
+    return [(premise_for(case.hits, case.passages), claim), *([(copied.text, claim)] if copied else [])]
 
 
-def model_features(case: Case, logits: Logits) -> Features:
-    entailed, _, contradicted = _probabilities(logits)
-    return {**overlap(case), "entailed": _log_odds(entailed), "contradicted": _log_odds(contradicted)}
+def model_features(case: Case, logits: Sequence[Logits]) -> Features:
+    entailed = _probabilities(logits[0])[0]
+    return {**overlap(case), "entailed": log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))}
 
 
-def contradicts_copy(case: Case, logits: Logits) -> bool:
+def contradicts_copy(logits: Sequence[Logits]) -> bool:
     """Overlap must not outvote the model on a claim that has a sentence's words and another meaning."""
-    return _probabilities(logits)[2] >= _SURE and bool(closest_copies(case))
+    return len(logits) > 1 and _probabilities(logits[0])[0] < 0.5 and _probabilities(logits[1])[2] >= _SURE
 
 
-def _weigh(case: Case, logits: Logits) -> Verdict:
-    if contradicts_copy(case, logits):
+def _without_asides(claim: str) -> str:
+    """No source says "According to the documents", and a model would hold that against the claim."""
+    bare = _CONNECTIVE.sub("", _ATTRIBUTION.sub(" ", claim)).strip()
+    return claim if bare == claim or not bare else bare[0].upper() + bare[1:]
+
+
+def _weigh(case: Case, found: Mapping[tuple[str, str], Logits]) -> Verdict:
+    logits = [found[pair] for pair in pairs_for(case)]
+    if contradicts_copy(logits):
         return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
     return Verdict(combine(model_features(case, logits), _weights.ENTAILMENT), case.best_sentence)
 
@@ -89,7 +102,3 @@ def _weigh(case: Case, logits: Logits) -> Verdict:
 def _probabilities(logits: Logits) -> list[float]:
     odds = [exp(logit - max(logits)) for logit in logits]
     return [value / sum(odds) for value in odds]
-
-
-def _log_odds(probability: float) -> float:
-    return log(max(probability, _LEAST) / max(1 - probability, _LEAST))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from inspect import isawaitable
 from typing import Any
 
 from guardrail._errors import GuardrailError, InputError
+from guardrail._limits import LimitExceeded
 from guardrail._resources import prompt_text, schema_validator
+from guardrail._steps import is_async
 from guardrail.parsing._json import json_span, load_json
 from guardrail.parsing._words import comparable_words
-from guardrail.support._case import Case, Tier, Verdict
+from guardrail.support._case import Case, Pending, Tier, Verdict
 from guardrail.support._passages import Passage, cover
 from guardrail.support._terms import terms_of
 
@@ -43,13 +46,16 @@ class Judge(Tier):
         self._model = model
         self._max_characters = max_characters
 
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Awaitable[list[Verdict]]:
+    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Pending:
         messages = [
             {"role": "system", "content": prompt_text("judge")},
             {"role": "user", "content": _request(cases, self._max_characters)},
         ]
-        reply = getattr(self._model, "invoke", self._model)(messages)
-        return _read_later(reply, cases) if isawaitable(reply) else _read(reply, cases)
+        ask = partial(getattr(self._model, "invoke", self._model), messages)
+        if is_async(ask.func):
+            return partial(_read_later, ask, cases)
+        reply = ask()
+        return partial(_read_later, lambda: reply, cases) if isawaitable(reply) else _read(reply, cases)
 
     def __repr__(self) -> str:
         return f"Judge({getattr(self._model, '__name__', type(self._model).__name__)})"
@@ -94,8 +100,8 @@ def _excerpts(cases: Sequence[Case], room: int) -> dict[Passage, str]:
     }
 
 
-async def _read_later(reply: Awaitable[object], cases: Sequence[Case]) -> list[Verdict]:
-    return _read(await reply, cases)
+async def _read_later(ask: Callable[[], Awaitable[object]], cases: Sequence[Case]) -> list[Verdict]:
+    return _read(await ask(), cases)
 
 
 def _read(reply: object, cases: Sequence[Case]) -> list[Verdict]:
@@ -104,7 +110,7 @@ def _read(reply: object, cases: Sequence[Case]) -> list[Verdict]:
         raise UnreadableVerdict(f"the judge returned {type(reply).__name__}, not text")
     try:
         parsed = load_json(text[slice(*json_span(text))])
-    except ValueError as error:
+    except (ValueError, LimitExceeded) as error:
         raise UnreadableVerdict(f"the judge's reply is not JSON: {error}") from None
     if not schema_validator("judge").is_valid(parsed):
         raise UnreadableVerdict("the judge's reply does not follow schemas/judge.schema.json")

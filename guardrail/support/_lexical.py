@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from guardrail.support import _weights
 from guardrail.support._case import Case, Tier, Verdict
-from guardrail.support._copies import closest_copies, flips_negation, is_verbatim, swaps_roles
+from guardrail.support._copies import closest_copies, is_verbatim
+from guardrail.support._negation import flips_negation
 from guardrail.support._overlap import combine, overlap
+from guardrail.support._swaps import swaps_roles
 
 VERBATIM = 0.99
 REVERSED = 0.01
@@ -40,8 +42,8 @@ def evident_verdict(case: Case) -> Verdict | None:
     if is_verbatim(case):
         return Verdict(VERBATIM, case.best_sentence)
     copies = closest_copies(case)
-    if flips_negation(case, copies):
-        return Verdict(REVERSED, " ".join(copies[0].sentence.text.split()), "it adds or drops a negation")
-    if swaps_roles(case, copies):
-        return Verdict(REVERSED, " ".join(copies[0].sentence.text.split()), "it exchanges two of the source's phrases")
+    if copies and all(flips_negation(case, hit.sentence) for hit in copies):
+        return Verdict(REVERSED, copies[0].sentence.text, "it adds or drops a negation")
+    if copies and all(swaps_roles(case, hit.sentence) for hit in copies):
+        return Verdict(REVERSED, copies[0].sentence.text, "it exchanges two of the source's phrases")
     return None

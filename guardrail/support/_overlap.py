@@ -9,39 +9,49 @@ from typing import TypeAlias
 
 from guardrail.parsing._patterns import pattern
 from guardrail.support._case import Case
-from guardrail.support._passages import cover
+from guardrail.support._passages import Hit, cover
 from guardrail.support._terms import terms_of
 
 Features: TypeAlias = dict[str, float]
 
 _NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
+# Writers add and exchange these freely when they paraphrase, so their absence from the evidence says little.
+_LIGHT = frozenset(
+    terms_of(
+        """
+        make use get take give provide help allow offer need require involve lead cause result based important various
+        different several many much more most often usually generally typically commonly common certain specific
+        particular key main significant example instance way thing type kind factor aspect part one all only even still
+        up out over between through during after before within among across around known called considered refer mean
+        ensure able possible potential likely mention state note suggest say show find reported source information new
+        first same related due addition order available located consist contain become remain continue work play role
+        range variety number
+        """.split()
+    )
+)
+# Lengths count only over the range that the weights were fitted on.
+_CLAIM_TERMS = (3, 30)
+_EVIDENCE_TERMS = (40, 400)
 
 
 def missing_terms(case: Case) -> set[str]:
-    missing = set(case.own_terms)
-    for hit in case.hits:
-        missing -= hit.shared
-    return missing
+    return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
 
 
 def overlap(case: Case) -> Features:
     terms, missing = set(case.own_terms), missing_terms(case)
-    covering = cover(case.hits, 3)
-    near = [hit.sentence for hit in case.hits[:8]]
+    weighty = terms - _LIGHT or terms
+    covered = {term for hit in cover(case.hits, 3) for term in hit.shared}
     names = set(terms_of(case.read(" ".join(_NAME.findall(case.own)))))
-    numbers = {term for term in terms if term[0].isdigit()}
-    words = _share(terms, terms - missing)
     return {
-        "words": words,
-        "all_words": float(not missing),
-        "missing_words": log1p(len(missing)),
-        "missing_run": log1p(_longest_run(case.own_terms, missing)),
-        "best_sentence": _share(terms, covering[0].shared if covering else set()),
-        "three_sentences": _share(terms, {term for hit in covering for term in hit.shared}),
-        "pairs": _phrase_share(case.own_terms, [sentence.terms for sentence in near], words),
-        "phrases": _phrase_share(case.own_words, [sentence.words for sentence in near], words),
+        "three_sentences": _share(weighty, covered),
+        "best_stretch": max([_share(terms, _around(hit, case)) for hit in case.hits[:5]], default=0.0),
+        "phrases": _phrase_share(case.own_terms, [hit.sentence.terms for hit in case.hits[:8]], float(not missing)),
+        "names": _share(terms, names),
         "missing_names": log1p(len(names & missing)),
-        "missing_number": float(not numbers.isdisjoint(missing)),
+        "missing_number": float(any(term[0].isdigit() for term in missing)),
+        "claim_length": _log_within(len(terms), *_CLAIM_TERMS),
+        "evidence_length": _log_within(sum([passage.size for passage in case.passages]), *_EVIDENCE_TERMS),
     }
 
 
@@ -60,10 +70,10 @@ def _phrase_share(claim: Sequence[str], sentences: Iterable[Sequence[str]], if_o
     return _share(set(pairwise(claim)), {pair for sentence in sentences for pair in pairwise(sentence)})
 
 
-def _longest_run(terms: Sequence[str], missing: Set[str]) -> int:
-    """Scattered new words are a paraphrase; several in a row are a new statement."""
-    longest = run = 0
-    for term in terms:
-        run = run + 1 if term in missing else 0
-        longest = max(longest, run)
-    return longest
+def _around(hit: Hit, case: Case) -> set[str]:
+    stretch = case.passages[hit.passage].sentences[max(0, hit.place - 1) : hit.place + 2]
+    return {term for sentence in stretch for term in sentence.terms}
+
+
+def _log_within(count: int, least: int, most: int) -> float:
+    return log1p(min(max(count, least), most))

@@ -40,19 +40,20 @@ class Passage:
                 terms = terms_of(words)
                 for term in set(terms):
                     self.places[term].append(len(self.sentences))
-                self.sentences.append(Sentence(piece, words, terms))
+                self.sentences.append(Sentence(" ".join(piece.split()), words, terms))
+        self.size = sum([len(sentence.terms) for sentence in self.sentences])
 
 
 class Hit(NamedTuple):
     passage: int
     place: int
     sentence: Sentence
-    shared: frozenset[str]
+    shared: set[str]
 
 
 def search(terms: Sequence[str], passages: Sequence[Passage]) -> list[Hit]:
     """The sentences that share most with `terms`, best first. Each term that the evidence has is in one of them."""
-    wanted = frozenset(terms)
+    wanted = set(terms)
     counts: Counter[tuple[int, int]] = Counter()
     firsts: dict[str, tuple[int, int]] = {}
     for number, passage in enumerate(passages):
@@ -71,7 +72,7 @@ def search(terms: Sequence[str], passages: Sequence[Passage]) -> list[Hit]:
 def cover(hits: Sequence[Hit], most: int) -> list[Hit]:
     """Up to `most` of the hits, each the one that adds most to those before it."""
     chosen: list[Hit] = []
-    covered: frozenset[str] = frozenset()
+    covered: set[str] = set()
     while hits and len(chosen) < most:
         gains = [len(hit.shared - covered) for hit in hits]
         if not max(gains):

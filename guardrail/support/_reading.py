@@ -5,12 +5,13 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from guardrail._claims import Claim
-from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb
+from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, words_of
 from guardrail.parsing._patterns import pattern, word_set
 
 _OPENING_PRONOUN = pattern(
     r"(?i)((?:(?:however|also|additionally|moreover|furthermore|then|later|but|and|in \d{4}),? )?)"
-    r"(?:(it|they|he|she)(?![\w-])|(its|their|his|her)(?= )|(this|these|that|those)(?= (?:is|are|was|were|has|have|can|will) ))"
+    r"(?:(it|they|he|she)(?![\w'’-])(?<!(?-i:IT))|(its|their|his|her)(?= )"
+    r"|(this|these|that|those)(?= (?:is|are|was|were|has|have|can|will) ))"
 )
 # "It is important to…" and "It takes a week to…" refer to nothing.
 _EMPTY_IT = pattern(r"(?i)it(?:['’]s| is| was| may be| can be| takes) (?:\w+ ){1,3}(?:to|that|whether)\b")
@@ -22,7 +23,8 @@ _SPACE_BEFORE_STOP = pattern(r" (?=[.,;:!?](?: |$))")
 _CELL_EDGE = pattern(r"(?<!\\)\|")
 _NO_SUBJECT = word_set("i we you there here it they he she this these that those its their his her")
 _AFTER_SUBJECT = word_set("also which who that often usually now only never")
-_DETERMINERS = word_set("the a an our your each every all")
+_ARTICLES = word_set("the a an our your each every all")
+_LINKS = word_set("of and or in on at for with from to by the a an")
 _LONGEST_SUBJECT = 8
 _LONGEST_CONTEXT = 500
 
@@ -47,7 +49,7 @@ class Reader:
             rest = text[pronoun.end() :]
             return pronoun[1] + subject + ("'s" if pronoun[3] else "") + rest, None
         is_introduced = not before.endswith((".", "!", "?", "。"))
-        if is_introduced and (text[:1].islower() or not has_finite_verb(text)):
+        if is_introduced and (text[:1].islower() or not has_finite_verb(words_of(text))):
             return f"{before.rstrip(':')}: {text}", text
         return text, None
 
@@ -78,17 +80,23 @@ def _subject(sentence: str) -> str:
     words = sentence[opening.end() if opening else 0 :].split()
     if not words or words[0].lower() in _NO_SUBJECT:
         return ""
-    head = words[: _LONGEST_SUBJECT + 1]
-    for place, word in enumerate(head[1:], 1):
-        if (
-            head[place - 1].endswith((",", ":"))
-            or word.startswith("(")
-            or word in AUXILIARIES
-            or word in _AFTER_SUBJECT
-        ):
-            return " ".join(head[:place]).rstrip(",:")
-        is_inflected = word.islower() and word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "'s"))
-        follows = words[place + 1] if place + 1 < len(words) else ""
-        if is_inflected and head[place - 1].lower() not in _DETERMINERS and follows not in (*AUXILIARIES, "of", "and"):
-            return " ".join(head[:place])
+    for place in range(1, min(len(words), _LONGEST_SUBJECT + 1)):
+        if _ends_subject(words, place):
+            return " ".join(words[:place]).rstrip(",:")
     return ""
+
+
+def _ends_subject(words: list[str], place: int) -> bool:
+    last, word = words[place - 1], words[place].rstrip(".")
+    following = words[place + 1] if place + 1 < len(words) else ""
+    if last.endswith((",", ":")) or word.startswith("(") or word in AUXILIARIES or word in _AFTER_SUBJECT:
+        return True
+    if not word.islower() or word in _LINKS or last.lower() in _ARTICLES or last in _LINKS:
+        return False
+    if following in AUXILIARIES or following in ("of", "and"):
+        return False
+    follows_a_name = (
+        place > 1 and all(name[0].isupper() for name in words[:place]) and words[0].lower() not in _ARTICLES
+    )
+    is_inflected = word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "'s"))
+    return follows_a_name or is_inflected or following in _ARTICLES or has_finite_verb([last.lower(), word])

@@ -7,7 +7,7 @@ import unicodedata
 from guardrail.parsing._number_words import COUNTING_WORDS, WORD_VALUES
 from guardrail.parsing._patterns import pattern, word_set
 
-NOT = "not"
+NOT = "¬"
 """The one term for every negation, so that "never ships" meets "doesn't ship"."""
 
 _NEGATIONS = word_set("""
@@ -36,7 +36,7 @@ _IRREGULAR = dict(
 _SUFFIXES = ("ation", "ment", "ing", "ion", "ity", "ed", "ly", "er", "al")
 _STEM_LENGTH = 6
 
-_CONTRACTION = pattern(r"\b(?:can(?:not|'t)|won't|shan't)\b|n't\b")
+_NEGATING = pattern(r"\b(?:can(?:not|'t)|won't|shan't)\b|n't\b|\bnot (?:true|the case) that\b")
 # "Not only", "whether or not" and "No. 5" deny nothing.
 _FALSE_NEGATION = pattern(r"\bno(?:t (?=only\b|just\b)|(?<=or no)t\b|\.(?= ?\d)|(?= matter\b))")
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -52,8 +52,8 @@ def words_of(text: str) -> list[str]:
     text = text.casefold()
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).replace("’", "'")
-    if "n't" in text or "cannot" in text:
-        text = _CONTRACTION.sub(" not", text)
+    if "n't" in text or "not" in text:
+        text = _NEGATING.sub(" not", text)
     if "no" in text:
         text = _FALSE_NEGATION.sub(" ", text)
     return (_ASCII_WORD if text.isascii() else _WORD).findall(text)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from guardrail._chain import Context, Validator
 from guardrail._claims import Claim, Finding, Span
 from guardrail._errors import InputError
 from guardrail._evidence import Evidence
-from guardrail.support._case import Case, Tier, Verdict
-from guardrail.support._entailment import default_entailment
+from guardrail.support._case import Case, Pending, Tier, Verdict
+from guardrail.support._entailment import Entailment
 from guardrail.support._judge import Judge
 from guardrail.support._lexical import Lexical, assess_wording
 from guardrail.support._overlap import missing_terms
@@ -27,6 +28,7 @@ _OWN_SCORER_BLOCK_BELOW = 0.15
 _UNRELATED_SHARE = 0.15
 _UNRELATED_TERMS = 2
 _MAX_SUGGESTIONS = 50
+_SUGGESTED_FROM = 2_000_000
 _CLEARLY_BETTER = 0.1
 # A step of the search costs about as much as scanning this many characters.
 _SEARCH_STEP = 500
@@ -35,7 +37,7 @@ _SEARCH_STEP = 500
 def support_validator(options: Options, *, lenient: bool = False) -> Validator:
     """`lenient` is for sources such as tickets and code, whose wording is far from that of a true claim about them."""
     given = options.support
-    scorer = default_entailment() if given == "nli" else Lexical() if given is None or isinstance(given, str) else given
+    scorer = Entailment() if given == "nli" else Lexical() if given is None or isinstance(given, str) else given
     if isinstance(scorer, type):
         raise InputError(f"support is the class {scorer.__name__}; pass an instance, {scorer.__name__}()")
     block, warn = options.support_block_below, options.support_warn_below
@@ -96,7 +98,8 @@ class UnsupportedClaim:
         draft = context.once(_Draft)
         if (case := draft.cases.pop(claim.span, None)) is None:
             return ()
-        score, sentence, reason = draft.verdicts.pop(claim.span, None) or self._ask_scorer(case)
+        verdict = draft.verdicts.get(claim.span)
+        score, sentence, reason = verdict or self._ask_scorer(case)
         context.support[claim.span] = (score, sentence)
         blocks = _is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below
         if not blocks and score >= self.warn_below:
@@ -144,7 +147,12 @@ class UnsupportedClaim:
         if draft.suggestions > _MAX_SUGGESTIONS:
             return None
         terms, cited = set(case.terms), set(claim.cited_sources)
-        others = {name: self._passage(item, context) for name, item in context.evidence.items() if name not in cited}
+        sizes = accumulate(len(item.text) for item in context.evidence.values())
+        others = {
+            name: self._passage(item, context)
+            for (name, item), size in zip(context.evidence.items(), sizes, strict=True)
+            if name not in cited and size <= _SUGGESTED_FROM
+        }
         likely = nlargest(5, others, key=lambda name: len(terms & others[name].places.keys()))
         verdicts = {name: assess_wording(Case(case.claim, [others[name]], case.own)) for name in likely}
         best = max(verdicts, key=lambda name: verdicts[name].score, default=None)
@@ -158,5 +166,5 @@ def _is_unrelated(case: Case) -> bool:
     return len(terms) >= _UNRELATED_TERMS and 1 - len(missing_terms(case)) / len(terms) < _UNRELATED_SHARE
 
 
-async def _record(verdicts: Awaitable[list[Verdict]], spans: list[Span], draft: _Draft) -> None:
-    draft.verdicts.update(zip(spans, await verdicts, strict=True))
+async def _record(pending: Pending, spans: list[Span], draft: _Draft) -> None:
+    draft.verdicts.update(zip(spans, await pending(), strict=True))

@@ -1,0 +1,105 @@
+"""Fit the weights and thresholds in guardrail/support/_weights.py. Needs scikit-learn and the `nli` extra.
+
+    python evals/fit_support.py DATA --cache logits.jsonl [--write]
+
+Prints what each source scores under weights that were fitted on the others. The weights that are written are fitted on
+all sources. The blocking threshold comes from the held-out scores.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from math import floor
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from support_data import CachedClassifier, Row, by_source, print_table, read_rows
+
+from guardrail.support import _weights
+from guardrail.support._case import Case
+from guardrail.support._entailment import DEFAULT_MODEL, contradicts_copy, model_features, pairs_for
+from guardrail.support._lexical import REVERSED, evident_verdict
+from guardrail.support._overlap import Features, combine, overlap
+from guardrail.support._passages import Passage
+
+# The promise is 2%. The rest is a margin for sampling error: one standard error is 0.3% on 2,500 supported claims.
+WRONGLY_BLOCKED = 0.017
+
+# A row's features, or the score that a rule gives it without any weights.
+Reading = Features | float
+
+
+def read(row: Row, model: CachedClassifier | None) -> Reading:
+    case = Case(row.claim, [Passage(text) for text in row.evidence])
+    if verdict := evident_verdict(case):
+        return verdict.score
+    if model is None:
+        return overlap(case)
+    logits = model.classify(pairs_for(case))
+    return REVERSED if contradicts_copy(logits) else model_features(case, logits)
+
+
+def fit(examples: Sequence[tuple[Row, Reading]]) -> dict[str, float]:
+    """Each label of each source weighs the same, which puts the balanced point at 0.5."""
+    sizes = Counter((row.source, row.supported) for row, _ in examples)
+    undecided = [(row, reading) for row, reading in examples if isinstance(reading, dict)]
+    values = np.array([list(features.values()) for _, features in undecided])
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    regression = LogisticRegression(max_iter=1000).fit(
+        (values - centre) / spread,
+        [row.supported for row, _ in undecided],
+        [len(examples) / len(sizes) / sizes[row.source, row.supported] for row, _ in undecided],
+    )
+    slopes = regression.coef_[0] / spread
+    weights = {"bias": regression.intercept_[0] - slopes @ centre, **dict(zip(undecided[0][1], slopes, strict=True))}
+    return {name: round(float(weight), 3) for name, weight in weights.items()}
+
+
+def held_out_scores(examples: Sequence[tuple[Row, Reading]]) -> list[float]:
+    sources = {row.source for row, _ in examples}
+    without = {source: fit([example for example in examples if example[0].source != source]) for source in sources}
+    return [
+        combine(reading, without[row.source]) if isinstance(reading, dict) else reading for row, reading in examples
+    ]
+
+
+def threshold(rows: Sequence[Row], scores: Sequence[float]) -> float:
+    """The highest that keeps the promise both over all claims and as a mean of the sources."""
+    good = [(row.source, score) for row, score in zip(rows, scores, strict=True) if row.supported]
+    sources = {source for source, _ in good}
+    limit = sorted(score for _, score in good)[int(len(good) * WRONGLY_BLOCKED)]
+    while mean(mean(score < limit for name, score in good if name == source) for source in sources) > WRONGLY_BLOCKED:
+        limit -= 0.001
+    return floor(limit * 1000) / 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--cache", type=Path, required=True, help="a file that keeps the model's outputs between runs")
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="the default model, or a folder with its ONNX export")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    rows = read_rows(arguments.data)
+    sources = ", ".join(sorted({row.source for row in rows}))
+    lines = [
+        f'"""Written by evals/fit_support.py, from {len(rows):,} labelled claims.\n\nSources: {sources}.\n'
+        f'Model: {DEFAULT_MODEL}.\n"""'
+    ]
+    for tier, model in (("LEXICAL", None), ("ENTAILMENT", CachedClassifier(arguments.model, arguments.cache))):
+        examples = [(row, read(row, model)) for row in rows]
+        scores = held_out_scores(examples)
+        limit = threshold(rows, scores)
+        print_table(f"{tier}, each source left out of the fit, blocking below {limit}", by_source(rows, scores, limit))
+        weights = "".join(f'    "{name}": {weight},\n' for name, weight in fit(examples).items())
+        lines.append(f"{tier} = {{\n{weights}}}\n{tier}_BLOCK_BELOW = {limit}")
+    text = "\n\n".join(lines) + "\n"
+    print(f"\n{text}")
+    if arguments.write:
+        Path(_weights.__file__).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Whether a claim is a sentence of the evidence with two roles exchanged, as in "Globex bought Acme"."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from guardrail.parsing._patterns import word_set
+from guardrail.support._case import Case
+from guardrail.support._passages import Sentence
+
+# Phrases can change places around these, and the meaning stays.
+_JOINING = word_set("and or nor but with versus vs v as while whereas like unlike plus")
+_MUTUAL = word_set("""
+    married marries met meets equals equal equivalent borders bordered resembles similar same different differs adjacent
+    near next opposite aka called named known means played plays faced faces dated divorced matches related sibling
+    cousin said says
+""")
+_LINKING = word_set("is are was were be been the a an also")
+# A phrase that opens with one of these carries its role with it.
+_MARKING = word_set("in on at by for from to with of during after before since yesterday today now then said says")
+_LONGEST_COPY = 120
+_LONGEST_PHRASE = 8
+
+
+class _Exchange(NamedTuple):
+    before: list[str]
+    first: list[str]
+    between: list[str]
+    second: list[str]
+
+
+def swaps_roles(case: Case, sentence: Sentence) -> bool:
+    claim, source = case.words, sentence.words
+    if len(claim) > _LONGEST_COPY or f" {' '.join(claim)} " in f" {' '.join(source)} ":
+        return False
+    bag = Counter(claim)
+    for start in range(len(source) - len(claim) + 1):
+        window = source[start : start + len(claim)]
+        if window[0] in bag and window[-1] in bag and Counter(window) == bag and (found := _exchange(claim, window)):
+            return not _keeps_meaning(found, sentence.text.casefold())
+    return False
+
+
+def _exchange(claim: list[str], source: list[str]) -> _Exchange | None:
+    """The source as "… first between second …", if the claim is "… second between first …"."""
+    differing = [place for place, (ours, theirs) in enumerate(zip(claim, source, strict=True)) if ours != theirs]
+    start, end = differing[0], differing[-1] + 1
+    ours, theirs = claim[start:end], source[start:end]
+    sizes = range(1, min(len(ours) - 1, _LONGEST_PHRASE + 1))
+    firsts = [size for size in sizes if theirs[:size] == ours[-size:]]
+    seconds = [size for size in sizes if ours[:size] == theirs[-size:]]
+    found = [
+        _Exchange(source[:start], theirs[:first], theirs[first:-second], theirs[-second:])
+        for first in firsts
+        for second in seconds
+        if theirs[first:-second] and theirs[first:-second] == ours[second:-first]
+    ]
+    return max(found, key=lambda exchange: len(exchange.between), default=None)
+
+
+def _keeps_meaning(exchange: _Exchange, text: str) -> bool:
+    before, first, between, second = exchange
+    link = [word for word in between if word not in _JOINING and word not in _LINKING]
+    is_joined = between[-1] in _JOINING or not link
+    is_mutual = len(link) <= 3 and not _MUTUAL.isdisjoint(link)
+    is_listed = f"{first[-1]}, {between[0]}" in text and f"{between[-1]}, {second[0]}" in text
+    is_parallel = link == [word for word in before if word not in _LINKING][-len(link) :]  # "in Oslo in 1950"
+    return is_joined or is_mutual or is_listed or is_parallel or not _MARKING.isdisjoint((first[0], second[0]))
