@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import islice
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from guardrail._claims import Claim, Span
@@ -77,8 +77,8 @@ def claim_of(draft: str, span: Span, error: ReviewError, known: Iterable[str]) -
 
 def edits_between(old: str, new: str, offset: int = 0) -> list[Edit]:
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    head = len(commonprefix([before, after]))
-    tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
+    head = _count_alike(before, after)
+    tail = _count_alike(before[head:][::-1], after[head:][::-1])
     offset += len("".join(before[:head]))
     before, after = before[head : len(before) - tail], after[head : len(after) - tail]
     if len(before) + len(after) > _MAX_DIFF_TOKENS:  # the matcher is quadratic
@@ -92,10 +92,16 @@ def edits_between(old: str, new: str, offset: int = 0) -> list[Edit]:
     return edits
 
 
+def _count_alike(before: list[str], after: list[str]) -> int:
+    differing = (number for number, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
+    return next(differing, min(len(before), len(after)))
+
+
 def apply_edits(text: str, edits: Iterable[Edit], within: Span | None = None) -> str:
     """Of edits that overlap, the first is made. With `within`, return only what that span becomes."""
     position, stop = within or (0, len(text))
-    pieces, first = [], position
+    first = position
+    pieces: list[str] = []
     for edit in sorted(set(edits)):
         is_outside = (
             edit.start > stop
@@ -122,11 +128,13 @@ def _locate(fields: dict[str, Any], citation: str, changed: list[Edit]) -> Revie
         return [Edit(place + edit.start, place + edit.end, edit.text) for edit in fix]
 
     made = set(changed)
-    places = (
-        [place for place in found if made.issuperset(moved(place))]
-        or [place for place in found if any(e.start <= place + len(current) and place <= e.end for e in changed)]
-        or found[:1]
-    )
+    starts = [edit.start for edit in changed]
+
+    def is_changed(place: int) -> bool:
+        nearest = bisect_right(starts, place + len(current))
+        return nearest > 0 and place <= changed[nearest - 1].end
+
+    places = [place for place in found if made.issuperset(moved(place))] or [*filter(is_changed, found)] or found[:1]
     rule_ids = (_rule_id("RB", fields.get("rb_rule")), _rule_id("BB", fields.get("bluebook_rule")))
     edits = tuple(edit for place in places for edit in moved(place))
     return ReviewError(fields, tuple(filter(None, rule_ids)), tuple(places), edits)

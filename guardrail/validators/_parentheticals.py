@@ -22,17 +22,23 @@ _REASONS = {
 _CALLS_WRONG = pattern(
     r"(?i)\b(?:(?:should|must|needs? to|ought to|has to)(?: \w+){0,4}? (?:lower[- ]?case|small letter)"
     r"|(?:should|must)(?:n['’]t| not)(?: \w+){0,4}? (?:capital|upper[- ]?case)"
-    r"|(?:wrongly|incorrectly|improperly|erroneously|mistakenly|needlessly) (?:capitali[sz]|(?:begins|starts) with a cap)"
+    r"|(?:wrongly|incorrectly|improperly|erroneously|mistakenly|needlessly) "
+    r"(?:capitali[sz]|(?:begins|starts) with a cap)"
     r"|capital(?:i[sz]ation| letter)?(?: \S+){0,4}? (?:is|was) (?:wrong|incorrect|an error|improper)"
-    r"|(?:has|contains) a capitali[sz]ation error|(?:change|make|put)(?: \S+){1,6}? lower[- ]?case|^lower-?case (?:the|it))"
+    r"|(?:has|contains) a capitali[sz]ation error|(?:change|make|put)(?: \S+){1,6}? lower[- ]?case"
+    r"|^lower-?case (?:the|it))"
 )
 _CONCEDES = pattern(
     r"(?i)\b(?:not|n['’]t|never|no) (?:\w+ ){0,4}(?:lower|wrongly|incorrectly|improperly|small|wrong)|\bkeeps?\b"
     r"|\b(?:unless|except|only|whereas|however|but|while|although|normally|generally|usually)\b"
 )
+_REJECTS = pattern(
+    r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: (?:write|use|be|read|become|change \w+ to))?|rather than|instead of) \Z"
+)
+_LONG_QUOTATION = pattern(r"[“\"][^“”\"]{20,400}+[”\"]")
 _GENERAL = pattern(r"(?i)\b(?:an?|every|any) (?:\w+ )?parenthetical|\bparentheticals\b")
 _OPENING_WORDS = pattern(r"\S+(?:\s+\S+){0,2}")
-_LOWERCASE_QUOTATION = pattern(r"\([\"“]([a-z])([^\"“”]{10,40})")
+_LOWERCASE_QUOTATION = pattern(r"\([\"“]([a-z][^\"“”]{10,40})")
 _MAX_PROTECTED = 200
 
 
@@ -41,19 +47,22 @@ class MisflaggedParenthetical:
     is_quick = True
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
-        if "(" in claim.text:
-            for match in _LOWERCASE_QUOTATION.finditer(claim.text):
-                for item in context.sources_of(claim):
-                    context._count_search(len(item.text))
-                    capitalised = match[1].upper() + match[2]
-                    if (f"(“{capitalised}" in item.text or f'("{capitalised}' in item.text) and match[0][
-                        2:
-                    ] not in item.text:
-                        return [misflagged(claim.span, "quotation")]
+        if "(" in claim.text and _recases_evidence(claim, context):
+            return [misflagged(claim.span, "quotation")]
         if "(" not in context.question:
             return ()
         wronged = wronged_in_prose(claim.text, context)
         return [misflagged(claim.span, wronged.kind)] if wronged else ()
+
+
+def _recases_evidence(claim: Claim, context: Context) -> bool:
+    for match in _LOWERCASE_QUOTATION.finditer(claim.text):
+        capitalised = match[1][0].upper() + match[1][1:]
+        for item in context.sources_of(claim):
+            context._count_search(len(item.text))
+            if match[1] not in item.text and any(f"({mark}{capitalised}" in item.text for mark in '“"'):
+                return True
+    return False
 
 
 def misflagged(span: Span, kind: str) -> Finding:
@@ -71,19 +80,10 @@ def wronged_in_prose(text: str, context: Context) -> Parenthetical | None:
     if not protected:
         return None
     context._count_search(len(text) * len(protected) * 10)
-    calls_wrong = _CALLS_WRONG.search(text) is not None
-    concedes = _CONCEDES.search(text) is not None
+    own_words = _LONG_QUOTATION.sub("“”", text)
+    calls_wrong, concedes = _CALLS_WRONG.search(own_words), _CONCEDES.search(own_words)
     for parenthetical, opening in protected:
-        recased = opening[0].lower() + opening[1:]
-        # Inside a sentence of the answer's own, a quotation may well start in lowercase.
-        lead = r"[(][\"“‘'*_\[]{0,3}" if parenthetical.kind == "quotation" else r"[(][*_]{0,2}"
-        if re.search(lead + re.escape(recased), text) and not (
-            concedes and re.search(r"(?i)\b(?:not|n['’]t|never)\b", text)
-        ):
-            return parenthetical
-        word = re.escape(opening.split()[0].rstrip('.,”")'))
-        changed = rf"{word}\b[^.]{{0,80}}?\b(?:to|be|with|read)\W{{1,4}}{word[0].lower()}{word[1:]}\b"
-        if not concedes and word[0].isalpha() and re.search(changed, text):
+        if _shows_recased(text, opening) or (not concedes and _asks_to_recase(text, opening)):
             return parenthetical
     if not calls_wrong or concedes:
         return None
@@ -93,6 +93,19 @@ def wronged_in_prose(text: str, context: Context) -> Parenthetical | None:
     if named or others or _GENERAL.search(text):
         return named[0] if named else None
     return next((p for p, _ in protected if p.kind != "court"), None)
+
+
+def _shows_recased(text: str, opening: str) -> bool:
+    """Only after a bracket: inside a sentence of the answer's own, a quotation may well start in lowercase."""
+    recased = rf"[(][\"“‘'*_\[]{{0,4}}{re.escape(opening[0].lower())}\]?{re.escape(opening[1:].removeprefix(']'))}"
+    places = (match.start() for match in re.finditer(recased, text))
+    return any(not _REJECTS.search(text, max(0, place - 40), place) for place in places)
+
+
+def _asks_to_recase(text: str, opening: str) -> bool:
+    word = opening.split()[0].rstrip('.,”")')
+    old, new = re.escape(word), re.escape(word[0].lower() + word[1:])
+    return re.search(rf"{old}\b[^.]{{0,80}}?\b(?:to|be|with|read)\W{{1,4}}{new}\b", text) is not None
 
 
 def _mentions(text: str, opening: str) -> bool:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from guardrail._chain import Context
 from guardrail._claims import Claim, Finding, Span
-from guardrail.parsing._parentheticals import Parenthetical, find_quotations
+from guardrail.parsing._parentheticals import Parenthetical
 from guardrail.parsing._patterns import pattern
+from guardrail.parsing._quotation_marks import MARKUP, find_quotations
 from guardrail.parsing._review import Edit, Review, ReviewError, apply_edits
 from guardrail.validators import _parentheticals as parentheticals
 from guardrail.validators._citations import empty_source, unknown_id
 from guardrail.validators._quotes import is_quoted_from
 
-_MARKUP = pattern(r"\[/?SC\]|[*_]")
 _QUOTED_WORD = pattern(r"[^\W_]+|[§¶&%$]")
 _ABOUT_CASE = pattern(r"(?i)capitali[sz]|lower[- _]?case")
 
@@ -101,7 +101,7 @@ def recased_parenthetical(edits: Sequence[Edit], context: Context) -> Parentheti
     for parenthetical in parentheticals.parentheticals_of(context):
         letter = parenthetical.letter
         if parenthetical.keeps_capital and letter is not None and any(e.start <= letter < e.end for e in edits):
-            fixed = _MARKUP.sub("", apply_edits(citation, edits, (parenthetical.start, parenthetical.end)))
+            fixed = MARKUP.sub("", apply_edits(citation, edits, (parenthetical.start, parenthetical.end)))
             if next(filter(str.isalpha, fixed), "") == citation[letter].swapcase() != citation[letter]:
                 return parenthetical
     return None
@@ -117,7 +117,7 @@ def alters_quotation(edits: Sequence[Edit], context: Context) -> bool:
 
 
 def _quoted_words(text: str) -> list[str]:
-    return _QUOTED_WORD.findall(_MARKUP.sub("", text))
+    return _QUOTED_WORD.findall(MARKUP.sub("", text))
 
 
 def _called_wrong(error: ReviewError, context: Context) -> Parenthetical | None:

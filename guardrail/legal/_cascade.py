@@ -1,0 +1,58 @@
+"""One fix can reveal another fault. Folding those into the first findings makes fixing once enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from guardrail._claims import Finding, Span
+from guardrail.parsing._review import Edit, apply_edits
+
+T = TypeVar("T")
+
+
+def is_fixed(finding: Finding) -> bool:
+    return finding.severity == "error" and finding.fix is not None
+
+
+def edits_of(findings: Iterable[Finding]) -> list[Edit]:
+    return [Edit(*finding.span, finding.fix or "") for finding in findings if is_fixed(finding)]
+
+
+def overlapping(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator[list[T]]:
+    """Runs of items whose spans overlap, each led by the first and widest."""
+    group: list[T] = []
+    end = 0
+    for item in sorted(items, key=lambda item: (span_of(item)[0], -span_of(item)[1])):
+        if group and span_of(item)[0] >= end:
+            yield group
+            group = []
+        group.append(item)
+        end = max(end, span_of(item)[1])
+    if group:
+        yield group
+
+
+def fold(earlier: list[Finding], fixed: str, later: list[Finding]) -> Iterator[Finding]:
+    """`earlier` made `fixed`, in which `later` were found. Gives the fixes of both, with spans in the first text."""
+    placed: list[tuple[Span, Finding, bool]] = [(finding.span, finding, True) for finding in later]
+    shift = 0
+    for finding in earlier:
+        start = finding.span[0] + shift
+        placed.append(((start, start + len(finding.fix or "")), finding, False))
+        shift += _growth(finding)
+    shift = 0
+    # A deletion has no width in `fixed`. With its neighbours, it meets a later fix that starts or ends there.
+    for group in overlapping(placed, lambda item: (item[0][0] - (item[1].fix == ""), item[0][1] + (item[1].fix == ""))):
+        start, end = min(span[0] for span, _, _ in group), max(span[1] for span, _, _ in group)
+        first = [finding for _, finding, is_later in group if not is_later]
+        edits = edits_of(finding for _, finding, is_later in group if is_later)
+        growth = sum(map(_growth, first))
+        lead = first[0] if first else group[0][1]
+        yield replace(lead, span=(start - shift, end - shift - growth), fix=apply_edits(fixed, edits, (start, end)))
+        shift += growth
+
+
+def _growth(finding: Finding) -> int:
+    return len(finding.fix or "") - (finding.span[1] - finding.span[0])

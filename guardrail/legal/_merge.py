@@ -1,0 +1,158 @@
+"""Merges what a model found with what code found, by place and rule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from guardrail._claims import Finding, Span
+from guardrail._evidence import Evidence
+from guardrail._result import Result
+from guardrail.legal._cascade import is_fixed
+from guardrail.legal._jurisdiction import check_for
+from guardrail.legal._markup import Styled
+from guardrail.legal._passage import Passage
+from guardrail.legal._report import Dropped, Entry, edit_of, in_context, span_of
+from guardrail.legal._settings import Settings
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._review import Edit, ReviewError, apply_edits, read_review
+
+_UNSTATED_CONFIDENCE = 0.5
+_FIRST_SENTENCE = pattern(r"(?s).{1,300}?(?:(?<=[a-z]{3})\.(?=\s[A-Z])|\Z)")
+
+
+class Merger:
+    def __init__(self, passage: Passage, settings: Settings, rules: Mapping[str, Evidence]) -> None:
+        self.errors: list[Entry] = []
+        self.warnings: list[Entry] = []
+        self.dropped: list[Dropped] = []
+        self._passage, self._settings, self._rules = passage, settings, rules
+        self._unchecked: set[str] = set()
+
+    def add_findings(self, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            if finding.rule == "check-failed":
+                self._unchecked.add(finding.message.split()[0])
+            else:
+                (self.errors if is_fixed(finding) else self.warnings).append(self._from_code(finding))
+
+    def add_model_review(self, result: Result) -> None:
+        """`result` is the `review` profile's verdict, which says what errors are provably false."""
+        failed = {finding.span: finding for finding in result.findings if finding.severity == "error"}
+        errors = read_review(result.draft, self._passage.raw).errors
+        for span, error in sorted(errors.items(), key=lambda item: _rank(item[1])):
+            if span in failed:
+                self._drop(self._from_model(error, error.edits), f"{failed[span].rule}: {failed[span].message}")
+                continue
+            check = check_for(error, self._passage)
+            per_place = len(error.edits) // len(error.places)
+            for first in range(0, len(error.edits), per_place):
+                self._weigh(error, error.edits[first : first + per_place], check)
+        self.errors.sort(key=span_of)
+
+    def corrected(self) -> str:
+        return apply_edits(self._passage.raw, map(edit_of, self.errors))
+
+    def _weigh(self, error: ReviewError, edits: Sequence[Edit], check: str | None) -> None:
+        entry = self._from_model(error, edits)
+        if rivals := [kept for kept in self.errors if _overlap(span_of(kept), span_of(entry))]:
+            return self._settle(entry, rivals)
+        doubts = [doubt for doubt in self.warnings if _overlap(span_of(doubt), span_of(entry))]
+        # A check that the journal has made a warning stays one, whatever the model thinks.
+        doubts = [doubt for doubt in doubts if self._settings.level(doubt["error_type"]) != "warning"]
+        if doubts and self._agree(entry, doubts):
+            self.warnings = [warning for warning in self.warnings if warning not in doubts]
+            entry["confidence"], entry["found_by"] = _raised(entry["confidence"], doubts[0]["confidence"]), "both"
+        elif check and check not in self._unchecked:
+            if (level := self._settings.level(check)) in ("off", "warning"):
+                return self._drop(entry, f"check-disabled: the config sets {check} to {level}")
+            return self._drop(entry, f"not-confirmed: code checks {check}, and finds no such error here")
+        return self.errors.append(entry)
+
+    def _settle(self, entry: Entry, rivals: list[Entry]) -> None:
+        """What is already kept outranks `entry`: code's findings, then house rules, then the more confident."""
+        if self._agree(entry, rivals):
+            for kept in rivals:
+                kept["confidence"] = _raised(kept["confidence"], entry["confidence"])
+                kept["found_by"] = "model" if kept["found_by"] == "model" else "both"
+        elif any(kept["found_by"] != "model" for kept in rivals):
+            self._drop(entry, "conflict: code has another fix for this place")
+        elif rivals[0]["rule_source"] != entry["rule_source"]:
+            self._drop(entry, "conflict: a house rule has another fix for this place")
+        else:
+            self._drop(entry, "conflict: a finding of no less confidence has another fix for this place")
+
+    def _agree(self, entry: Entry, others: list[Entry]) -> bool:
+        if any(other["fix"] is None for other in others):
+            return False
+        ours, theirs = (Styled(apply_edits(self._passage.raw, map(edit_of, side))) for side in (others, [entry]))
+        return ours.plain == theirs.plain and all(
+            mine == other or character.isspace()
+            for character, mine, other in zip(ours.plain, ours.styles, theirs.styles, strict=True)
+        )
+
+    def _drop(self, entry: Entry, reason: str) -> None:
+        self.dropped.append({**entry, "reason": reason})
+
+    def _from_code(self, finding: Finding) -> Entry:
+        text, authority = self._passage.raw, self._settings.authority(finding.rule)
+        current, correct = in_context(
+            text, finding.span, text[slice(*finding.span)] if finding.fix is None else finding.fix
+        )
+        rule = self._rules.get(authority.evidence_id)
+        quoted = _FIRST_SENTENCE.match(rule.text) if rule else None
+        return Entry(
+            error_type=finding.rule,
+            description=finding.message,
+            rb_rule=authority.number if authority.book == "redbook" else None,
+            bluebook_rule=authority.number if authority.book == "bluebook" else None,
+            rule_source=authority.book,
+            rule_text_quote=quoted[0] if quoted else None,
+            confidence=finding.confidence,
+            current=current,
+            correct=correct,
+            span=list(finding.span),
+            fix=finding.fix,
+            found_by="code",
+        )
+
+    def _from_model(self, error: ReviewError, edits: Sequence[Edit]) -> Entry:
+        fields, text = error.fields, self._passage.raw
+        numbers: dict[str, Any] = {name[:2]: name[3:] for name in error.rule_ids}
+        current, correct, span, fix = fields["current"], fields["correct"], None, None
+        if edits:
+            span = (edits[0].start, edits[-1].end)
+            fix = apply_edits(text, edits, span)
+            if text.count(current) > 1:
+                current, correct = in_context(text, span, fix)
+        return Entry(
+            error_type=fields["error_type"],
+            description=fields["description"],
+            rb_rule=numbers.get("RB"),
+            bluebook_rule=numbers.get("BB"),
+            rule_source="redbook" if "RB" in numbers else "bluebook" if numbers else None,
+            rule_text_quote=fields.get("rule_text_quote"),
+            # Only code is certain.
+            confidence=min(0.99, fields.get("confidence", _UNSTATED_CONFIDENCE)),
+            current=current,
+            correct=correct,
+            span=list(span) if span else None,
+            fix=fix,
+            found_by="model",
+        )
+
+
+def _rank(error: ReviewError) -> tuple[bool, float]:
+    is_house_rule = any(name.startswith("RB_") for name in error.rule_ids)
+    return not is_house_rule, -error.fields.get("confidence", _UNSTATED_CONFIDENCE)
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    """An insertion also meets what it touches."""
+    if one[0] == one[1] or other[0] == other[1]:
+        return one[0] <= other[1] and other[0] <= one[1]
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def _raised(confidence: float, other: float) -> float:
+    return max(confidence, min(0.995, round(1 - (1 - confidence) * (1 - other), 4)))

@@ -1,0 +1,78 @@
+"""What the checks read, parsed once, and what they report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from re import Match
+from typing import NamedTuple
+
+from guardrail._claims import Span
+from guardrail.legal._markup import Styled
+from guardrail.parsing._parentheticals import find_parentheticals
+from guardrail.parsing._patterns import pattern
+from guardrail.parsing._quotation_marks import find_quotations
+from guardrail.parsing._review import Edit
+
+NBSP = "\u00a0"
+HIDDEN = "\ufffc"
+
+_ADDRESS = pattern(r"(?i)\b(?:https?://|www\.|perma\.cc/)[^\s<>“”]++")
+_CODE = pattern(r"(?m)^```[^`]*+```|(?<!`)`[^`\n]++`|(?<=\])\([^\s()]*+(?: \"[^\"\n]*+\")\)|</?[a-z]++ [^<>\n]*+>")
+_BLOCK_QUOTATION = pattern(r"(?m)^ {0,3}>.*")
+_SPACES = str.maketrans("\u00a0\u202f\u2009\t\r\u2011", "     -")
+
+
+class Fault(NamedTuple):
+    start: int
+    end: int
+    """In the passage's plain text."""
+    message: str
+    edits: list[Edit] | None
+    """To the raw text. `None` leaves the fix to a person."""
+    is_doubtful: bool = False
+
+
+class Passage(Styled):
+    """Each view has the length of `plain`, so that a match in one is a place in all."""
+
+    def __init__(self, raw: str) -> None:
+        super().__init__(raw)
+        self.parentheticals = find_parentheticals(raw)
+        hidden = [
+            *map(_without_punctuation, _ADDRESS.finditer(self.plain)),
+            *(m.span() for m in _CODE.finditer(self.plain)),
+        ]
+        self.text = _blanked(self.plain.translate(_SPACES), hidden)
+        """With every kind of space made plain, and addresses and code hidden."""
+        quotations = [(self.index_of(start), self.index_of(end)) for start, end in find_quotations(raw)]
+        self.unquoted = _blanked(self.text, [*quotations, *(m.span() for m in _BLOCK_QUOTATION.finditer(self.text))])
+        """With quotations hidden too. A check that changes words or case reads this, and so cannot touch them."""
+        insides = [(self.index_of(found.start) + 1, self.index_of(found.end) - 1) for found in self.parentheticals]
+        self.outline = _blanked(self.unquoted, insides)
+        """With the insides of parentheticals hidden too."""
+
+    def before(self, index: int, length: int = 40) -> str:
+        return self.unquoted[max(0, index - length) : index]
+
+    def rewrite(self, start: int, end: int, text: str, message: str) -> Fault:
+        return Fault(start, end, message, self.replace(start, end, text))
+
+    def lacks_italics(self, start: int, end: int) -> bool:
+        return any(not self.is_italic(index) and self.text[index] not in " ,\n" for index in range(start, end))
+
+
+def _without_punctuation(address: Match[str]) -> Span:
+    """A quotation mark at the end belongs to the address only if it has a partner there."""
+    kept = address[0].rstrip(".,;:)]\"'’")
+    following = address[0][len(kept) : len(kept) + 1]
+    is_partner = following in ('"', "'") and f"={following}" in kept and kept.count(following) % 2
+    return address.start(), address.start() + len(kept) + bool(is_partner)
+
+
+def _blanked(text: str, spans: Iterable[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if end > (start := max(start, position)):
+            pieces += [text[position:start], HIDDEN * (end - start)]
+            position = end
+    return "".join(pieces) + text[position:]

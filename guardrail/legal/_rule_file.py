@@ -1,0 +1,90 @@
+"""A journal's rule file (schemas/rules.schema.json), read as evidence."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from guardrail._errors import InputError
+from guardrail._evidence import Evidence
+from guardrail._files import read_text
+from guardrail._options import Path
+from guardrail._resources import schema_validator
+from guardrail.legal._settings import BOOKS, Authority
+
+RuleSource: TypeAlias = Path | Mapping[str, Any] | None
+
+_DEFAULT = os.path.join(os.path.dirname(__file__), "data", "rules.json")
+
+
+class RuleFile(NamedTuple):
+    rules: dict[str, Evidence]
+    """By ID, house rules first."""
+    tables: dict[str, list[str]]
+    """Each table's rows, by its ID."""
+
+
+def load_rules(rules: RuleSource = None) -> list[Evidence]:
+    """Every rule and table of a rule file, or of the default one, as evidence for the `review` profile."""
+    file = read_rule_file(rules)
+    return [*file.rules.values(), *(Evidence(name, "\n".join(rows)) for name, rows in file.tables.items())]
+
+
+def read_rule_file(source: RuleSource) -> RuleFile:
+    if not isinstance(source, str | os.PathLike | Mapping | None):
+        raise InputError(f"rules must be the path of a rule file, or its contents, not {type(source).__name__}")
+    name = "rules" if isinstance(source, Mapping) else source or _DEFAULT
+    try:
+        # As a float, rule 10.10 would become rule 10.1.
+        books = dict(source) if isinstance(source, Mapping) else json.loads(read_text(name), parse_float=str)
+        for fault in schema_validator("rules").iter_errors(books):
+            expected = f"expected {fault.validator} {fault.validator_value}"
+            raise InputError(
+                f"{name}: at {fault.json_path}: {fault.message if fault.validator == 'required' else expected}"
+            )
+        file = _flattened(books)
+    except RecursionError:
+        raise InputError(f"{name}: nested too deeply; flatten it") from None
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{name}: not valid JSON: {error}") from None
+    if not file.rules:
+        raise InputError(f'{name}: holds no rules; put them under {{"redbook": {{"rules": [...]}}}} or "bluebook"')
+    return file
+
+
+def _flattened(books: dict[str, Any]) -> RuleFile:
+    file = RuleFile({}, {})
+    for book in BOOKS:
+        for rule in _with_children(books.get(book, {}).get("rules", ())):
+            name, title = Authority(book, str(rule["id"]).strip().rstrip(".")).evidence_id, rule.get("title")
+            text = rule.get("text") or title or ""
+            if earlier := file.rules.get(name):  # a rule that runs over several entries
+                text, title = f"{earlier.text}\n{text}", earlier.title
+            file.rules[name] = Evidence(name, text, title)
+        for table, rows in (books.get(book, {}).get("tables") or {}).items():
+            if (name := Authority(book, str(table)).evidence_id) not in file.rules:
+                file.tables[name] = list(_rows(rows))
+    return file
+
+
+def _with_children(rules: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for rule in rules:
+        yield rule
+        yield from _with_children(rule.get("children") or [])
+
+
+def _rows(table: object) -> Iterator[str]:
+    if isinstance(table, Mapping):
+        for key, value in table.items():
+            yield from _rows(value) if isinstance(value, Mapping | list) else [f"{key}: {value}"]
+    elif isinstance(table, list):
+        for entry in table:
+            cells = list(entry.values()) if isinstance(entry, Mapping) else entry
+            is_flat = isinstance(cells, list) and not any(isinstance(cell, Mapping | list) for cell in cells)
+            yield from [" | ".join(map(str, cells))] if is_flat else _rows(entry)
+    else:
+        yield from str(table).splitlines()

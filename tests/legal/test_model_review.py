@@ -1,0 +1,197 @@
+import json
+import os
+
+import pytest
+
+import guardrail
+from guardrail.legal import fix, load_rules, review
+from tests.helpers.provider import Raw
+from tests.legal.reviews import error, written
+
+TEXT = "Oakes, 12 F.3d 40, 44 (9th Cir.) (Holding so) (“The term is narrow.”); 9 U.S.C. §\u00a012, 14."
+YEAR = error("(9th Cir.)", "(9th Cir. 1994)", bluebook_rule="10.5")
+
+
+class Scripted:
+    def __init__(self, *replies):
+        self.replies, self.prompts = replies, []
+
+    def __call__(self, messages):
+        self.prompts.append(messages)
+        reply = self.replies[min(len(self.prompts), len(self.replies)) - 1]
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": staticmethod(lambda seconds: None)}))
+
+
+def reviewed(*errors, text=TEXT, **options):
+    result = review(text, model=Scripted(written(text, *errors)), **options)
+    verdict = guardrail.check(json.dumps(result), load_rules(options.get("rules")), question=text, profile="review")
+    assert verdict.status == "grounded", verdict.explain()
+    return result
+
+
+def summary(result):
+    return [(entry["found_by"], entry["confidence"]) for entry in result["errors"]]
+
+
+def test_code_and_model_findings_are_merged():
+    result = reviewed(YEAR)
+    assert summary(result) == [("model", 0.8), ("code", 1.0)]
+    assert result["corrected_version"] == TEXT.replace("Cir.)", "Cir. 1994)").replace("Holding", "holding")
+    assert (result["is_correct"], result["complete"], result["answered_by"]) == (False, True, "primary")
+
+
+def test_agreement_with_code_gives_one_finding():
+    result = reviewed(error("(Holding so)", "(holding so)"))
+    assert (summary(result), result["dropped"]) == ([("both", 1.0)], [])
+
+
+def test_agreement_raises_a_models_confidence():
+    assert summary(reviewed(YEAR, {**YEAR, "current": "Cir.)", "correct": "Cir. 1994)"}))[0] == ("model", 0.96)
+    doubtful = reviewed(error("(Price", "(price"), text="Oakes, 12 F.3d at 4 (Price controls upheld).")
+    assert (summary(doubtful), doubtful["warnings"]) == ([("both", 0.9)], [])
+
+
+@pytest.mark.parametrize(
+    ("false", "reason"),
+    [
+        (error("“The term", "“the term"), "misflagged-parenthetical"),
+        (error("is narrow", "is wide"), "altered-quotation"),
+        (error("Oakes", "Oakes"), "no-change"),
+        (error("Brill", "Brill, Inc."), "span-not-found"),
+        (error("Oakes", "Oaks", bluebook_rule="99"), "unknown-id"),
+        (error("Oakes", "Oaks", bluebook_rule="N/A"), "uncited-claim"),
+        (error("Holding", "Finding"), "conflict: code"),
+        (error("12 F.3d", "12\u00a0F.3d"), "not-confirmed: code checks breaking-space"),
+        (error("“The term is narrow.”", '"The term is narrow."'), "not-confirmed: code checks straight-quote"),
+        (error("9th Cir.", "Ninth Cir.", error_type="court_abbreviation"), "not-confirmed: code checks abbreviation"),
+    ],
+)
+def test_dropped_findings_stay_visible(false, reason):
+    result = reviewed(false)
+    [dropped] = result["dropped"]
+    assert dropped["reason"].startswith(reason) and dropped["current"] == false["current"]
+    assert result["corrected_version"] == fix(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("text", "current", "correct", "check"),
+    [
+        ("Oakes v.\u00a0Bar Association, 1 U.S. 4.", "Association", "Ass’n", "abbreviation"),
+        ("*Id.* at 1240–41.", "1240–41", "1240-1241", "page-range"),
+        ("No.\u00a021-CV-6425 (RICO).", " (RICO)", "", "judge-initials"),
+        ("For more, see Hale, 3 U.S. 1.", "see", "*see*", "signal"),
+        ("*Id.* at 4.", "*Id.*", "Id.", "short-form"),
+        ("Hale, 3 U.S. 1 (holding so).", "holding", "Holding", "parenthetical-capital"),
+    ],
+)
+def test_a_fix_is_known_by_its_effect_whatever_it_is_called(text, current, correct, check):
+    result = reviewed(error(current, correct), text=text)
+    assert result["is_correct"] and check in result["dropped"][0]["reason"]
+
+
+def test_a_model_cannot_bring_back_a_check_that_is_off():
+    result = reviewed(error("(Holding", "(holding"), config={"checks": {"parenthetical-capital": {"severity": "off"}}})
+    assert result["is_correct"] and result["dropped"][0]["reason"].startswith("check-disabled")
+
+
+def test_a_house_rule_wins_over_the_bluebook():
+    house = error("(9th Cir.)", "(9th Cir. n.d.)", rb_rule="10.12", bluebook_rule=None, confidence=0.3)
+    result = reviewed(YEAR, house)
+    assert "n.d." in result["corrected_version"] and "1994" not in result["corrected_version"]
+    assert "house rule" in result["dropped"][0]["reason"]
+
+
+def test_three_attempts_then_the_fallback_with_the_same_prompt():
+    primary, fallback = Scripted(OSError("key sk-1"), "Looks fine.", None), Scripted(written(TEXT, YEAR))
+    result = review(TEXT, model=primary, fallback=fallback)
+    assert [call["outcome"] for call in result["attempts"]] == ["unreachable", "unusable", "unusable", "answered"]
+    assert (result["answered_by"], result["complete"], len(result["errors"])) == ("fallback", True, 2)
+    assert primary.prompts == fallback.prompts * 3
+    assert "sk-1" not in json.dumps(result)
+
+
+def test_a_later_attempt_spares_the_fallback():
+    fallback = Scripted()
+    assert review(TEXT, Scripted("{", written(TEXT)), fallback=fallback)["answered_by"] == "primary"
+    assert fallback.prompts == []
+
+
+def test_when_both_fail_codes_findings_come_back_incomplete():
+    result = review(TEXT, model=Scripted(guardrail.REFUSAL), fallback=Scripted(TimeoutError()))
+    assert (result["complete"], result["answered_by"], result["overall_confidence"]) == (False, None, 0)
+    assert summary(result) == [("code", 1.0)] and result["notes"].startswith("Incomplete")
+
+
+def test_the_prompt_holds_the_classification_and_what_code_found():
+    review(TEXT, model := Scripted(written(TEXT)))
+    prompt = model.prompts[0][-1]["content"]
+    assert '"(Holding so)": explanatory' in prompt and '"(“The term is narrow.”)": quotation' in prompt
+    assert "- parenthetical-capital:" in prompt and prompt.endswith(TEXT)
+
+
+def test_relevant_rules_are_retrieved_house_rules_first(tmp_path):
+    filler = [{"id": f"20.{n}", "title": "Treaties", "text": "Name each signatory abroad. " * 9} for n in range(300)]
+    statutes = {"id": "12", "title": "Laws", "children": [{"id": "N", "title": "Statutes", "text": "Cite the code."}]}
+    books = {
+        "bluebook": {"rules": [*filler, statutes], "tables": {"T7": {"Circuit": "Cir.", "Probate": "Prob."}}},
+        "redbook": {
+            "rules": [{"id": "2.1", "title": "Courts", "text": "Always give the year of a decision's parenthetical."}]
+        },
+    }
+    (path := tmp_path / "rules.json").write_text(json.dumps(books).replace('"N"', "12.10"), encoding="utf-16")
+    result = review(TEXT, model := Scripted(written(TEXT)), rules=path)
+    assert result["file_search_confirmation"] == "Rules in the prompt: RB_2.1, BB_12.10, BB_T7."
+    assert "Circuit: Cir." in model.prompts[0][-1]["content"] and "Probate" not in model.prompts[0][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"rules": []}', "holds no rules"),
+        ('{"redbook": {"rules": [{"title": "x"}]}}', r"redbook.rules\[0\]: 'id' is a required"),
+        ('{"version": 2}', "version"),
+    ],
+    ids=range(5),
+)
+def test_bad_rule_files(tmp_path, content, message):
+    (path := tmp_path / "rules.json").write_text(content)
+    with pytest.raises(guardrail.InputError, match=f"rules.json: .*{message}"):
+        review(TEXT, rules=path)
+
+
+@pytest.mark.parametrize("options", [{"model": 5}, {"model": ""}, {"fallback": str}, {"rules": 5}])
+def test_bad_options(options):
+    with pytest.raises(guardrail.InputError):
+        review(TEXT, **options)
+
+
+def test_a_named_model_is_asked_for_structured_output_and_the_sdk_does_not_retry(provider):
+    provider.says(lambda body: Raw(500, "{}") if body["model"] == "big" else written(TEXT, YEAR))
+    result = review(TEXT, "big", fallback="small", base_url=provider.url)
+    assert [request["model"] for request in provider.requests] == ["big", "big", "big", "small"]
+    assert (result["answered_by"], result["attempts"][-1]["name"]) == ("fallback", "small")
+    entry = provider.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["errors"]["items"]
+    assert entry["additionalProperties"] is False and entry["required"] == list(entry["properties"])
+
+
+def test_an_endpoint_without_structured_output(provider):
+    provider.says(lambda body: Raw(400, "{}") if "response_format" in body else written(TEXT))
+    assert [call["outcome"] for call in review(TEXT, "old", base_url=provider.url)["attempts"]] == ["answered"]
+
+
+@pytest.mark.live
+def test_a_real_model_cannot_undo_what_code_knows():
+    result = review(TEXT, os.environ.get("MODEL", "local"), config={"max_tokens": 500, "timeout": 300})
+    assert any(call["outcome"] != "unreachable" for call in result["attempts"])
+    assert "(holding so)" in result["corrected_version"] and "“The term is narrow.”" in result["corrected_version"]
+    assert result["complete"] == (result["answered_by"] is not None)
+    assert guardrail.check(json.dumps(result), load_rules(), question=TEXT, profile="review").status == "grounded"

@@ -1,0 +1,171 @@
+import json
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lxml import etree
+
+from tests.legal.word import (
+    ITALIC,
+    W,
+    field,
+    footnotes_of,
+    parts_of,
+    reference,
+    run,
+    save,
+    style,
+    tracked,
+    with_ours_rejected,
+)
+
+MESSY = {
+    7: run("S") + run("ee ") + run("Oakes v. Br", style("Case")) + run("ill", ITALIC) + run(", 12 F.3d 1230, 1240")
+    + "<w:r><w:noBreakHyphen/><w:t>1241</w:t><w:tab/><w:t>(3rd Cir. 1994) (Holding so).</w:t></w:r>",
+    3: run("Marlow, ") + run("supra ", ITALIC) + run("note ") + field(" NOTEREF _Ref1 \\h ", "21") + run(" at *8."),
+    4: tracked("del", run("Wrong (Words) ", tag="delText"), 901) + tracked("ins", run("Id. at 5 (Noting it's void)"))
+    + tracked("moveFrom", run(" § 9"), 902) + tracked("moveTo", run("; § 12 too."), 903),
+    5: run("99 ") + run("Yale L. J.", style("Book")) + run(" 1, ", style("Loop"))
+    + f'<w:hyperlink w:anchor="top">{run("Part I")}</w:hyperlink>' + run(' <b>"x"</b> & ', '<w:b/><w:i w:val="0"/>')
+    + run("(Hidden)", "<w:vanish/>") + run("2*3*4 [SC]"),
+}  # fmt: skip
+READ = [
+    "See *Oakes v. Brill*, 12 F.3d 1230, 1240\u20111241\t(3rd Cir. 1994) (Holding so).",
+    "Marlow, *supra* note 21 at *8.",
+    "Id. at 5 (Noting it's void); § 12 too.",
+    '99 [SC]Yale L. J.[/SC] 1, Part I **<b>"x"</b> &** 2\\*3\\*4 \\[SC]',
+]
+
+
+def notes(cli, path, *options):
+    return json.loads(cli("citecheck", path, "--json", *options).out)["footnotes"]
+
+
+@pytest.fixture
+def messy(tmp_path):
+    return save(tmp_path / "article.docx", parts_of(MESSY))
+
+
+def test_reads_what_the_reader_sees(cli, messy):
+    assert [(note["number"], note["text"]) for note in notes(cli, messy)] == list(enumerate(READ, 1))
+
+
+def test_fixes_are_tracked_and_can_be_accepted_or_rejected(cli, messy, tmp_path):
+    original, out = messy.read_bytes(), tmp_path / "fixed.docx"
+    before = notes(cli, messy, "--fix", out)
+    after = notes(cli, out)
+    assert messy.read_bytes() == original
+    assert [note["text"] for note in after] == [note["corrected_version"] for note in before]
+    assert after[0]["text"] == "*See* Oakes v.\u00a0Brill, 12 F.3d 1230, 1240–41\t(3d Cir. 1994) (holding so)."
+    assert all(note["is_correct"] for note in after)
+    assert with_ours_rejected(out) == with_ours_rejected(messy)
+    with zipfile.ZipFile(messy) as old, zipfile.ZipFile(out) as new:
+        assert [name for name in old.namelist() if old.read(name) != new.read(name)] == ["word/footnotes.xml"]
+
+
+def test_the_copy_keeps_words_rules_for_revisions(cli, messy, tmp_path):
+    notes(cli, messy, "--fix", out := tmp_path / "fixed.docx")
+
+    def find(path):
+        return footnotes_of(out).xpath(path, namespaces={"w": W})
+
+    ids = find("//*[@w:author]/@w:id")
+    assert len(ids) == len(set(ids))
+    assert find("//w:del//w:t | //w:ins//w:ins | //w:moveTo//w:ins | //w:r[not(*[not(self::w:rPr)])]") == []
+    # Word would lose a comma inside the field when it renumbers the cross-reference.
+    assert find("//w:ins[.//w:t=',']/preceding-sibling::*[1]/w:fldChar/@w:fldCharType") == ["end"]
+
+
+def test_numbers_follow_the_body_not_the_ids(cli, tmp_path):
+    body = reference(9, 'w:customMarkFollows="1"') + reference(5) + tracked("del", reference(6)) + reference(2)
+    parts = parts_of(
+        {n: run(f"Id. at {n}.") for n in (2, 5, 6, 9)}, body, '<w:footnotePr><w:numStart w:val="78"/></w:footnotePr>'
+    )
+    path, out = save(tmp_path / "a.docx", parts), tmp_path / "b.docx"
+    notes(cli, path, "--footnotes", "79-115", "--fix", out)
+    assert [(n["number"], n["text"]) for n in notes(cli, out)] == [
+        (None, "Id. at 9."),
+        (78, "Id. at 5."),
+        (79, "*Id.* at 2."),
+    ]
+
+
+def test_a_block_quotation_keeps_its_words(cli, tmp_path):
+    quoted = '</w:p><w:p><w:pPr><w:pStyle w:val="BlockQuote"/></w:pPr>' + run("See Hale, 3 U.S. 1 (Noting it's so).")
+    path, out = save(tmp_path / "a.docx", parts_of({1: run("It said:") + quoted})), tmp_path / "b.docx"
+    notes(cli, path, "--fix", out)
+    assert notes(cli, out)[0]["text"] == "It said:\n\n> See Hale, 3 U.S. 1 (Noting it’s so)."
+
+
+SENTENCE = "see Natl. Ass'n v. Brill, No. 21-CV-6425 (PKC), 12 F. 3d 100, 101-105 (Noting §4); Id., at *8."
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.integers(1, len(SENTENCE) - 1), max_size=12, unique=True),
+    st.lists(st.sampled_from(["", "ins", "moveTo", "smartTag"]), min_size=13, max_size=13),
+)
+def test_however_the_runs_are_split(cli, tmp_path, cuts, wrappers):
+    edges = [0, *sorted(cuts), len(SENTENCE)]
+    runs = [run(SENTENCE[start:end]) for start, end in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
+    content = "".join(tracked(kind, r) if kind else r for r, kind in zip(runs, wrappers, strict=False))
+    path, out = save(tmp_path / "a.docx", parts_of({1: content})), tmp_path / "b.docx"
+    notes(cli, path, "--fix", out)
+    right = "*See* Nat’l Ass’n v.~Brill, No.~21-CV-6425, 12 F.3d 100, 101–05 (noting §~4); *id.* at *8."
+    assert notes(cli, out)[0]["text"] == right.replace("~", "\u00a0")
+    assert with_ours_rejected(out) == with_ours_rejected(path)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice (soffice) is not on PATH")
+def test_libreoffice_opens_the_copy_and_sees_the_changes(cli, messy, tmp_path):
+    notes(cli, messy, "--fix", out := tmp_path / "fixed.docx")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "fodt", "--outdir", tmp_path, out]
+    subprocess.run(command, check=True, capture_output=True, timeout=180)
+    converted = etree.parse(tmp_path / "fixed.fodt")
+    assert len(converted.findall(".//{*}note")) == len(MESSY)
+    assert "holding" in "".join(converted.getroot().itertext())
+    for kind in ("insertion", "deletion"):
+        assert "guardrail" in {author.text for author in converted.iterfind(f".//{{*}}{kind}//{{*}}creator")}
+
+
+ENTITY = f'<!DOCTYPE a [<!ENTITY x SYSTEM "secret.txt">]><w:footnotes xmlns:w="{W}">&x;</w:footnotes>'
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (lambda: {"word/footnotes.xml": "<w:footnotes"}, "not valid XML"),
+        (lambda: {"word/footnotes.xml": ENTITY}, "declares a DTD"),
+        (lambda: {"word/footnotes.xml": "<a>" * 5000 + "</a>" * 5000}, "not valid XML"),
+        (lambda: {"word/footnotes.xml": " " * 33_000_000}, "too large"),
+        (lambda: {"word/footnotes.xml": "<a/>"}, "has no footnotes"),
+        (lambda: {"word/footnotes.xml": None}, "has no footnotes"),
+        (lambda: {"word/document.xml": None}, "no main document"),
+        (lambda: {f"part{number}": "" for number in range(10_001)}, "too large"),
+    ],
+)
+def test_bad_packages(cli, tmp_path, changes, message):
+    parts = {name: part for name, part in {**parts_of(MESSY), **changes()}.items() if part is not None}
+    ran = cli("citecheck", save(tmp_path / "bad.docx", parts), "--fix", tmp_path / "out.docx")
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert "bad.docx" in ran.err and message in ran.err
+    assert not (tmp_path / "out.docx").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "cannot be unzipped"),
+        (lambda data: data[: len(data) // 2], "cannot be unzipped"),
+        (lambda data: data[:1100] + bytes(200) + data[1300:], "cannot be unzipped"),
+        (lambda data: b"\xd0\xcf\x11\xe0" + data, "password"),
+    ],
+)
+def test_damaged_files(cli, messy, damage, message):
+    messy.write_bytes(damage(messy.read_bytes()))
+    ran = cli("citecheck", messy)
+    assert ran.code == 2 and message in ran.err

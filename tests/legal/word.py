@@ -1,0 +1,91 @@
+"""Builds Word files, and reads them back with no help from the code under test."""
+
+import zipfile
+
+from lxml import etree
+
+W = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+STYLES = (
+    '<w:style w:type="character" w:styleId="Emphasis"><w:name w:val="Emphasis"/><w:rPr><w:i/></w:rPr></w:style>'
+    '<w:style w:type="character" w:styleId="Case"><w:name w:val="Case"/><w:basedOn w:val="Emphasis"/></w:style>'
+    '<w:style w:type="character" w:styleId="Book"><w:name w:val="Book"/><w:rPr><w:smallCaps/></w:rPr></w:style>'
+    '<w:style w:type="character" w:styleId="Loop"><w:name w:val="Loop"/><w:basedOn w:val="Loop"/></w:style>'
+)
+ITALIC = "<w:i/>"
+
+
+def run(text, properties="", tag="t"):
+    text = text.replace("&", "&amp;").replace("<", "&lt;")
+    return f'<w:r><w:rPr>{properties}</w:rPr><w:{tag} xml:space="preserve">{text}</w:{tag}></w:r>'
+
+
+def style(name):
+    return f'<w:rStyle w:val="{name}"/>'
+
+
+def tracked(kind, content, number=900):
+    return f'<w:{kind} w:id="{number}" w:author="Editor" w:date="2024-01-01T00:00:00Z">{content}</w:{kind}>'
+
+
+def field(code, result):
+    begin, separate, end = (f'<w:r><w:fldChar w:fldCharType="{k}"/></w:r>' for k in ("begin", "separate", "end"))
+    return begin + run(code, tag="instrText") + separate + run(result) + end
+
+
+def reference(note_id, attributes=""):
+    return f'<w:r><w:footnoteReference {attributes} w:id="{note_id}"/></w:r>'
+
+
+def parts_of(notes, body=None, section=""):
+    """`notes` maps each footnote's ID to the content of its paragraph."""
+
+    def links(*targets):
+        listed = (f'<Relationship Id="{kind}" Type="{OFFICE}/{kind}" Target="{name}"/>' for kind, name in targets)
+        return f'<Relationships xmlns="{PACKAGE}/relationships">{"".join(listed)}</Relationships>'
+
+    body = body or "".join(run("Text.") + reference(note_id) for note_id in notes)
+    footnotes = '<w:footnote w:type="separator" w:id="-1"><w:p><w:r><w:separator/></w:r></w:p></w:footnote>' + "".join(
+        f'<w:footnote w:id="{note_id}"><w:p><w:r><w:footnoteRef/></w:r>{run(" ")}{content}</w:p></w:footnote>'
+        for note_id, content in notes.items()
+    )
+    types = "".join(
+        f'<Override PartName="/word/{kind.partition(".")[0]}.xml" '
+        f'ContentType="application/vnd.openxmlformats-officedocument.wordprocessingml.{kind}+xml"/>'
+        for kind in ("document.main", "footnotes", "styles")
+    )
+    return {
+        "[Content_Types].xml": f'<Types xmlns="{PACKAGE}/content-types"><Default Extension="rels" '
+        f'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
+        "_rels/.rels": links(("officeDocument", "word/document.xml")),
+        "word/_rels/document.xml.rels": links(("footnotes", "footnotes.xml"), ("styles", "styles.xml")),
+        "word/document.xml": f'<w:document xmlns:w="{W}"><w:body><w:p>{body}</w:p>'
+        f"<w:sectPr>{section}</w:sectPr></w:body></w:document>",
+        "word/footnotes.xml": f'<w:footnotes xmlns:w="{W}">{footnotes}</w:footnotes>',
+        "word/styles.xml": f'<w:styles xmlns:w="{W}">{STYLES}</w:styles>',
+    }
+
+
+def save(path, parts):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def footnotes_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return etree.fromstring(archive.read("word/footnotes.xml"))
+
+
+def with_ours_rejected(path):
+    """Every character and object in a run, with its formatting and what encloses it."""
+    found = []
+    for item in footnotes_of(path).xpath(
+        "//w:r[not(ancestor::w:ins[@w:author='guardrail'])]/*[not(self::w:rPr)]", namespaces={"w": W}
+    ):
+        around = [(a.tag, a.get(f"{{{W}}}author")) for a in item.iterancestors()]
+        settings = [(s.tag, s.get(f"{{{W}}}val")) for s in item.getparent().iterfind("{*}rPr/*")]
+        found += [(c, settings, [a for a in around if a[1] != "guardrail"]) for c in item.text or [item.tag]]
+    return found
