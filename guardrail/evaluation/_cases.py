@@ -18,7 +18,7 @@ from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
-from guardrail.loading._rows import Row, kind_of, read_rows
+from guardrail.loading._rows import Row, kind_of, read_rows, without_point
 from guardrail.profiles import PROFILE_NAMES
 
 FORMAT_VERSION = 1
@@ -113,13 +113,13 @@ def read_case(row: Row, profile: str) -> Case:
 
 
 def read_question(row: Row) -> Case:
-    if row.text("version").strip().removesuffix(".0") not in ("", str(FORMAT_VERSION)):
+    if without_point(row.text("version").strip()) not in ("", str(FORMAT_VERSION)):
         raise row.fault("version", f"only format {FORMAT_VERSION} can be read; upgrade guardrail, or rename the column")
     profile = _profile(row)
     if profile and profile not in PROFILE_NAMES:
         raise row.fault("profile", no_such("profile", profile, PROFILE_NAMES))
     return Case(
-        row.text("id").strip(),
+        without_point(row.text("id").strip()),
         row.place,
         row.text("question"),
         evidence_of(row),
@@ -162,8 +162,11 @@ def _profile(row: Row) -> str:
 
 
 def _answer(row: Row, profile: str) -> str:
-    """A log may hold a review as the object that it was parsed into."""
-    if isinstance(given := row.get("answer"), dict) and (_profile(row) or profile) == "review":
+    given = row.values[row.keys["answer"]]
+    if given is None:
+        raise row.fault("answer", 'null; record the answer, or write "" if the model said nothing')
+    # A log may hold a review as the object that it was parsed into.
+    if isinstance(given, dict) and (_profile(row) or profile) == "review":
         return json.dumps(given, ensure_ascii=False)
     return row.text("answer")
 
@@ -181,17 +184,17 @@ def _members(row: Row, field: str, given: object, names: Sequence[str]) -> dict[
     for column in row.keys:
         if column.startswith(f"{field}.") and not is_blank(value := row.get(column)):
             members[column.removeprefix(f"{field}.")] = value
+    for key, value in row.values.items():
+        if key.startswith(f"{field}.") and key not in row.keys.values() and not is_blank(value):
+            name, _, rule = key.removeprefix(f"{field}.").partition(".")
+            if not key.startswith("options.severity.") or not isinstance(members.get(name, {}), dict):
+                raise row.fault(field, no_such("key", name, names))
+            members[name] = {**members.get(name, {}), rule: value}
     return {name: value for name, value in members.items() if not is_blank(value)}
 
 
 def _options(row: Row) -> dict[str, Any]:
     options = _members(row, "options", row.unpacked("options"), _OPTIONS)
-    for key, value in row.values.items():  # a flattened option that is not ours would be ignored in silence
-        if key.startswith("options.") and not is_blank(value) and key not in row.keys.values():
-            name, _, rule = key.removeprefix("options.").partition(".")
-            if name != "severity":
-                raise row.fault("options", no_such("key", name, _OPTIONS))
-            options["severity"] = {**options.get("severity", {}), rule: value}
     for name, value in options.items():
         try:
             if isinstance(value, str) and name not in ("refusal", "prompt"):

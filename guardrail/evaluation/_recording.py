@@ -16,6 +16,7 @@ from guardrail._exchange import Exchange
 from guardrail._guard import Guard, Model
 from guardrail._options import Path
 from guardrail._prompt import Message, as_messages, ground
+from guardrail._resources import prompt_text
 from guardrail._steps import run
 from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, Names, default_id, digest, read_question
 from guardrail.evaluation._replay import guard_for, judge
@@ -34,7 +35,8 @@ class Question(NamedTuple):
         """Of what is asked, so that a suite is never finished with another prompt than it was begun with."""
         case, guard = self
         evidence = [item.to_dict() for item in case.evidence]
-        return digest(json.dumps([case.question, evidence, guard.profile, guard.prompt, guard.refusal]))
+        prompt = (guard.prompt or prompt_text(guard.profile)).strip()
+        return digest(json.dumps([case.question, evidence, prompt, guard.refusal]))
 
 
 def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evidence]) -> list[Question]:

@@ -57,13 +57,14 @@ def read_table(file: IO[str], name: object, columns: Columns) -> Iterator[tuple[
 
 
 def _find_header(top: list[str], name: object, columns: Columns) -> _Header:
-    best, most = None, 0
+    best, most = None, (0, False)
     for number, line in enumerate(top, 1):
         for delimiter in ",;\t|" if len(line) < _LONGEST_HEADER else "":
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             fields = columns.fields_among(names)
-            if columns.needed in fields and len(fields) > most:
-                best, most = _Header(number, names, delimiter, f"{delimiter} " in line), len(fields)
+            fit = len(fields), len(names) > 1  # a title may be one of the columns' names
+            if columns.needed in fields and fit > most:
+                best, most = _Header(number, names, delimiter, f"{delimiter} " in line), fit
     if best is None:
         first = next((number for number, line in enumerate(top, 1) if line.strip()), 1)
         raise InputError(

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from guardrail._errors import InputError
 from guardrail._evidence import Evidence, read_evidence, read_item
+from guardrail._files import read_text
 from guardrail._limits import MAX_EVIDENCE_ITEMS
 from guardrail._options import Path
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._json import Value
-from guardrail.loading._rows import Row, as_text, kind_of, read_file
+from guardrail.loading._rows import Row, as_text, kind_of, read_file, without_point
 
 EVIDENCE_NAMES = {
     "evidence": "retrieved_contexts retrieval_context contexts / context documents passages",
@@ -43,6 +45,8 @@ def load_evidence(path: Path) -> list[Evidence]:
     Items with no ID are numbered. A file that cannot be used raises `InputError`, which names the line and the field.
     """
     values = list(islice(read_file(path, _TABLE), MAX_EVIDENCE_ITEMS + 1))
+    if not values and not read_text(path).strip():
+        raise InputError(f"{path}: the file is empty; write [] if there is no evidence")
     if len(values) == 1 and _is_mapping_of_ids(values[0], path):
         placed = [(f"{path}: line {values[0].line}", _items_in(values[0].value, f"{path}: line {values[0].line}"))]
     else:
@@ -52,7 +56,10 @@ def load_evidence(path: Path) -> list[Evidence]:
         for item in items:
             if item.id and texts.setdefault(item.id, item.text) != item.text:
                 raise InputError(f'{place}: id: "{item.id}" is repeated with different text; give each item its own')
-    return _numbered([item for _, items in placed for item in items], str(path))
+    items = [item for _, items in placed for item in items]
+    if all(without_point(name) != name for name in texts):  # 1.0 beside 1.1 is a section's number
+        items = [replace(item, id=without_point(item.id)) for item in items]
+    return _numbered(items, str(path))
 
 
 def evidence_of(row: Row) -> list[Evidence]:
@@ -92,7 +99,7 @@ def as_names(given: object) -> list[str] | None:
 
 
 def _is_mapping_of_ids(top: Value, path: Path) -> bool:
-    if top.is_in_array or not isinstance(top.value, dict) or _HOLDER.fields_among(top.value):
+    if top.is_in_array or not isinstance(top.value, dict) or _holder(top, path):
         return False
     return not (_is_item(top.value) or ("id" in _ITEM.fields_among(top.value) and _is_lines(path)))
 
@@ -109,12 +116,16 @@ def _is_item(fields: Mapping[Any, Any]) -> bool:
 
 
 def _items_on(top: Value, path: Path) -> list[Evidence]:
-    place = f"{path}: line {top.line}"
-    if isinstance(top.value, dict) and "text" not in _ITEM.fields_among(top.value):
-        row = Row(path, top.line, top.value, _HOLDER)
-        if isinstance(row.unpacked("evidence"), list | dict):
-            return _items_of(row)
-    return [_item(top.value, place, _TABLE)]
+    row = _holder(top, path)
+    return _items_of(row) if row else [_item(top.value, f"{path}: line {top.line}", _TABLE)]
+
+
+def _holder(top: Value, path: Path) -> Row | None:
+    """The value as a row, if it holds a list of passages, as a case does."""
+    if not isinstance(top.value, dict) or "text" in _ITEM.fields_among(top.value):
+        return None
+    row = Row(path, top.line, top.value, _HOLDER)
+    return row if isinstance(row.unpacked("evidence"), list | dict) else None
 
 
 def _items_in(given: object, place: str) -> list[Evidence]:

@@ -71,6 +71,11 @@ def as_text(value: object) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def without_point(name: str) -> str:
+    """A data frame writes a column of whole numbers as 1.0 and 2.0 once one of its cells is empty."""
+    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name
+
+
 def kind_of(value: object) -> str:
     kinds = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
     return kinds.get(type(value), "a number" if isinstance(value, int | float) else type(value).__name__)
