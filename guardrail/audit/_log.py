@@ -50,7 +50,7 @@ else:
     @contextmanager
     def locked(file: FileIO) -> Iterator[None]:
         """The lock belongs to the open file, so it holds between threads, and ends with a killed process."""
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, fcntl.LOCK_EX if file.writable() else fcntl.LOCK_SH)
         try:
             yield
         finally:

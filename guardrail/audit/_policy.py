@@ -41,7 +41,7 @@ def _described(value: object, depth: int) -> object:
     if isinstance(value, partial):
         return _described([value.func, value.args, value.keywords], depth - 1)
     if hasattr(value, "__qualname__"):
-        return f"{value.__module__}.{value.__qualname__}"
+        return f"{getattr(value, '__module__', None)}.{value.__qualname__}"
     names = [field.name for field in fields(value)] if is_dataclass(value) else getattr(value, "__dict__", ())
     settings = {name: getattr(value, name, None) for name in names if not name.startswith("_")}
     return [_described(type(value), depth), _described(settings, depth - 1)]

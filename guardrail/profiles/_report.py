@@ -60,7 +60,7 @@ class ReportGate(ProseGate):
 
 
 def _validators(options: Options) -> tuple[Validator, ...]:
-    validators = (LiveSources(read_sources(options.sources), options.severity), *PROSE_RULES)
+    validators = (LiveSources(options), *PROSE_RULES)
     if options.support == "off":
         return validators
     from guardrail.support._validator import support_validator

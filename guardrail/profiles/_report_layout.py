@@ -12,7 +12,7 @@ _NUMBERING = pattern(r"(?:(?:section|part|appendix) \w{1,3}[.):]? |\d{1,2}(?:\.\
 _IDENTIFIER = pattern(
     r"(?<![\w.-])(?:[A-Z][A-Z0-9_]{1,20}-\d{1,12}|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,12}(?:Z|[+-][\d:]{4,5})?)?"
     r"|\d{8}[\d_-]{0,12}|v?\d{1,4}\.\d{1,4}\.[\w.-]{1,20}|(?=\d{0,40}[a-f])[0-9a-f]{7,40}|[a-z]{1,20}[_-][\w-]{0,40}\d)"
-    r"(?!\w)|#\d{1,10}"
+    r"(?!\w)|#\d{1,10}|(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 )
 _REFERENCES = pattern(
     rf"(?:(?:\w{{1,20}} ){{0,2}}(?:references|citations)|{SOURCES_HEADING})(?: (?:and|&) \w{{1,20}}| list| index)?"
@@ -23,12 +23,20 @@ _STEPS = pattern(r"(?:test )?(?:steps?|actions?|procedure)(?: ?(?:#|no\.?|number
 _EXPECTED = pattern(r"expected(?: \w{1,20})?")
 _RESULT = pattern(r"expected(?: (?:results?|outputs?|outcomes?))?")
 _CASE = pattern(r"(?:test|tc)(?: case)?(?: ?(?:id|#|name))?|id|#|commands?|inputs?")
-_CASE_FIELD = pattern(r"priority|pre-?conditions?|prerequisites?|setup|cleanup|teardown|test data|objective|title")
+_CASE_FIELD = pattern(
+    r"priority|pre-?conditions?|prerequisites?|setup|cleanup|teardown|test data|objective|purpose|title|description"
+)
+_CONTENTS_ENTRY = pattern(r"[*_]{0,3}\[([^\[\]]{1,200})\]\(#[^\s()]{1,200}\)[*_]{0,3}")
+_STAMP = pattern(r"(?:(?:this )?(?:report|document) (?:was )?)?(?:generated|prepared)(?: on| at| by|:) (.*)")
 _FIELD = pattern(r"([^:：|]{1,40})[:：|](.*)")
 # Under these names a value is a finding, however briefly it is put.
 _FINDINGS = word_set("""
     cause impact finding findings result results conclusion risk risks summary note notes fix problem outcome verdict
     effect reason behavior behaviour performance coverage workaround resolution warning important tl
+""")
+_METADATA_COLUMNS = word_set("""
+    field fields key property attribute item metadata document report information info
+    title date author feature ticket jira version
 """)
 _NAMES = word_set("title subject feature author authors by owner reviewer reviewers team")
 _LONGEST_LINE = 300
@@ -71,10 +79,29 @@ def is_test_table(header: str, in_test_case: bool) -> bool:
     )
 
 
-def is_test_field(row: str) -> bool:
-    """A row of a test case that is laid out with one field to a row."""
-    name = "".join(_cells(row)[:1])
+def is_test_field(prose: str) -> bool:
+    """Whether a row or a line opens with the name of a test case's field, as in "**Setup**: …"."""
+    name = _cells(prose)[0].partition(":")[0].strip()
     return any(field.fullmatch(name) for field in (_STEPS, _EXPECTED, _CASE, _CASE_FIELD))
+
+
+def is_furniture(text: str) -> bool:
+    """An entry in a table of contents, or a line that says when the report was made."""
+    if len(text) > _LONGEST_LINE:
+        return False
+    if entry := _CONTENTS_ENTRY.fullmatch(text):
+        return is_label(key := heading_key(without_identifiers(entry[1]))) or heads_test_case(key)
+    stamp = _STAMP.fullmatch(plain(without_identifiers(text)))
+    return bool(stamp and len(stamp[1].split()) <= 8 and is_label(stamp[1]))
+
+
+def has_field_name(prose: str) -> bool:
+    return 0 < len(prose[:40].rpartition(":")[0].partition(":")[0].split()) <= 4
+
+
+def is_metadata_header(header: str) -> bool:
+    """Blank, as general as "Field | Value", or itself the first field."""
+    return _METADATA_COLUMNS.issuperset(words_of(_cells(header)[0]))
 
 
 def is_metadata(prose: str, is_row: bool) -> bool:
@@ -90,7 +117,7 @@ def _is_field(text: str) -> bool:
     name, value = words_of(field[1]), field[2]
     if not 0 < len(name) <= 4 or not _FINDINGS.isdisjoint(name) or has_finite_verb(name[:-1]):
         return False
-    return is_label(value) or (name[-1] in _NAMES and is_label(value.title().partition(" ")[2].lower()))
+    return is_label(value) or (name[-1] in _NAMES and is_label(value.strip().partition(" ")[2]))
 
 
 def _cells(row: str) -> list[str]:

@@ -14,7 +14,7 @@ from guardrail.parsing._window import Window
 from guardrail.sources._lookups import Cited
 from guardrail.sources._registry import TYPE_NAME
 
-_TYPE = pattern(rf"({TYPE_NAME}) ?:(?!//|:)")
+_TYPE = pattern(rf"({TYPE_NAME}) ?:(?!//)")
 _LABEL = pattern(r"(?i)(?:sources?|refs?|see|per):? {1,3}")
 _SEPARATOR = pattern(rf"(?:[,;]| and ) {{0,3}}(?={TYPE_NAME} ?:)")
 _PROOF = pattern(r":.*: ?(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|(?=[0-9]*[a-f])[0-9a-f]{7,40})\Z")
@@ -64,7 +64,7 @@ class ReportMarkers(MarkerReader):
             return False
         has_proof = _PROOF.match(text, start.end() - 1) is not None
         if start[1].lower() in self._types:
-            return has_proof or not is_supplied
+            return has_proof or not (is_supplied or text.startswith(":", start.end()))  # env::var is code
         return has_proof and not is_supplied
 
     def _split(self, text: str) -> list[str]:

@@ -42,7 +42,7 @@ class ReportReader:
         """The cited lead-ins whose lists are still open, outermost first."""
         self._previous: Segment | None = None
         self._in_opening = True
-        self._has_title = self._in_test_table = False
+        self._has_title = self._in_metadata_table = self._in_test_table = self._in_test_field = False
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         # Copies, since the Markdown reader consults the last segment that it made.
@@ -61,23 +61,28 @@ class ReportReader:
         parts = {section.part for section in self._sections}
         if self._in_opening and self._is_metadata(segment):
             _excuse(segment, "source")
+        elif segment.role == "claim" and not segment.claim.markers and layout.is_furniture(segment.claim.text):
+            _excuse(segment, "source")
         elif self._is_test_step(segment, "test case" in parts):
             self._typed.needless.update(marker.span for marker in segment.claim.markers)
             _excuse(segment, "chatter")
             segment.claim = replace(segment.claim, cited_sources=())
-        elif segment.claim.markers and (segment.role == "source" or "references" in parts):
+        elif segment.claim.markers and (segment.role == "source" or ("references" in parts and _is_entry(segment))):
             self._read_reference(segment)
         else:
             self._cover(segment)
-            if "exempt" in parts and segment.role == "claim" and not segment.claim.cited_sources:
+            is_exempt = self._is_test_prose(segment, "test case" in parts) or "exempt" in parts
+            if is_exempt and segment.role == "claim" and not segment.claim.cited_sources:
                 _excuse(segment, "chatter")
-        self._in_opening = self._in_opening and segment.role != "claim"
+        self._in_opening = self._in_opening and (segment.role != "claim" or layout.has_field_name(segment.claim.prose))
 
     def _note_citations(self, segment: Segment) -> None:
         claim = segment.claim
         for marker in claim.markers:
             if citations := self._markers.typed_in(marker, claim):
                 self._typed.by_marker[marker.span] = citations
+                if not claim.cited_sources:  # "[JIRA:…]: read/write fails" looks like the definition of a link
+                    claim = segment.claim = replace(claim, cited_sources=marker.known)
         if claim.markers and claim.links:  # a typed citation's link is compared with its own source
             linked = (marker.span for marker in claim.markers if marker.span in self._typed.by_marker)
             taken = {position for span in linked for position in range(*span)}
@@ -99,7 +104,7 @@ class ReportReader:
         if segment.kind == "heading":
             tag = _HTML_HEADING.match(previous.claim.text) if previous and previous.kind == "markup" else None
             self._enter(segment, int(tag[1]) if tag else segment.level or _BOLD_LEVEL)
-        elif segment.role == "heading" and segment.kind == "text":
+        elif segment.kind == "text" and segment.role in ("heading", "sources-heading"):
             self._enter(segment, _BOLD_LEVEL)
         elif previous and previous.kind == "text" and _is_underline(segment) and not self._in_opening:
             self._enter(previous, 1 if "=" in segment.claim.text else 2)
@@ -118,7 +123,11 @@ class ReportReader:
             self._has_title = True
 
     def _is_metadata(self, segment: Segment) -> bool:
+        if segment.kind == "header":
+            self._in_metadata_table = layout.is_metadata_header(segment.claim.prose)
         if segment.role not in ("claim", "lead-in") or segment.kind == "heading":
+            return False
+        if segment.kind == "row" and not self._in_metadata_table:
             return False
         if segment.role == "lead-in" and (not segment.claim.markers or _ends_in_colon(segment.claim.text)):
             return False
@@ -138,6 +147,15 @@ class ReportReader:
         return segment.kind == "row" and (
             self._in_test_table or (in_test_case and layout.is_test_field(segment.claim.prose))
         )
+
+    def _is_test_prose(self, segment: Segment, in_test_case: bool) -> bool:
+        """A test case's description, setup or steps: the named line, and the list under it."""
+        if not in_test_case or segment.kind == "heading":
+            self._in_test_field = False
+        elif self._previous is None or self._previous.block != segment.block:
+            is_listed = self._in_test_field and segment.kind == "item"
+            self._in_test_field = is_listed or layout.is_test_field(segment.claim.prose)
+        return self._in_test_field
 
     @staticmethod
     def _read_reference(segment: Segment) -> None:
@@ -174,6 +192,11 @@ def _ends_in_colon(text: str) -> bool:
 def _is_bold(prose: str) -> bool:
     text = prose.strip().rstrip(": ")
     return text.startswith("**") and text.endswith("**") and text.count("**") == 2
+
+
+def _is_entry(segment: Segment) -> bool:
+    claim = segment.claim
+    return segment.kind != "text" or not claim.text[: claim.markers[0].span[0] - claim.span[0]].strip("*_")
 
 
 def _is_underline(segment: Segment) -> bool:

@@ -23,7 +23,7 @@ _HOST = pattern(r"(?:\*\.)?[\w.:\[\]-]+")
 _CHARSET = pattern(r"(?i)charset=[\"']?([\w-]{1,30})")
 _TEXT_TYPE = pattern(r"text/.*|application/(?:.*\+)?(?:json|xml|yaml|x-yaml)|")
 _LONGEST_URL = 2000
-# A page with scripts and less text than this is taken to be drawn by them.
+_HEADING = pattern(r"(?i)<h[1-6]")
 _FEWEST_WORDS = 20
 
 
@@ -84,7 +84,7 @@ class Docs:
         return {
             "url": reply.url.partition("#")[0],
             **page._asdict(),
-            "is_scripted": is_html and "<script" in markup and len(page.text.split()) < _FEWEST_WORDS,
+            "is_scripted": is_html and _is_scripted(markup, page.text),
             "max_age_days": self.max_age_days,
         }
 
@@ -121,8 +121,13 @@ class Docs:
 
 
 def _is_fetchable(url: str) -> bool:
-    address = read_address(url.replace("/../", "/"))
+    address = read_address(url.replace("/../", "/"))  # a way up is harmless where no token is sent
     return bool(address and address.host)
+
+
+def _is_scripted(markup: str, text: str) -> bool:
+    """A page with scripts, no heading and hardly any text is taken to be drawn by them."""
+    return "<script" in markup and not _HEADING.search(markup) and len(text.split()) < _FEWEST_WORDS
 
 
 def _own_anchor(link: str | None, page: dict[str, Any]) -> str:

@@ -102,7 +102,7 @@ class Http:
 
     def get(self, url: str, addresses: Sequence[str] = ()) -> Reply:
         """With `addresses`, connect to those in turn and do not resolve the host's name again."""
-        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
+        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
         def is_out_of_time(state: RetryCallState) -> bool:
             return time.monotonic() + state.upcoming_sleep >= self.deadline
@@ -110,7 +110,7 @@ class Http:
         stop: Callable[[RetryCallState], bool] = stop_after_attempt(_ATTEMPTS)
         attempts = Retrying(
             retry=retry_if_exception_type(_Passing),
-            wait=wait_exponential_jitter(_FIRST_BACKOFF, jitter=_FIRST_BACKOFF / 2),
+            wait=wait_exponential(_FIRST_BACKOFF) + wait_random(0, _FIRST_BACKOFF / 2),
             stop=lambda state: stop(state) or is_out_of_time(state),
             reraise=True,
         )
@@ -159,11 +159,12 @@ class Http:
         import httpx2
 
         headers = {"Host": url.netloc.decode(), "User-Agent": "guardrail-citations", "Accept-Encoding": "gzip"}
+        pinned = {"sni_hostname": url.raw_host.decode()} if address else {}
         return httpx2.Request(
             "GET",
             url.copy_with(host=address) if address else url,
             headers={**headers, **self.headers},
-            extensions={"timeout": httpx2.Timeout(timeout).as_dict(), "sni_hostname": url.raw_host.decode()},
+            extensions={"timeout": httpx2.Timeout(timeout).as_dict(), **pinned},
         )
 
     def _body(self, response: httpx2.Response, host: str) -> bytes:

@@ -71,14 +71,14 @@ class Jira:
         if _comparable(status) != _comparable(ticket["status"]):
             mismatches.append(f"the status of {key} is {ticket['status']}, not {status}")
         if citation.day(day) not in updated:
-            mismatches.append(f"{key} was last updated on {updated[0]}, not {day}")
+            mismatches.append(f"{key} was last updated on {min(updated)}, not {day}")
         return Found(
             text=ticket["text"],
             status=ticket["status"],
             title=f"{key}: {ticket['summary']}",
             url=f"{ticket['site']}/browse/{ticket['key']}",
             mismatches=mismatches,
-            correction=f"{key}:{ticket['status']}:{min(updated) if updated[0] > citation.now.date() else updated[0]}",
+            correction=f"{key}:{ticket['status']}:{min(updated)}",
             link_matches=_key_linked(citation.link or "", ticket["site"]) in (key, ticket["key"]),
         )
 

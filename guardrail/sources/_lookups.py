@@ -12,6 +12,8 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from guardrail._chain import Context
+from guardrail._evidence import byte_length
+from guardrail._limits import MAX_EVIDENCE_BYTES
 from guardrail.sources._cache import Cache
 from guardrail.sources._interface import Citation, Found, MalformedCitation, Source, SourceNotFound, SourceUnavailable
 from guardrail.sources._registry import Registry
@@ -21,6 +23,8 @@ Verdict: TypeAlias = Found | Fault
 
 # A source is given a little less time than the draft has, so that it can say what it was waiting for.
 _MARGIN = 0.05
+# Connections that arrive all at once overflow a small server's queue, and each one dropped costs a second.
+_STAGGER = 0.008
 
 
 class Cited(NamedTuple):
@@ -45,6 +49,7 @@ class Lookups:
         self.fetched: dict[tuple[str, str], Future[Any]] = {}
         """By source and key."""
         self._cache = cache
+        self._evidence_size = 0
         self._seconds_left = registry.limits.timeout
         """Only lookups use it up: the time in which a stream's model is writing does not count."""
 
@@ -63,7 +68,16 @@ class Lookups:
         self._seconds_left -= time.monotonic() - started
         late = SourceUnavailable(f"the lookups took more than {limits.timeout:g} s")
         excess = SourceUnavailable(f"the report has more than {limits.max_citations} different citations")
-        self.verdicts |= {cited: finished.get(cited, late) for cited in new[:room]} | dict.fromkeys(new[room:], excess)
+        self.verdicts |= {cited: self._within_size(finished.get(cited, late)) for cited in new[:room]}
+        self.verdicts |= dict.fromkeys(new[room:], excess)
+
+    def _within_size(self, verdict: Verdict) -> Verdict:
+        if not isinstance(verdict, Found):
+            return verdict
+        self._evidence_size += byte_length(verdict.text)
+        if self._evidence_size <= MAX_EVIDENCE_BYTES:
+            return verdict
+        return SourceUnavailable(f"the cited text is over {MAX_EVIDENCE_BYTES // 1_000_000} MB in all")
 
     def _verify_all(self, citations: list[Cited], deadline: float) -> dict[Cited, Verdict]:
         waiting = deque(citations)
@@ -79,9 +93,11 @@ class Lookups:
 
         # Daemons, unlike an executor's threads, let the program end while a resolver or a user's source hangs.
         count = min(len(citations), self.registry.limits.concurrency)
-        workers = [threading.Thread(target=copy_context().run, args=(work,), daemon=True) for _ in range(count)]
-        for worker in workers:
-            worker.start()
+        workers: list[threading.Thread] = []
+        while waiting and len(workers) < count:
+            workers.append(threading.Thread(target=copy_context().run, args=(work,), daemon=True))
+            workers[-1].start()
+            workers[-1].join(_STAGGER)
         for worker in workers:
             worker.join(max(0, deadline - time.monotonic()))
         return finished.copy()

@@ -18,13 +18,13 @@ _MARKDOWN_HEADING = pattern(r" {0,3}(#{1,6})[ \t]")
 _UNDERLINE = pattern(r"(?:={3,}|-{3,})\s*")
 _EXPLICIT_ANCHOR = pattern(r"\{#([\w.:-]{1,200})\}|<a (?:name|id)=\"([^\"<>]{1,200})\"")
 _LINK_TARGET = pattern(r"\]\([^()\s]{0,500}\)")
+_NEAR = 200
 
 
 class Page(NamedTuple):
     text: str
     title: str
     sections: dict[str, list[int]]
-    links: list[str]
 
 
 class _Heading(NamedTuple):
@@ -43,7 +43,7 @@ def read_html(markup: str) -> Page:
     reader.feed(markup.replace("<![", "<!-") + "<br>")
     text = "".join(reader.pieces)
     title = " ".join(text[slice(*reader.title)].split())
-    return Page(text, title, _sections(text, reader.headings, reader.anchors), list(reader.links))
+    return Page(text, title, _sections(text, reader.headings, reader.anchors))
 
 
 def read_markdown(text: str) -> Page:
@@ -60,7 +60,7 @@ def read_markdown(text: str) -> Page:
             for named in _EXPLICIT_ANCHOR.finditer(line):
                 anchors.setdefault(named[1] or named[2], [position + len(line) - 1, 0])
         position, previous = position + len(line), line
-    return Page(text, "", _sections(text, headings, anchors), [])
+    return Page(text, "", _sections(text, headings, anchors))
 
 
 def _sections(text: str, headings: list[_Heading], anchors: dict[str, list[int]]) -> dict[str, list[int]]:
@@ -71,9 +71,9 @@ def _sections(text: str, headings: list[_Heading], anchors: dict[str, list[int]]
     for name, (start, element_end) in anchors.items():
         index = bisect_left(closes, start + 1)
         following = headings[index].start if index < len(headings) else len(text)
-        if element_end > start and text[start : min(element_end, start + 200)].strip():
-            sections[name] = [start, element_end if element_end > following else following]
-        elif index < len(headings) and following - start < 200 and not text[start:following].strip():
+        is_container = bool(text[start : min(element_end, start + _NEAR)].strip())
+        is_at_heading = index < len(headings) and following - start < _NEAR and not text[start:following].strip()
+        if is_at_heading and not is_container:
             sections[name] = [following, ends[index]]
         else:
             sections[name] = [start, max(following, element_end)]
@@ -101,7 +101,6 @@ class _HtmlReader(HTMLParser):
         self.headings: list[_Heading] = []
         self.anchors: dict[str, list[int]] = {}
         """Where each starts and, for a container that was closed, ends."""
-        self.links: dict[str, None] = {}
         self.title = [0, 0]
         self._length = 0
         self._hidden_by: str | None = None
@@ -122,8 +121,6 @@ class _HtmlReader(HTMLParser):
         for name, value in attrs:
             if value and (name == "id" or (name == "name" and tag == "a")):
                 self.anchors.setdefault(value, span)
-            elif value and name == "href" and tag == "a" and value.startswith("http"):
-                self.links[value] = None
         if tag in _CONTAINERS:
             self._open[tag].append(span)
 

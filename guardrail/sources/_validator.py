@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from guardrail._chain import Context
 from guardrail._claims import Claim, Finding, Marker, Span
 from guardrail._evidence import Evidence
+from guardrail._options import Options
 from guardrail.sources._addresses import same_address
 from guardrail.sources._cache import Cache
 from guardrail.sources._interface import Found, MalformedCitation, SourceNotFound
 from guardrail.sources._lookups import Cited, Lookups, Verdict
-from guardrail.sources._registry import Registry
+from guardrail.sources._registry import read_sources
 
 
 class TypedCitations:
@@ -32,10 +33,12 @@ class LiveSources:
     rules = ("malformed-citation", "source-mismatch", "stale-citation", "needless-citation", "lookups")
     is_quick = True
 
-    def __init__(self, registry: Registry, severity: Mapping[str, str]) -> None:
-        self._severity = severity
-        self._registry = registry
-        self._cache = Cache(registry.limits.cache_seconds)
+    def __init__(self, options: Options) -> None:
+        self._severity = options.severity
+        self._registry = read_sources(options.sources)
+        self._cache = Cache(self._registry.limits.cache_seconds)
+        # A stream that is held anyway gets its lookups all at once, not sentence by sentence.
+        self.wants_whole_answer = options.release == "answer" or options.audit is not None
 
     def prepare(self, claims: Sequence[Claim], context: Context) -> None:
         citations = [cited for claim in claims for _, cited in context.once(TypedCitations).of(claim)]

@@ -14,7 +14,8 @@ PAGE = f"""<title>Guide</title><script>var id = "hidden";</script><h1>Guide</h1>
 <h2 id="upgrades">Upgrades</h2><p>There are two ways.<h3>Fall-back &amp; retries</h3><p>{CLAIM}.
 <h2><a name="billing"></a>Billing</h2><p>{BILLING}.
 <a id="user-content-über"></a><h2>Empty anchor</h2><p>{CLAIM}.
-<section id="boxed"><h2>Boxed</h2><div><p>{CLAIM}.</div></section><h2>Last</h2><dl><dt id="pick">pick()<dd>{CLAIM}.</dl>"""
+<section id="boxed"><h2>Boxed</h2><div><p>{CLAIM}.</div></section>
+<h2>Last</h2><dl><dt id="pick">pick()<dd>{CLAIM}.</dl>"""
 MARKDOWN = (
     f"# Guide\n## Up-grades!\n{CLAIM}.\n```\n# Comment\n```\n\nBilling\n-------\n{BILLING}.\n## X {{#own}}\n{CLAIM}."
 )
@@ -142,6 +143,12 @@ def test_the_checked_address_is_the_one_connected_to(network, serve):
     network.routes[PUBLIC, inner.port] = outer.port
     assert cite(f"http://docs.test:{inner.port}/", Docs()).status == "grounded"
     assert (outer.requests[0].headers["Host"], inner.requests) == (f"docs.test:{inner.port}", [])
+
+
+def test_the_next_address_is_tried(network, server):
+    network.names["docs.test"], network.routes["2606:2800::1", 80] = ["2606:2800::1", PUBLIC], server.on("/", PAGE).port
+    assert cite("http://docs.test/", Docs()).status == "grounded"
+    assert network.tried == [(PUBLIC, 80), ("2606:2800::1", 80)]
 
 
 def test_public_hosts_can_be_shut_out(network):

@@ -56,12 +56,14 @@ def gitea(network):
         command = [shutil.which("gitea"), "--config", settings, "--work-path", folder]
         how = {"cwd": folder, "env": {"PATH": os.environ["PATH"], "HOME": folder, "USER": user}}
         how |= {"user": user, "extra_groups": []} if is_root else {}
-        account = ["--username", "org", "--password", "only-for-this-test", "--email", "org@example.com", "--admin"]
+        account = ["--username", "acme", "--password", "only-for-this-test", "--email", "acme@example.com", "--admin"]
         for arguments in (["migrate"], ["admin", "user", "create", *account, "--must-change-password=false"]):
             subprocess.run([*command, *arguments], check=True, capture_output=True, **how)
         process = subprocess.Popen([*command, "web"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **how)
         try:
-            with httpx2.Client(base_url=f"http://127.0.0.1:{port}/api/v1", auth=("org", account[3]), timeout=60) as api:
+            with httpx2.Client(
+                base_url=f"http://127.0.0.1:{port}/api/v1", auth=("acme", account[3]), timeout=60
+            ) as api:
                 eventually(lambda: api.get("/version"))
                 yield api
         finally:
@@ -82,37 +84,37 @@ def test_pull_requests_issues_and_code(gitea, monkeypatch):
     def post(path, **body):
         return gitea.post(path, json=body).raise_for_status().json()
 
-    monkeypatch.setenv("TOKEN", post("/users/org/tokens", name="t", scopes=["read:repository", "read:issue"])["sha1"])
+    monkeypatch.setenv("TOKEN", post("/users/acme/tokens", name="t", scopes=["read:repository", "read:issue"])["sha1"])
     gitea.auth, gitea.headers["Authorization"] = (
         None,
-        "Bearer " + post("/users/org/tokens", name="w", scopes=["all"])["sha1"],
+        "Bearer " + post("/users/acme/tokens", name="w", scopes=["all"])["sha1"],
     )
     post("/user/repos", name="old", private=True, auto_init=True, default_branch="main")
-    gitea.patch("/repos/org/old", json={"name": "repo"}).raise_for_status()
-    post("/repos/org/repo/branches", new_branch_name="work")
+    gitea.patch("/repos/acme/old", json={"name": "repo"}).raise_for_status()
+    post("/repos/acme/repo/branches", new_branch_name="work")
     content = base64.b64encode(GO.encode()).decode()
     shas = [
-        post(f"/repos/org/repo/contents/pkg/{n}.go", content=content, branch="work")["commit"]["sha"] for n in "abc"
+        post(f"/repos/acme/repo/contents/pkg/{n}.go", content=content, branch="work")["commit"]["sha"] for n in "abc"
     ]
-    pull = post("/repos/org/repo/pulls", title="Upgrade by digest", body=CLAIM, head="work", base="main")
-    day = post("/repos/org/repo/issues", title=CLAIM)["created_at"][:10]
+    pull = post("/repos/acme/repo/pulls", title="Upgrade by digest", body=CLAIM, head="work", base="main")
+    day = post("/repos/acme/repo/issues", title=CLAIM)["created_at"][:10]
     github = GitHub(url=str(gitea.base_url), token_env="TOKEN")
 
     def faults(citation, source=github):
-        return rules(check(f"{CLAIM} {citation}.", source, Code(github="org/repo", api=source)))
+        return rules(check(f"{CLAIM} {citation}.", source, Code(github="acme/repo", api=source)))
 
-    assert faults(f"[GitHub:org/repo#1:open:{shas[2][:7]}]({pull['html_url']})") == []
-    eventually(lambda: gitea.post("/repos/org/repo/pulls/1/merge", json={"Do": "merge"}))
-    merge = gitea.get("/repos/org/repo/pulls/1").json()["merge_commit_sha"]
+    assert faults(f"[GitHub:acme/repo#1:open:{shas[2][:7]}]({pull['html_url']})") == []
+    eventually(lambda: gitea.post("/repos/acme/repo/pulls/1/merge", json={"Do": "merge"}))
+    merge = gitea.get("/repos/acme/repo/pulls/1").json()["merge_commit_sha"]
     file_url = pull["html_url"].replace("pulls/1", f"src/commit/{shas[0]}/pkg/a.go#L3-L7")
     expected = {
-        **{f"[GitHub:org/repo#1:merged:{sha[:7]}]": [] for sha in (*shas, merge)},
-        f"[GitHub:org/old#1:merged:{day}]": [],
-        f"[GitHub:org/repo#2:open:{day}]": [],
-        f"[GitHub:org/repo#1:open:{day}]": ["source-mismatch"],
-        f"[GitHub:org/repo#1:merged:{pull['base']['sha']}]": ["source-mismatch"],
-        f"[GitHub:org/repo#3:open:{day}]": ["source-not-found"],
-        f"[GitHub:org/none#1:open:{day}]": ["source-not-found"],
+        **{f"[GitHub:acme/repo#1:merged:{sha[:7]}]": [] for sha in (*shas, merge)},
+        f"[GitHub:acme/old#1:merged:{day}]": [],
+        f"[GitHub:acme/repo#2:open:{day}]": [],
+        f"[GitHub:acme/repo#1:open:{day}]": ["source-mismatch"],
+        f"[GitHub:acme/repo#1:merged:{pull['base']['sha']}]": ["source-mismatch"],
+        f"[GitHub:acme/repo#3:open:{day}]": ["source-not-found"],
+        f"[GitHub:acme/none#1:open:{day}]": ["source-not-found"],
         f"[Code:pkg/a.go:3-7:{shas[0][:7]}]({file_url})": [],
         f"[Code:pkg/a.go:3-8:{shas[0][:7]}]": ["source-not-found"],
         f"[Code:pkg/b.go:3:{shas[0][:7]}]": ["source-not-found"],
@@ -121,4 +123,4 @@ def test_pull_requests_issues_and_code(gitea, monkeypatch):
     }
     assert {citation: faults(citation) for citation in expected} == expected
     monkeypatch.setenv("TOKEN", "f" * 40)
-    assert faults(f"[GitHub:org/repo#2:open:{day}]") == ["check-failed"]
+    assert faults(f"[GitHub:acme/repo#2:open:{day}]") == ["check-failed"]

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
+from openai import OpenAI
 
 from guardrail import Guard, InputError, build_grounded_prompt
 from guardrail._resources import schema_validator
@@ -116,6 +117,27 @@ def test_lookups_are_concurrent(jira, server):
     together = threading.Barrier(10, timeout=10)
     server.on("*", lambda request: (together.wait(), ticket())[1])
     assert check("".join(map(cited, range(10))), jira).status == "grounded"
+    held = Guard(profile="report", sources=[jira], release="answer").stream(map(cited, range(10)))
+    assert "".join(held) == "".join(map(cited, range(10)))
+
+
+def test_a_stream_stops_at_the_first_untrue_citation(jira):
+    stream = Guard(profile="report", sources=[jira]).stream([cited(), cited().replace("In Progress", "Done"), cited(2)])
+    assert ("".join(stream), rules(stream.result)) == (cited().strip(), ["source-mismatch"])
+
+
+def test_a_wrapped_client_is_asked_for_the_true_status(jira, provider, network):
+    network.open(int(provider.root.rpartition(":")[2]))
+    provider.says(cited().replace("In Progress", "Done"), cited())
+    client = Guard(profile="report", sources=[jira], repairs=1).wrap(OpenAI(base_url=provider.url, api_key="none"))
+    reply = client.chat.completions.create(model="any", messages=[{"role": "user", "content": "Report on ABC-1."}])
+    assert reply.choices[0].message.content == cited()
+    assert "[JIRA:ABC-1:In Progress:2024-01-15]" in provider.requests[1]["messages"][-1]["content"]
+
+
+def test_the_cited_text_is_capped_in_all(monkeypatch):
+    monkeypatch.setattr("guardrail.sources._lookups.MAX_EVIDENCE_BYTES", len(CLAIM))
+    assert rules(check(f"{CLAIM} [Wiki:upgrades:7]. {CLAIM} [wiki:upgrades:7].", Wiki())) == ["check-failed"]
 
 
 @pytest.mark.parametrize(("seconds", "requests"), [(60, 1), (0, 2)])
