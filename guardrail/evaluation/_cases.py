@@ -32,7 +32,7 @@ _OPTIONS = (
 )
 _NAMES = {
     "version": "",
-    "id": "/ case_id question_id name",
+    "id": "/ case_id question_id",
     "question": "user_input / input query",
     **EVIDENCE_NAMES,
     "tags": "/ tag",
@@ -113,7 +113,8 @@ def read_case(row: Row, profile: str) -> Case:
 
 
 def read_question(row: Row) -> Case:
-    if without_point(row.text("version").strip()) not in ("", str(FORMAT_VERSION)):
+    version = without_point(str(row.get("version")).strip())
+    if version.isdecimal() and version != str(FORMAT_VERSION):  # a log's "2.3.1" is its application's
         raise row.fault("version", f"only format {FORMAT_VERSION} can be read; upgrade guardrail, or rename the column")
     profile = _profile(row)
     if profile and profile not in PROFILE_NAMES:

@@ -52,7 +52,9 @@ FLAT = [
 ]
 FORMS = {
     "blank-rows.jsonl": "\n" + lines(CASES).replace("}\n", "}\n \n"),
-    "numeric-ids.jsonl": lines({**case, "id": float(case["id"]), "model": float("nan")} for case in CASES),
+    "numeric-ids.jsonl": lines(
+        {**case, "id": float(case["id"]), "model": float("nan"), "version": "2.3.1"} for case in CASES
+    ),
     "array.json": json.dumps(CASES, indent=1),
     "array.jsonl": json.dumps(CASES),
     "wrapped.json": json.dumps({"name": "mine", "cases": CASES}),

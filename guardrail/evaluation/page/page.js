@@ -187,7 +187,7 @@ function drawPassage(item, backings = []) {
   }
   const source = [item.title, item.url].filter(Boolean).join(" · ");
   const text = item.text.trim() ? [parts, item.text.slice(position)] : make("span.quiet", "(no text)");
-  return make("div.passage", [make("code", `[${item.id}]`), source && make("p.quiet", source), make("p.text", text, { dir: "auto" })], { item });
+  return make("div.passage", [make(item.id.length > 16 ? "code.long" : "code", `[${item.id}]`), source && make("p.quiet", source), make("p.text", text, { dir: "auto" })], { item });
 }
 
 function drawEvidence(c) {
