@@ -19,7 +19,7 @@ from support_data import CachedClassifier, Row, by_source, print_table, read_row
 
 from guardrail.support import _weights
 from guardrail.support._case import Case
-from guardrail.support._entailment import DEFAULT_MODEL, contradicts_copy, model_features, pairs_for
+from guardrail.support._entailment import DEFAULT_MODEL, ask
 from guardrail.support._lexical import REVERSED, evident_verdict
 from guardrail.support._overlap import Features, combine, overlap
 from guardrail.support._passages import Passage
@@ -37,8 +37,7 @@ def read(row: Row, model: CachedClassifier | None) -> Reading:
         return verdict.score
     if model is None:
         return overlap(case)
-    logits = model.classify(pairs_for(case))
-    return REVERSED if contradicts_copy(logits) else model_features(case, logits)
+    return ask(model, [case])[0] or REVERSED
 
 
 def fit(examples: Sequence[tuple[Row, Reading]]) -> dict[str, float]:

@@ -23,6 +23,7 @@ from typing import Any
 from support_data import CachedClassifier, Row, by_source, print_table, read_lines, read_rows
 
 from guardrail import Guard, GuardrailError
+from guardrail._resources import schema
 from guardrail.support import Entailment, Judge, Lexical
 from guardrail.support._entailment import DEFAULT_MODEL
 from guardrail.support._passages import Passage
@@ -107,8 +108,9 @@ def speed(scorer: Any, rows: list[Row]) -> None:
 def chat(messages: Any) -> str:
     from openai import OpenAI
 
+    shape: Any = {"type": "json_schema", "json_schema": {"name": "verdicts", "schema": schema("judge")}}
     reply = OpenAI().chat.completions.create(
-        model=os.environ["MODEL"], messages=messages, max_tokens=400, temperature=0
+        model=os.environ["MODEL"], messages=messages, max_tokens=400, temperature=0, response_format=shape
     )
     return reply.choices[0].message.content or ""
 

@@ -10,7 +10,7 @@ from guardrail._errors import InputError
 from guardrail.parsing._patterns import pattern
 from guardrail.support import _weights
 from guardrail.support._case import Case, Tier, Verdict
-from guardrail.support._classifier import Logits, load_classifier, require_runtime
+from guardrail.support._classifier import Classifier, Logits, load_classifier, require_runtime
 from guardrail.support._copies import copied_sentence
 from guardrail.support._lexical import REVERSED, evident_verdict
 from guardrail.support._overlap import Features, combine, overlap
@@ -49,10 +49,10 @@ class Entailment(Tier):
     def _assess(self, cases: Sequence[Case]) -> list[Verdict]:
         evident = [evident_verdict(case) for case in cases]
         parts = [[] if verdict else _parts(case) for case, verdict in zip(cases, evident, strict=True)]
-        pairs = [pair for group in parts for part in group for pair in pairs_for(part)]
-        logits = dict(zip(pairs, load_classifier(self._model).classify(pairs), strict=True)) if pairs else {}
+        asked = [part for group in parts for part in group]
+        found = dict(zip(asked, ask(load_classifier(self._model), asked), strict=True)) if asked else {}
         return [
-            verdict or min([_weigh(part, logits) for part in group], key=lambda found: found.score)
+            verdict or min([_weigh(part, found[part]) for part in group], key=lambda weighed: weighed.score)
             for verdict, group in zip(evident, parts, strict=True)
         ]
 
@@ -70,20 +70,21 @@ def _parts(case: Case) -> list[Case]:
     return [Case(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
 
 
-def pairs_for(case: Case) -> list[tuple[str, str]]:
-    """The claim with the sentences that cover it and, if it nearly copies one, with that one alone."""
-    claim, copied = _without_asides(case.claim), copied_sentence(case)
-    return [(premise_for(case.hits, case.passages), claim), *([(copied.text, claim)] if copied else [])]
+def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Features | None]:
+    """Each case's features, or `None` where the claim nearly copies a sentence that contradicts it.
 
-
-def model_features(case: Case, logits: Sequence[Logits]) -> Features:
-    entailed = _probabilities(logits[0])[0]
-    return {**overlap(case), "entailed": log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))}
-
-
-def contradicts_copy(logits: Sequence[Logits]) -> bool:
-    """Overlap must not outvote the model on a claim that has a sentence's words and another meaning."""
-    return len(logits) > 1 and _probabilities(logits[0])[0] < 0.5 and _probabilities(logits[1])[2] >= _SURE
+    Overlap must not outvote the model on such a claim. The model sees contradictions in unrelated sentences too, so
+    it is asked again, with the copied one alone.
+    """
+    pairs = {case: (premise_for(case.hits, case.passages), _without_asides(case.claim)) for case in cases}
+    entailed = {case: found.entailment for case, found in _probabilities(classifier, pairs).items()}
+    copies = {
+        case: (copied.text, pairs[case][1])
+        for case in cases
+        if entailed[case] < 0.5 and (copied := copied_sentence(case))
+    }
+    contradicted = {case for case, found in _probabilities(classifier, copies).items() if found.contradiction >= _SURE}
+    return [None if case in contradicted else {**overlap(case), "entailed": _log_odds(entailed[case])} for case in cases]
 
 
 def _without_asides(claim: str) -> str:
@@ -92,13 +93,20 @@ def _without_asides(claim: str) -> str:
     return claim if bare == claim or not bare else bare[0].upper() + bare[1:]
 
 
-def _weigh(case: Case, found: Mapping[tuple[str, str], Logits]) -> Verdict:
-    logits = [found[pair] for pair in pairs_for(case)]
-    if contradicts_copy(logits):
+def _weigh(case: Case, features: Features | None) -> Verdict:
+    if features is None:
         return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
-    return Verdict(combine(model_features(case, logits), _weights.ENTAILMENT), case.best_sentence)
+    return Verdict(combine(features, _weights.ENTAILMENT), case.best_sentence)
 
 
-def _probabilities(logits: Logits) -> list[float]:
+def _probabilities(classifier: Classifier, pairs: Mapping[Case, tuple[str, str]]) -> dict[Case, Logits]:
+    return dict(zip(pairs, map(_softmax, classifier.classify(list(pairs.values()))), strict=True))
+
+
+def _softmax(logits: Logits) -> Logits:
     odds = [exp(logit - max(logits)) for logit in logits]
-    return [value / sum(odds) for value in odds]
+    return Logits(*[value / sum(odds) for value in odds])
+
+
+def _log_odds(probability: float) -> float:
+    return log(max(probability, _LEAST) / max(1 - probability, _LEAST))
