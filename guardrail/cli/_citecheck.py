@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -16,10 +19,12 @@ from guardrail._errors import InputError
 from guardrail.cli._arguments import AsJson, BaseUrl, Config
 from guardrail.cli._diagnostics import print_findings
 from guardrail.cli._terminal import BLOCKED, RELEASED, UNREACHABLE, complain, console, print_json, printable
-from guardrail.legal._report import Entry, Review, edit_of, span_of
+from guardrail.legal._report import Entry, Review, edits_for, span_of
 from guardrail.legal._review import Reviewer
 from guardrail.legal._settings import read_settings
 from guardrail.legal.documents import Document, Note, open_document
+
+_ROUTINE = ("breaking-space", "straight-quote")
 
 
 def command(
@@ -46,6 +51,8 @@ def command(
         _check_destination(fix, file, [path for path in (rules, config) if path])
     with closing(Reviewer(read_settings(config), model, fallback, rules, base_url)) as reviewer:
         reviews = _review_each(reviewer, chosen, file, shows_progress=model is not None)
+    if fix:  # before printing, which a closed pipe would cut short
+        _write_copy(document, reviews, fix)
     if as_json:
         listed = [{"number": chosen[n].number, "text": chosen[n].text, **review} for n, review in reviews.items()]
         print_json(
@@ -55,9 +62,7 @@ def command(
         for index, review in reviews.items():
             _print_review(review, chosen[index], file)
         console().print(_summary(list(reviews.values())))
-    if fix:
-        _write_copy(document, reviews, fix)
-        if not as_json:
+        if fix:
             console().print(printable(f"wrote {fix}"))
     for reason in dict.fromkeys(review["notes"] for review in reviews.values() if not review["complete"]):
         complain(reason)
@@ -112,13 +117,24 @@ def _place(note: Note, file: Path) -> str:
 
 
 def _print_review(review: Review, note: Note, file: Path) -> None:
-    findings = [_finding(entry, "error") for entry in review["errors"]]
+    findings = [*_without_repeats([_finding(entry, "error") for entry in review["errors"]])]
     findings += [_finding(entry, "warning") for entry in review["warnings"]]
     if findings:
         print_findings(sorted(findings, key=lambda finding: finding.span), note.text, _place(note, file))
     for entry in review["dropped"]:
         change = " ".join(f"“{entry['current'][:80]}” to “{entry['correct'][:80]}”".splitlines())
         console().print(printable(f"dropped in {_place(note, file)}: {change} ({entry['reason']})\n"), style="dim")
+
+
+def _without_repeats(findings: list[Finding]) -> Iterator[Finding]:
+    """A footnote can need a dozen spaces and quotation marks, which would bury the rest."""
+    repeats = Counter(finding.rule for finding in findings if finding.rule in _ROUTINE)
+    for finding in findings:
+        count = repeats.pop(finding.rule, 0)
+        if count > 1:
+            yield replace(finding, message=f"{finding.message} (and {count - 1} more in this footnote)")
+        elif count or finding.rule not in _ROUTINE:
+            yield finding
 
 
 def _finding(entry: Entry, severity: Severity) -> Finding:
@@ -147,7 +163,8 @@ def _summary(reviews: list[Review]) -> str:
 
 
 def _write_copy(document: Document, reviews: dict[int, Review], out: Path) -> None:
-    data = document.with_fixes({index: [*map(edit_of, review["errors"])] for index, review in reviews.items()})
+    fixes = {index: [*edits_for(review["errors"], document.notes[index].text)] for index, review in reviews.items()}
+    data = document.with_fixes(fixes)
     # By way of another file, so that a failure leaves an earlier copy whole.
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         draft = Path(folder, out.name)

@@ -156,7 +156,13 @@ def render(plain: str, styles: Sequence[int]) -> str:
         ours == theirs or character.isspace()
         for character, ours, theirs in zip(plain, styles, read.styles, strict=True)
     )
-    return simple if is_faithful else _marked(plain, styles, escapes=True)
+    if is_faithful:
+        return simple
+    # Italics that start at a digit can read as a star page. The characters matter more than their style.
+    roman_digits = [style & ~(ITALIC | BOLD) if c.isdigit() else style for c, style in zip(plain, styles, strict=True)]
+    choices = (_marked(plain, choice, escapes=True) for choice in (styles, roman_digits))
+    faithful = next((text for text in choices if Styled(text).plain == plain), None)
+    return faithful or _marked(plain, [style & SMALL_CAPS for style in styles], escapes=True)
 
 
 def _marked(plain: str, styles: Sequence[int], *, escapes: bool) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from guardrail._claims import Finding, Span
@@ -12,12 +13,14 @@ from guardrail.legal._cascade import is_fixed
 from guardrail.legal._jurisdiction import check_for
 from guardrail.legal._markup import Styled
 from guardrail.legal._passage import Passage
-from guardrail.legal._report import Dropped, Entry, edit_of, in_context, span_of
+from guardrail.legal._report import Dropped, Entry, edits_for, in_context, span_of
 from guardrail.legal._settings import Settings
 from guardrail.parsing._patterns import pattern
 from guardrail.parsing._review import Edit, ReviewError, apply_edits, read_review
 
 _UNSTATED_CONFIDENCE = 0.5
+_NOT_TEXT = pattern(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffc-\uffff]")
+_LOOSE_STAR = pattern(r"\*(?!\d)")
 _FIRST_SENTENCE = pattern(r"(?s).{1,300}?(?:(?<=[a-z]{3})\.(?=\s[A-Z])|\Z)")
 
 
@@ -51,11 +54,15 @@ class Merger:
         self.errors.sort(key=span_of)
 
     def corrected(self) -> str:
-        return apply_edits(self._passage.raw, map(edit_of, self.errors))
+        return self._with(self.errors)
 
     def _weigh(self, error: ReviewError, edits: Sequence[Edit], check: str | None) -> None:
         entry = self._from_model(error, edits)
-        if rivals := [kept for kept in self.errors if _overlap(span_of(kept), span_of(entry))]:
+        if self._garbles(entry):
+            return self._drop(
+                entry, "broken-markup: the fix leaves a formatting mark unpaired, or adds what is not text"
+            )
+        if rivals := [kept for kept in self.errors if self._collide(kept, entry)]:
             return self._settle(entry, rivals)
         doubts = [doubt for doubt in self.warnings if _overlap(span_of(doubt), span_of(entry))]
         # A check that the journal has made a warning stays one, whatever the model thinks.
@@ -68,6 +75,20 @@ class Merger:
                 return self._drop(entry, f"check-disabled: the config sets {check} to {level}")
             return self._drop(entry, f"not-confirmed: code checks {check}, and finds no such error here")
         return self.errors.append(entry)
+
+    def _with(self, entries: list[Entry]) -> str:
+        return apply_edits(self._passage.raw, edits_for(entries, self._passage.raw))
+
+    def _collide(self, one: Entry, other: Entry) -> bool:
+        if not _overlap(span_of(one), span_of(other)):
+            return False
+        pairs = product(edits_for([one], self._passage.raw), edits_for([other], self._passage.raw))
+        return any(_overlap(first[:2], second[:2]) for first, second in pairs)
+
+    def _garbles(self, entry: Entry) -> bool:
+        strays, caps = _loose_marks(Styled(self._with([entry])))
+        strays_before, caps_before = _loose_marks(self._passage)
+        return strays > strays_before or caps > caps_before or _NOT_TEXT.search(entry["fix"] or "") is not None
 
     def _settle(self, entry: Entry, rivals: list[Entry]) -> None:
         """What is already kept outranks `entry`: code's findings, then house rules, then the more confident."""
@@ -85,7 +106,7 @@ class Merger:
     def _agree(self, entry: Entry, others: list[Entry]) -> bool:
         if any(other["fix"] is None for other in others):
             return False
-        ours, theirs = (Styled(apply_edits(self._passage.raw, map(edit_of, side))) for side in (others, [entry]))
+        ours, theirs = (Styled(self._with(side)) for side in (others, [entry]))
         return ours.plain == theirs.plain and all(
             mine == other or character.isspace()
             for character, mine, other in zip(ours.plain, ours.styles, theirs.styles, strict=True)
@@ -121,7 +142,7 @@ class Merger:
         numbers: dict[str, Any] = {name[:2]: name[3:] for name in error.rule_ids}
         current, correct, span, fix = fields["current"], fields["correct"], None, None
         if edits:
-            span = (edits[0].start, edits[-1].end)
+            span = _whole_words(text, edits[0].start, edits[-1].end)
             fix = apply_edits(text, edits, span)
             if text.count(current) > 1:
                 current, correct = in_context(text, span, fix)
@@ -140,6 +161,20 @@ class Merger:
             fix=fix,
             found_by="model",
         )
+
+
+def _whole_words(text: str, start: int, end: int) -> Span:
+    """An insertion takes in what it follows, so that there is something to point at."""
+    start -= 0 < start == end
+    while start and text[start - 1 : start + 1].isalnum() and start < len(text):
+        start -= 1
+    while 0 < end < len(text) and text[end - 1 : end + 1].isalnum():
+        end += 1
+    return start, end
+
+
+def _loose_marks(text: Styled) -> tuple[int, int]:
+    return len(_LOOSE_STAR.findall(text.plain)), abs(text.raw.count("[SC]") - text.raw.count("[/SC]"))
 
 
 def _rank(error: ReviewError) -> tuple[bool, float]:

@@ -19,7 +19,7 @@ HIDDEN = "\ufffc"
 _ADDRESS = pattern(r"(?i)\b(?:https?://|www\.|perma\.cc/)[^\s<>“”]++")
 _CODE = pattern(r"(?m)^```[^`]*+```|(?<!`)`[^`\n]++`|(?<=\])\([^\s()]*+(?: \"[^\"\n]*+\")\)|</?[a-z]++ [^<>\n]*+>")
 _BLOCK_QUOTATION = pattern(r"(?m)^ {0,3}>.*")
-_SPACES = str.maketrans("\u00a0\u202f\u2009\t\r\u2011", "     -")
+_SPACES = pattern(r"[\u00a0\u202f\u2009\t\r]")
 
 
 class Fault(NamedTuple):
@@ -42,7 +42,7 @@ class Passage(Styled):
             *map(_without_punctuation, _ADDRESS.finditer(self.plain)),
             *(m.span() for m in _CODE.finditer(self.plain)),
         ]
-        self.text = _blanked(self.plain.translate(_SPACES), hidden)
+        self.text = _blanked(_SPACES.sub(" ", self.plain).replace("\u2011", "-"), hidden)
         """With every kind of space made plain, and addresses and code hidden."""
         quotations = [(self.index_of(start), self.index_of(end)) for start, end in find_quotations(raw)]
         self.unquoted = _blanked(self.text, [*quotations, *(m.span() for m in _BLOCK_QUOTATION.finditer(self.text))])

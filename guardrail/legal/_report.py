@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypedDict
 
 from guardrail._claims import Span
 from guardrail.legal._settings import Book
 from guardrail.parsing._patterns import pattern
-from guardrail.parsing._review import Edit
+from guardrail.parsing._review import Edit, edits_between
 
 _WORD_BEFORE, _WORD_AFTER = pattern(r"\S{0,30}\s?\Z"), pattern(r"\s?\S{0,30}")
 _MAX_WORDS_AROUND = 25
@@ -64,8 +65,13 @@ def span_of(entry: Entry) -> Span:
     return start, end
 
 
-def edit_of(entry: Entry) -> Edit:
-    return Edit(*span_of(entry), entry["fix"] or "")
+def edits_for(entries: Iterable[Entry], text: str) -> Iterator[Edit]:
+    """A model's fix is cut to its changes, so that italics for a title leave room for code's fixes inside it."""
+    for entry in entries:
+        (start, end), fix = span_of(entry), entry["fix"] or ""
+        yield from (
+            edits_between(text[start:end], fix, start) if entry["found_by"] == "model" else [Edit(start, end, fix)]
+        )
 
 
 def in_context(text: str, span: Span, fix: str) -> tuple[str, str]:

@@ -35,11 +35,11 @@ def load_rules(rules: RuleSource = None) -> list[Evidence]:
 def read_rule_file(source: RuleSource) -> RuleFile:
     if not isinstance(source, str | os.PathLike | Mapping | None):
         raise InputError(f"rules must be the path of a rule file, or its contents, not {type(source).__name__}")
-    name = "rules" if isinstance(source, Mapping) else source or _DEFAULT
+    name = "rules" if isinstance(source, Mapping) else _DEFAULT if source is None else source
     try:
         # As a float, rule 10.10 would become rule 10.1.
         books = dict(source) if isinstance(source, Mapping) else json.loads(read_text(name), parse_float=str)
-        for fault in schema_validator("rules").iter_errors(books):
+        for fault in () if source is None else schema_validator("rules").iter_errors(books):
             expected = f"expected {fault.validator} {fault.validator_value}"
             raise InputError(
                 f"{name}: at {fault.json_path}: {fault.message if fault.validator == 'required' else expected}"

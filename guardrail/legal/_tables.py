@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from guardrail.parsing._patterns import pattern, word_set
@@ -46,6 +46,7 @@ def curled(text: str) -> str:
     return text.replace("'", "’")
 
 
+@lru_cache(maxsize=1024)
 def squeezed(text: str) -> str:
     """What is left without spacing, punctuation and case, with `3rd` as `3d`."""
     return _LONG_ORDINAL.sub(r"\1d", _NOT_LETTERS.sub("", text).lower())

@@ -32,6 +32,7 @@ _CASE_NAME = pattern(r"(?:In re|Ex parte|In the Matter of|Matter of) [A-Z]|(?:(?
 _DESIGNATOR = pattern(r"(?:No\.|§|[IVX]+\b|[A-Z]\b(?![.’'])|\d)")
 _PARTY = pattern(r"\bvs?\.\s([A-Z]\w++)|(?<![\w(])([A-Z]\w++)(?=\svs?\.\s|,\s(?:supra|\d++\s[A-Z]))")
 _MID_SENTENCE = pattern(r"(?<=[a-z,]\s)[A-Z]\w++")
+_NAME_BEFORE, _NAME_AFTER = pattern(r"\b[A-Z][\w.’']*+\s\Z"), pattern(r",?\s(?:[A-Z]|v\.)")
 _SENTENCE_END = pattern(r"[.?!][”\"’']?\Z")
 
 _FUNCTION_WORDS = word_set("""
@@ -91,7 +92,7 @@ def find_parentheticals(text: str) -> list[Parenthetical]:
     """All of them, nested ones too, in order of their opening bracket."""
     classifier, quotations = _Classifier(text), find_quotations(text)
     found = []
-    for start, end, is_quotation, _ in sorted(find_pairs(text)):
+    for start, end, is_quotation, _ in find_pairs(text):
         if not is_quotation:
             opening = end_of(_LEADING_MARKUP, text, start + 1)
             letters = (match.start() for match in _LETTER.finditer(text, opening, min(end, opening + 40)) if match[1])
@@ -135,8 +136,14 @@ class _Classifier:
                 return "name"
         if any(map(str.isupper, head[0][1:])):
             return "acronym"
+        if len(words) == 1 and self._is_inside_name(start, end):
+            return "name"
         kind = self._by_words(head[0], words, is_marked=bool(self._text[start + 1 : opening].strip()))
         return "sentence" if kind not in _KEEPS_CAPITAL and self._stands_alone(start, end) else kind
+
+    def _is_inside_name(self, start: int, end: int) -> bool:
+        """As in `Acme (Holdings) Ltd.`"""
+        return bool(_NAME_BEFORE.search(self._text, max(0, start - 30), start) and _NAME_AFTER.match(self._text, end))
 
     def _stands_alone(self, start: int, end: int) -> bool:
         """A whole sentence in brackets, between other sentences."""

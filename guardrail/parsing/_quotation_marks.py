@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from guardrail._claims import Span
@@ -39,7 +40,7 @@ def opens(text: str, index: int) -> bool:
         return False
     if before and before in "'\"‘“:":
         return before in "‘“" or ((after[0].isalnum() or after[0] == "[") and after[:2] not in ("s ", "s"))
-    return not before or before.isspace() or before in "([{—–-/"
+    return not before or before.isspace() or before in "([{—–-/>="
 
 
 def turned_marks(text: str) -> Iterator[tuple[int, str]]:
@@ -55,7 +56,12 @@ def turned_marks(text: str) -> Iterator[tuple[int, str]]:
         yield index, mark
 
 
-def find_pairs(text: str) -> Iterator[Pair]:
+@lru_cache(maxsize=1)  # parentheticals, quotations and the checks each ask about the same text in turn
+def find_pairs(text: str) -> tuple[Pair, ...]:
+    return tuple(sorted(_pairs(text)))
+
+
+def _pairs(text: str) -> Iterator[Pair]:
     """Brackets and quotation marks are matched together, so that a bracket in a quotation cannot close one outside."""
     stack: list[tuple[str, int]] = []
     quotations = 0

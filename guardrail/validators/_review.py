@@ -46,12 +46,12 @@ def _span_not_found(error: ReviewError, claim: Claim, context: Context) -> Findi
 
 
 def _misflagged(error: ReviewError, claim: Claim, context: Context) -> Finding | None:
-    wronged = recased_parenthetical(error.edits, context) or _called_wrong(error, context)
+    wronged = _recased_parenthetical(error.edits, context) or _called_wrong(error, context)
     return parentheticals.misflagged(claim.span, wronged.kind) if wronged else None
 
 
 def _altered_quotation(error: ReviewError, claim: Claim, context: Context) -> Finding | None:
-    if not alters_quotation(error.edits, context):
+    if not _alters_quotation(error.edits, context):
         return None
     return Finding(
         "altered-quotation", "error", claim.span, "the fix changes quoted words", "leave the quotation alone"
@@ -96,18 +96,23 @@ ERROR_RULES = (
 )
 
 
-def recased_parenthetical(edits: Sequence[Edit], context: Context) -> Parenthetical | None:
+def _recased_parenthetical(edits: Sequence[Edit], context: Context) -> Parenthetical | None:
     citation = context.question
     for parenthetical in parentheticals.parentheticals_of(context):
         letter = parenthetical.letter
         if parenthetical.keeps_capital and letter is not None and any(e.start <= letter < e.end for e in edits):
-            fixed = MARKUP.sub("", apply_edits(citation, edits, (parenthetical.start, parenthetical.end)))
-            if next(filter(str.isalpha, fixed), "") == citation[letter].swapcase() != citation[letter]:
+            span = (parenthetical.start, parenthetical.end)
+            old, new = _first_letters(citation[slice(*span)]), _first_letters(apply_edits(citation, edits, span))
+            if old.lower() == new.lower() and old[:1] != new[:1]:
                 return parenthetical
     return None
 
 
-def alters_quotation(edits: Sequence[Edit], context: Context) -> bool:
+def _first_letters(text: str) -> str:
+    return "".join(filter(str.isalpha, MARKUP.sub("", text[:80])))[:2]
+
+
+def _alters_quotation(edits: Sequence[Edit], context: Context) -> bool:
     citation = context.question
     return any(
         _quoted_words(apply_edits(citation, inside, (start, end))) != _quoted_words(citation[start:end])

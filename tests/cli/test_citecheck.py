@@ -35,6 +35,11 @@ error[parenthetical-capital]: an explanatory parenthetical starts with a lowerca
     )
 
 
+def test_routine_errors_are_shown_once_a_footnote(cli, notes):
+    out = cli("citecheck", notes("§ 1, § 2 and § 3 (Noting so).")).out
+    assert out.count("error[") == 2 and "(and 2 more in this footnote)" in out and "4 errors" in out
+
+
 def test_warnings_alone_pass(cli, notes):
     ran = cli("citecheck", notes("Hale, 3 U.S. 1 (Price controls upheld)."))
     assert ran.code == 0 and ran.out.endswith("1 footnote: 0 errors, 1 warning\n")

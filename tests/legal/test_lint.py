@@ -114,6 +114,9 @@ CASES = {
         [SC]A Theory of Notice[/SC] 123-125 (1971) => [SC]A Theory of Notice[/SC] 123–25 (1971)
         58 Fed. Reg. 54,360, 54,364-54,366 => 58 Fed. Reg. 54,360, 54,364–66
         12 F.3d 40, 44 n.3, 120-121 => 12 F.3d 40, 44 n.3, 120–21
+        5 U.S. (1 Cranch) 137, 177-178 => 5 U.S. (1 Cranch) 137, 177–78
+        1968 U.S.C.C.A.N. 2112, 2184-85 => 1968 U.S.C.C.A.N. 2112, 2184–85
+        Treatise § 16, at 2-280
         *Id.* at 1240–41, 799–801, 8–12, 99–101
         42 U.S.C. § 2000e-2 and §§ 1981-1983 and §§ 12, 101-105
         No. 21-1234, 2021 WL 5; Nos. 19-1, 19-25
@@ -135,6 +138,7 @@ CASES = {
         *See e.g.*, Hale, 3 U.S. 1. => *See, e.g.*, Hale, 3 U.S. 1.
         But see 42 U.S.C. § 1. => *But see* 42 U.S.C. § 1.
         See generally Marlow, *supra* note 4. => *See generally* Marlow, *supra* note 4.
+        It failed. (See Doe Br. at 7.) => It failed. (*See* Doe Br. at 7.)
         See *id.* at 5. => *See* *id.* at 5.
         Compare Hale, 3 U.S. 1 (1800), with Oakes, 1 F.3d 4, and Doe, 2 F.3d 5. => *Compare* Hale, 3 U.S. 1 (1800), *with* Oakes, 1 F.3d 4, *and* Doe, 2 F.3d 5.
         See Doe, 2020 WL 1, at *8; cf. Roe, 2020 WL 2, at *3. => *See* Doe, 2020 WL 1, at *8; *cf.* Roe, 2020 WL 2, at *3.
@@ -188,7 +192,8 @@ CASES = {
         1 F. Supp. 4 (D.Mass. 1950) => 1 F. Supp. 4 (D. Mass. 1950)
         12 F. 3d 40; 1 F.Supp.2d 4; 12 F.3rd at 4 => 12 F.3d 40; 1 F. Supp. 2d 4; 12 F.3d at 4
         500 U. S. 1; 111 S.Ct. 5; 500 US 1 => 500 U.S. 1; 111 S. Ct. 5; 500 U.S. 1
-        5 Fed. Appx. 7 => 5 F. App’x 7
+        Doe v. Roe, 5 Fed. Appx. 7 => Doe v. Roe, 5 F. App’x 7
+        33 Hen. 8 c. 20
         42 USC § 1983; 29 C. F. R. § 1 => 42 U.S.C. § 1983; 29 C.F.R. § 1
         99 [SC]Yale L. J.[/SC] 1; 9 Harv. L.Rev. 5 => 99 [SC]Yale L.J.[/SC] 1; 9 Harv. L. Rev. 5
         9 [SC]Harv L Rev[/SC] 5 => 9 [SC]Harv. L. Rev.[/SC] 5

@@ -47,6 +47,21 @@ def test_code_and_model_findings_are_merged():
     assert (result["is_correct"], result["complete"], result["answered_by"]) == (False, True, "primary")
 
 
+def test_a_models_fix_can_surround_one_of_codes():
+    text = "Ann Hale, The Court's Docket, 99 Yale L.J. 1 (1990)."
+    result = reviewed(error("The Court's Docket", "*The Court's Docket*", bluebook_rule="16.1"), text=text)
+    assert result["corrected_version"] == "Ann Hale, *The Court’s Docket*, 99 Yale L.J. 1 (1990)."
+
+
+def test_one_model_finding_can_agree_with_several_of_codes():
+    result = reviewed(error('"see § 4"', "“see § 4”", rb_rule="24.4"), text='It said "see § 4" twice.')
+    assert (summary(result), result["dropped"]) == ([("both", 1.0), ("code", 1.0), ("both", 1.0)], [])
+
+
+def test_a_fix_inside_a_word_is_made_once():
+    assert reviewed(error("e", "ee"), text="Lee")["corrected_version"] == "Leee"
+
+
 def test_agreement_with_code_gives_one_finding():
     result = reviewed(error("(Holding so)", "(holding so)"))
     assert (summary(result), result["dropped"]) == ([("both", 1.0)], [])
@@ -67,6 +82,9 @@ def test_agreement_raises_a_models_confidence():
         (error("Brill", "Brill, Inc."), "span-not-found"),
         (error("Oakes", "Oaks", bluebook_rule="99"), "unknown-id"),
         (error("Oakes", "Oaks", bluebook_rule="N/A"), "uncited-claim"),
+        (error("Oakes", "*Oakes"), "broken-markup"),
+        (error("Oakes", "[SC]Oakes"), "broken-markup"),
+        (error("Oakes", "Oakes\x00"), "broken-markup"),
         (error("Holding", "Finding"), "conflict: code"),
         (error("12 F.3d", "12\u00a0F.3d"), "not-confirmed: code checks breaking-space"),
         (error("“The term is narrow.”", '"The term is narrow."'), "not-confirmed: code checks straight-quote"),
@@ -172,6 +190,10 @@ def test_bad_rule_files(tmp_path, content, message):
 def test_bad_options(options):
     with pytest.raises(guardrail.InputError):
         review(TEXT, **options)
+
+
+def test_the_default_rule_file_follows_the_schema():
+    assert load_rules(os.path.join(os.path.dirname(guardrail.legal.__file__), "data", "rules.json")) == load_rules()
 
 
 def test_a_named_model_is_asked_for_structured_output_and_the_sdk_does_not_retry(provider):

@@ -56,6 +56,10 @@ def test_the_rest_of_the_text_can_show_a_name():
     assert verdict("Steamer v. Hale, 3 U.S. 1 (Steamer waived it).") == []
 
 
+def test_part_of_a_name():
+    assert verdict("Acme (Holdings) Ltd. v. Hale (Overseas) Corp., 3 U.S. 1.") == []
+
+
 def test_a_whole_sentence_in_brackets_keeps_its_capital():
     assert verdict("The rule is old. (This is disputed.) It stands.") == []
 

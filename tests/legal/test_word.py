@@ -100,6 +100,14 @@ def test_a_block_quotation_keeps_its_words(cli, tmp_path):
     assert notes(cli, out)[0]["text"] == "It said:\n\n> See Hale, 3 U.S. 1 (Noting it’s so)."
 
 
+def test_italic_digits_are_not_taken_for_a_star_page(cli, tmp_path):
+    content = run("Look at ") + run("1984 Again", ITALIC) + run(" (Noting so).")
+    path, out = save(tmp_path / "a.docx", parts_of({1: content})), tmp_path / "b.docx"
+    notes(cli, path, "--fix", out)
+    assert notes(cli, out)[0]["text"] == "Look at 1984 *Again* (noting so)."
+    assert with_ours_rejected(out) == with_ours_rejected(path)
+
+
 SENTENCE = "see Natl. Ass'n v. Brill, No. 21-CV-6425 (PKC), 12 F. 3d 100, 101-105 (Noting §4); Id., at *8."
 
 

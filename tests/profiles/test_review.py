@@ -148,6 +148,12 @@ def test_the_corrected_version_shows_which_of_two_places_is_meant():
     assert rules(check(written(citation, entry, corrected_version=right), citation)) == []
 
 
+def test_removing_a_parenthetical_is_not_recasing_it():
+    citation = "No. 21-CV-6425 (PKC) (per curiam)."
+    entry = {**DOCKET, "current": "(PKC) (per", "correct": "(per"}
+    assert rules(check(written(citation, entry), citation)) == []
+
+
 def test_notes_cannot_call_a_quotation_wrong():
     citation = "Oakes (“Notice alone fails.”)."
     answer = written(citation, notes="The parenthetical should start with a lowercase letter.")

@@ -58,7 +58,9 @@ def _source(passage: Passage, match: Match[str], tables: Tables) -> str | None:
     if right := tables.sources.get(squeezed(name)):
         return right
     is_in_full = any(len(word) > 3 and word.isalpha() and is_listed(word) for word in name.split())
-    return None if is_in_full else tables.variations.get(squeezed(name))
+    # Old reporters share their short names with statutes and treatises, so only a case's reporter is renamed.
+    is_case = _IS_CASE.search(passage.before(match.start(), 150)) or passage.unquoted.startswith(" at ", match.end())
+    return None if is_in_full or not is_case else tables.variations.get(squeezed(name))
 
 
 def _case_words(passage: Passage, names: Match[str], tables: Tables) -> Iterator[Fault]:

@@ -16,7 +16,7 @@ _INCHES = pattern(r" ?\d{1,2}(?:\.\d{1,2}| ?\d/\d{1,2}|[½¼¾])?(?:[\"″]|'')|
 
 
 def straight_quotes(passage: Passage, settings: Settings) -> Iterator[Fault]:
-    for place, mark in turned_marks(passage.raw):
+    for place, mark in turned_marks(passage.raw) if '"' in passage.text else ():
         if passage.text[(index := passage.index_of(place)) : index + 1] == '"':
             yield passage.rewrite(index, index + 1, mark, "quotation marks are curly")
     yield from _single_marks(passage)

@@ -18,10 +18,11 @@ _PINPOINT = pattern(
     r"(?:(?:[Ii]d\.|[.,)]|\d(?:d|th)|supra|App[’']x|\b[A-Z]{2,}+|Br\.|Brief) at|\bpp?\.|\bpages) " + _EARLIER_PAGES
 )
 _AFTER_FIRST_PAGE = pattern(
-    r"\b\d++ (?P<source>(?:(?:[A-Z&][\w.’'&]*+|\d++(?:d|th)|of|on) ){1,9})[\d,]++(?<=,) " + _EARLIER_PAGES
+    r"\b\d++ (?P<source>(?:(?:[A-Z&][\w.’'&]*+|\d++(?:d|th)|of|on|\(\d* ?[A-Z][\w.]*+\)) ){1,9})[\d,]++(?<=,) "
+    + _EARLIER_PAGES
 )
 _NOT_PAGED = pattern(
-    r"U\.? ?S\.? ?C\b|C\.? ?F\.? ?R|Nos?\.|Code|Pub\. L|\b(?:Jan|Feb|Mar|Apr|Aug|Sept|Oct|Nov|Dec)\. \Z"
+    r"U\.? ?S\.? ?C\b(?!\.C)|C\.? ?F\.? ?R|Nos?\.|Code|Pub\. L|\b(?:Jan|Feb|Mar|Apr|Aug|Sept|Oct|Nov|Dec)\. \Z"
 )
 _TITLE_END = pattern(
     r"\b(?!(?:Section|Rule|Part|Article|Chapter|Note|Title|Table|Figure|Law|Order|Act|Form)s? )[A-Z][a-z]{2,}+ \Z"
@@ -44,7 +45,8 @@ def _last_page(match: Match[str]) -> str | None:
     """As it should be written, or `None` if the numbers do not rise and so are no range."""
     first, given = match["first"].replace(",", ""), match["last"].replace(",", "")
     last = first[: max(0, len(first) - len(given))] + given
-    if int(last) <= int(first) or first.startswith("0"):
+    is_chapter_and_page = len(last) > len(first) + 1
+    if int(last) <= int(first) or first.startswith("0") or is_chapter_and_page:
         return None
     if match["star"] or len(last) != len(first):
         return match["last"]

@@ -15,10 +15,11 @@ SIGNALS = r"(?:(?:see(?:\s(?:also|generally))?|but\s(?:see|cf\.)|cf\.|accord|con
 _ORDER = ("e.g.", "accord", "see", "see also", "cf.", "compare", "contra", "but see", "but cf.", "see generally")
 _SIGNAL = pattern(rf"(?ai)(?<![\w.])(?P<signal>{SIGNALS}),?\s++")
 _SENTENCE_START = pattern(
-    r"(?:\A|\n\s*\n|[.?!][”\"’')\]]{0,3}\s|\ufffc[”\"’']\s|(?:\A|\n) *(?:\[\^?\w+\]:?|\d+\)?) )\s*\Z"
+    r"(?:\A|\n\s*\n|[.?!][”\"’')\]]{0,3}\s|\ufffc[”\"’']\s|(?:\A|\n) *(?:\[\^?\w+\]:?|\d+\)?) )\s*\(?\Z"
 )
 _CITATION_START = (
-    r"(?:[A-Z\d§¶“\"\[\ufffc]|(?:id\.|ibid\.|supra|infra|(?:sources?|cases?|text|discussion) |[a-z]{1,3} ?[A-Z]))"
+    r"(?:[A-Z\d§¶“\"\[\ufffc]|(?:id\.|ibid\.|supra|infra|ante,|post,"
+    r"|(?:sources?|cases?|text|discussion) |[a-z]{1,3} ?[A-Z]))"
 )
 _OPENS_CITATION = pattern(_CITATION_START)
 _CLAUSE = pattern(r"(?:[^;\n.]|\n(?!\s*\n)|(?<![\d)])(?<![a-z]{6})\.|\.(?!\s|\Z)){0,400}+")

@@ -1,0 +1,100 @@
+"""Measure legal cite-checking.
+
+python evals/benchmark_legal.py speed [N]              500 footnotes, one in N faulty, by `lint` and the command
+python evals/benchmark_legal.py growth                 how time grows on long runs of awkward text
+python evals/benchmark_legal.py parentheticals FILE    the classifier, on labelled parentheticals in JSONL
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+from guardrail.legal import fix, lint
+
+FOOTNOTE = (
+    "See Natl. Ass'n v. Brill, No. 21-CV-{n} (PKC), {n} F. 3d 1230, 1240-1241 (3rd Cir. 1994) (Holding that § {n} "
+    '"does not reach the claim"); *see also* Marlow, *supra *note {n} at *8 (“Notice alone does not start the '
+    "clock.”); Ann Hale, *On Notice*, 99 [SC]Yale L.J.[/SC] 1, 12–15 (1990) (EPA may waive it). "
+    "The court went no further."
+)
+AWKWARD = [
+    *"()\"'“*_[§1.| \n`",
+    "(A ",
+    "(1) ",
+    "*a* ",
+    "See ",
+    "id. ",
+    "Compare A, 1; ",
+    "1-2, ",
+    "A v. ",
+    "1 A. ",
+    "[SC]",
+]
+
+
+def speed(one_in: str = "1") -> None:
+    """Every `one_in`th footnote has fifteen faults, and the others have none. `lint` is timed warm."""
+    notes = [FOOTNOTE.format(n=number) for number in range(1, 501)]
+    notes = [note if number % int(one_in) == 0 else fix(note) for number, note in enumerate(notes)]
+    lint(FOOTNOTE)
+    wall, cpu = time.perf_counter(), time.process_time()
+    found = sum(len(lint(note)) for note in notes)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(f"{sum(map(len, notes)):,} characters, {found:,} findings")
+    print(f"lint: {wall:.2f} s ({cpu:.2f} s of CPU)")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "notes.txt")
+        path.write_text("".join(f"{number}. {note}\n" for number, note in enumerate(notes, 1)), encoding="utf-8")
+        for options in (["--json"], []):
+            wall, cpu = time.perf_counter(), _children_cpu()
+            ran = subprocess.run([sys.executable, "-m", "guardrail", "citecheck", path, *options], capture_output=True)
+            assert ran.returncode == 1 and not ran.stderr, ran.stderr
+            wall, cpu = time.perf_counter() - wall, _children_cpu() - cpu
+            print(f"{' '.join(['citecheck', *options])}, with start-up: {wall:.2f} s ({cpu:.2f} s of CPU)")
+
+
+def growth() -> None:
+    lint(FOOTNOTE)
+    for unit in AWKWARD:
+        seconds = []
+        for length in (10_000, 40_000):
+            began = time.process_time()
+            lint(unit * (length // len(unit)))
+            seconds.append(time.process_time() - began)
+        print(
+            f"{unit!r:18} {seconds[1]:.2f} s for 40,000 characters, {seconds[1] / seconds[0]:.1f} times that for 10,000"
+        )
+
+
+def parentheticals(path: str) -> None:
+    """Rows have `id`, `text`, `start`, `kind` and `flag`. Half of the documents were kept out of development."""
+    tallies: dict[tuple[str, str], list[str | None]] = defaultdict(list)
+    with open(path, encoding="utf-8") as lines:
+        for row in map(json.loads, lines):
+            half = "held out" if zlib.crc32(row["id"].partition("-")[0].encode()) % 2 else "development"
+            found = [finding for finding in lint(row["text"]) if finding.rule == "parenthetical-capital"]
+            severity = next((finding.severity for finding in found if 0 <= finding.span[0] - row["start"] <= 1), None)
+            for group in ["wrongly capitalized"] if row["flag"] else ["correct", f"correct, {row['kind']}"]:
+                tallies[half, group].append(severity)
+    for (half, group), seen in sorted(tallies.items()):
+        print(
+            f"{half:12} {group:22} {len(seen):5} rows {seen.count('error'):4} errors {seen.count('warning'):3} warnings"
+        )
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+if __name__ == "__main__":
+    measures = {measure.__name__: measure for measure in (speed, growth, parentheticals)}
+    if len(sys.argv) < 2 or sys.argv[1] not in measures:
+        raise SystemExit(__doc__)
+    measures[sys.argv[1]](*sys.argv[2:])
