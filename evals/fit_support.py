@@ -9,6 +9,7 @@ all sources. The blocking threshold comes from the held-out scores.
 import argparse
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby, islice
 from math import floor
 from pathlib import Path
 from statistics import mean
@@ -20,24 +21,17 @@ from support_data import CachedClassifier, Row, by_source, print_table, read_row
 from guardrail.support import _weights
 from guardrail.support._case import Case
 from guardrail.support._entailment import DEFAULT_MODEL, ask
-from guardrail.support._lexical import REVERSED, evident_verdict
-from guardrail.support._overlap import Features, combine, overlap
+from guardrail.support._lexical import Reading, evident_verdict, read_wording
+from guardrail.support._overlap import combine
 from guardrail.support._passages import Passage
 
 # The promise is 2%. The rest is a margin for sampling error: one standard error is 0.3% on 2,500 supported claims.
 WRONGLY_BLOCKED = 0.017
 
-# A row's features, or the score that a rule gives it without any weights.
-Reading = Features | float
-
 
 def read(row: Row, model: CachedClassifier | None) -> Reading:
     case = Case(row.claim, [Passage(text) for text in row.evidence])
-    if verdict := evident_verdict(case):
-        return verdict.score
-    if model is None:
-        return overlap(case)
-    return ask(model, [case])[0] or REVERSED
+    return read_wording(case) if model is None else evident_verdict(case) or ask(model, [case])[0]
 
 
 def fit(examples: Sequence[tuple[Row, Reading]]) -> dict[str, float]:
@@ -60,7 +54,8 @@ def held_out_scores(examples: Sequence[tuple[Row, Reading]]) -> list[float]:
     sources = {row.source for row, _ in examples}
     without = {source: fit([example for example in examples if example[0].source != source]) for source in sources}
     return [
-        combine(reading, without[row.source]) if isinstance(reading, dict) else reading for row, reading in examples
+        combine(reading, without[row.source]) if isinstance(reading, dict) else reading.score
+        for row, reading in examples
     ]
 
 
@@ -82,6 +77,8 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     rows = read_rows(arguments.data)
+    groups = groupby(rows, key=lambda row: (row.source, row.supported))
+    sample = {id(row) for _, group in groups for row in islice(group, 100)}
     sources = ", ".join(sorted({row.source for row in rows}))
     lines = [
         f'"""Written by evals/fit_support.py, from {len(rows):,} labelled claims.\n\nSources: {sources}.\n'
@@ -92,6 +89,8 @@ def main() -> None:
         scores = held_out_scores(examples)
         limit = threshold(rows, scores)
         print_table(f"{tier}, each source left out of the fit, blocking below {limit}", by_source(rows, scores, limit))
+        kept = [(row, score) for row, score in zip(rows, scores, strict=True) if id(row) in sample]
+        print_table("The same, on 100 rows of each label from each source", by_source(*zip(*kept, strict=True), limit))
         weights = "".join(f'    "{name}": {weight},\n' for name, weight in fit(examples).items())
         lines.append(f"{tier} = {{\n{weights}}}\n{tier}_BLOCK_BELOW = {limit}")
     text = "\n\n".join(lines) + "\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from math import exp, log
+from operator import attrgetter
 
 from guardrail._errors import InputError
 from guardrail.parsing._patterns import pattern
@@ -12,14 +13,15 @@ from guardrail.support import _weights
 from guardrail.support._case import Case, Tier, Verdict
 from guardrail.support._classifier import Classifier, Logits, load_classifier, require_runtime
 from guardrail.support._copies import copied_sentence
-from guardrail.support._lexical import REVERSED, evident_verdict
-from guardrail.support._overlap import Features, combine, overlap
+from guardrail.support._lexical import REVERSED, Reading, evident_verdict, unrelated_verdict, weigh
+from guardrail.support._overlap import overlap
 from guardrail.support._premise import premise_for
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 
 _SURE = 0.95
 _LEAST = 1e-4
+_REJECTED = -5.0
 _LONGEST_CLAIM = 700
 _CONNECTIVE = pattern(
     r"(?i)\A[.,\s]*+(?:additionally|also|however|furthermore|moreover|therefore|thus|finally|lastly|overall|yes|first"
@@ -52,7 +54,7 @@ class Entailment(Tier):
         asked = [part for group in parts for part in group]
         found = dict(zip(asked, ask(load_classifier(self._model), asked), strict=True)) if asked else {}
         return [
-            verdict or min([_weigh(part, found[part]) for part in group], key=lambda weighed: weighed.score)
+            verdict or min([weigh(part, found[part], _weights.ENTAILMENT) for part in group], key=attrgetter("score"))
             for verdict, group in zip(evident, parts, strict=True)
         ]
 
@@ -70,11 +72,11 @@ def _parts(case: Case) -> list[Case]:
     return [Case(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
 
 
-def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Features | None]:
-    """Each case's features, or `None` where the claim nearly copies a sentence that contradicts it.
+def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Reading]:
+    """Run the model on the cases, and again on those that nearly copy a sentence and yet are not entailed.
 
-    Overlap must not outvote the model on such a claim. The model sees contradictions in unrelated sentences too, so
-    it is asked again, with the copied one alone.
+    Overlap must not outvote a contradiction there. But the model also sees contradictions in sentences that are beside
+    the point, so the second run shows it the copied one alone.
     """
     pairs = {case: (premise_for(case.hits, case.passages), _without_asides(case.claim)) for case in cases}
     entailed = {case: found.entailment for case, found in _probabilities(classifier, pairs).items()}
@@ -84,19 +86,28 @@ def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Features | None]:
         if entailed[case] < 0.5 and (copied := copied_sentence(case))
     }
     contradicted = {case for case, found in _probabilities(classifier, copies).items() if found.contradiction >= _SURE}
-    return [None if case in contradicted else {**overlap(case), "entailed": _log_odds(entailed[case])} for case in cases]
+    return [_reading(case, entailed[case], case in contradicted) for case in cases]
+
+
+def _reading(case: Case, entailed: float, is_contradicted: bool) -> Reading:
+    if is_contradicted:
+        return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
+    if entailed < 0.5 and (unrelated := unrelated_verdict(case)):
+        return unrelated
+    features, log_odds = overlap(case), log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))
+    return {
+        **features,
+        "entailed": log_odds,
+        # The model is more often right about a short claim, and about one that it rejects outright.
+        "entailed_by_length": log_odds * features["claim_length"],
+        "rejected": min(log_odds - _REJECTED, 0),
+    }
 
 
 def _without_asides(claim: str) -> str:
     """No source says "According to the documents", and a model would hold that against the claim."""
     bare = _CONNECTIVE.sub("", _ATTRIBUTION.sub(" ", claim)).strip()
     return claim if bare == claim or not bare else bare[0].upper() + bare[1:]
-
-
-def _weigh(case: Case, features: Features | None) -> Verdict:
-    if features is None:
-        return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
-    return Verdict(combine(features, _weights.ENTAILMENT), case.best_sentence)
 
 
 def _probabilities(classifier: Classifier, pairs: Mapping[Case, tuple[str, str]]) -> dict[Case, Logits]:
@@ -106,7 +117,3 @@ def _probabilities(classifier: Classifier, pairs: Mapping[Case, tuple[str, str]]
 def _softmax(logits: Logits) -> Logits:
     odds = [exp(logit - max(logits)) for logit in logits]
     return Logits(*[value / sum(odds) for value in odds])
-
-
-def _log_odds(probability: float) -> float:
-    return log(max(probability, _LEAST) / max(1 - probability, _LEAST))

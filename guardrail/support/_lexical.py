@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from guardrail.support import _weights
 from guardrail.support._case import Case, Tier, Verdict
 from guardrail.support._copies import closest_copies, is_verbatim
 from guardrail.support._negation import flips_negation
-from guardrail.support._overlap import combine, overlap
+from guardrail.support._overlap import Features, combine, is_unrelated, overlap
 from guardrail.support._swaps import swaps_roles
 
-VERBATIM = 0.99
+Reading: TypeAlias = Verdict | Features
+"""A rule's verdict, or else what the weights are applied to."""
+
 REVERSED = 0.01
-UNDECIDED = 0.4
+_UNRELATED = 0.02
+_VERBATIM = 0.99
+_UNDECIDED = 0.4
 """For a claim such as "Yes", with nothing to compare: enough for a warning, and no more."""
 
 
@@ -30,7 +35,24 @@ class Lexical(Tier):
 
 
 def assess_wording(case: Case) -> Verdict:
-    return evident_verdict(case) or Verdict(combine(overlap(case), _weights.LEXICAL), case.best_sentence)
+    return weigh(case, read_wording(case), _weights.LEXICAL)
+
+
+def read_wording(case: Case) -> Reading:
+    return evident_verdict(case) or unrelated_verdict(case) or overlap(case)
+
+
+def weigh(case: Case, reading: Reading, weights: Mapping[str, float]) -> Verdict:
+    return reading if isinstance(reading, Verdict) else Verdict(combine(reading, weights), case.best_sentence)
+
+
+def unrelated_verdict(case: Case) -> Verdict | None:
+    """The labelled claims were nearly all on their source's topic, so the weights are too mild with one that is not."""
+    return (
+        Verdict(_UNRELATED, case.best_sentence, "the two have almost no words in common")
+        if is_unrelated(case)
+        else None
+    )
 
 
 def evident_verdict(case: Case) -> Verdict | None:
@@ -38,9 +60,9 @@ def evident_verdict(case: Case) -> Verdict | None:
     if case.is_blank:
         return Verdict(0.0)
     if not case.own_terms:
-        return Verdict(UNDECIDED, case.best_sentence, "it has no words to compare")
+        return Verdict(_UNDECIDED, case.best_sentence, "it has no words to compare")
     if is_verbatim(case):
-        return Verdict(VERBATIM, case.best_sentence)
+        return Verdict(_VERBATIM, case.best_sentence)
     copies = closest_copies(case)
     if copies and all(flips_negation(case, hit.sentence) for hit in copies):
         return Verdict(REVERSED, copies[0].sentence.text, "it adds or drops a negation")

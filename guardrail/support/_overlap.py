@@ -29,17 +29,19 @@ _LIGHT = frozenset(
         """.split()
     )
 )
+_UNRELATED_SHARE = 0.15
 # Lengths count only over the range that the weights were fitted on.
 _CLAIM_TERMS = (3, 30)
 _EVIDENCE_TERMS = (40, 400)
 
 
-def missing_terms(case: Case) -> set[str]:
-    return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
+def is_unrelated(case: Case) -> bool:
+    terms = set(case.own_terms)
+    return len(terms) > 1 and _share(terms, terms - _missing_terms(case)) < _UNRELATED_SHARE
 
 
 def overlap(case: Case) -> Features:
-    terms, missing = set(case.own_terms), missing_terms(case)
+    terms, missing = set(case.own_terms), _missing_terms(case)
     weighty = terms - _LIGHT or terms
     covered = {term for hit in cover(case.hits, 3) for term in hit.shared}
     names = set(terms_of(case.read(" ".join(_NAME.findall(case.own)))))
@@ -58,6 +60,10 @@ def overlap(case: Case) -> Features:
 def combine(features: Features, weights: Mapping[str, float]) -> float:
     total = weights["bias"] + sum([weight * features[name] for name, weight in weights.items() if name != "bias"])
     return 1 / (1 + exp(min(-total, 50)))
+
+
+def _missing_terms(case: Case) -> set[str]:
+    return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
 
 
 def _share(wanted: Set[object], found: Set[object]) -> float:

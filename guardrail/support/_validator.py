@@ -16,7 +16,7 @@ from guardrail.support._case import Case, Pending, Tier, Verdict
 from guardrail.support._entailment import Entailment
 from guardrail.support._judge import Judge
 from guardrail.support._lexical import Lexical, assess_wording
-from guardrail.support._overlap import missing_terms
+from guardrail.support._overlap import is_unrelated
 from guardrail.support._passages import Passage
 from guardrail.support._reading import Reader
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 _BALANCED = 0.5
 _OWN_SCORER_BLOCK_BELOW = 0.15
-_UNRELATED_SHARE = 0.15
-_UNRELATED_TERMS = 2
 _MAX_SUGGESTIONS = 50
 _SUGGESTED_FROM = 2_000_000
 _CLEARLY_BETTER = 0.1
@@ -101,7 +99,7 @@ class UnsupportedClaim:
         verdict = draft.verdicts.get(claim.span)
         score, sentence, reason = verdict or self._ask_scorer(case)
         context.support[claim.span] = (score, sentence)
-        blocks = _is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below
+        blocks = is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below
         if not blocks and score >= self.warn_below:
             return ()
         cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
@@ -159,11 +157,6 @@ class UnsupportedClaim:
         if best is None or verdicts[best].score < max(_BALANCED, assess_wording(case).score + _CLEARLY_BETTER):
             return None
         return best, verdicts[best].sentence
-
-
-def _is_unrelated(case: Case) -> bool:
-    terms = set(case.own_terms)
-    return len(terms) >= _UNRELATED_TERMS and 1 - len(missing_terms(case)) / len(terms) < _UNRELATED_SHARE
 
 
 async def _record(pending: Pending, spans: list[Span], draft: _Draft) -> None:

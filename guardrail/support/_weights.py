@@ -5,28 +5,30 @@ Model: cross-encoder/nli-deberta-v3-base.
 """
 
 LEXICAL = {
-    "bias": -0.853,
-    "three_sentences": 1.743,
-    "best_stretch": 1.907,
-    "phrases": 0.47,
-    "names": -0.156,
-    "missing_names": -0.701,
-    "missing_number": -0.972,
-    "claim_length": 0.272,
-    "evidence_length": -0.429,
+    "bias": -0.874,
+    "three_sentences": 1.713,
+    "best_stretch": 1.943,
+    "phrases": 0.458,
+    "names": -0.167,
+    "missing_names": -0.715,
+    "missing_number": -0.974,
+    "claim_length": 0.295,
+    "evidence_length": -0.435,
 }
-LEXICAL_BLOCK_BELOW = 0.106
+LEXICAL_BLOCK_BELOW = 0.09
 
 ENTAILMENT = {
-    "bias": 0.507,
-    "three_sentences": 1.047,
-    "best_stretch": 1.478,
-    "phrases": 0.252,
-    "names": -0.358,
-    "missing_names": -0.478,
-    "missing_number": -0.74,
-    "claim_length": 0.222,
-    "evidence_length": -0.474,
-    "entailed": 0.114,
+    "bias": 0.935,
+    "three_sentences": 0.927,
+    "best_stretch": 1.452,
+    "phrases": 0.323,
+    "names": -0.308,
+    "missing_names": -0.499,
+    "missing_number": -0.71,
+    "claim_length": 0.123,
+    "evidence_length": -0.48,
+    "entailed": 0.198,
+    "entailed_by_length": -0.046,
+    "rejected": 0.144,
 }
-ENTAILMENT_BLOCK_BELOW = 0.106
+ENTAILMENT_BLOCK_BELOW = 0.087

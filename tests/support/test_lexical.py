@@ -87,6 +87,10 @@ def test_nothing_supports_nothing(claim, evidence):
     assert score(claim, evidence) == 0
 
 
+def test_a_short_unrelated_claim_is_under_the_threshold():
+    assert score("Penguins eat fish.", ["Refunds take a week."]) < Lexical.block_below
+
+
 def test_one_string_is_one_passage():
     assert score("Unused items may be returned.", POLICY) == score("Unused items may be returned.", [POLICY])
 
