@@ -31,6 +31,7 @@ class Context:
         """By claim span, the values for `Claim.support` and `Claim.supporting_text`."""
         self._pieces = [draft] if draft else []
         self._searched = 0
+        self._dropped: Sequence[str] = ()
 
     @property
     def draft(self) -> str:

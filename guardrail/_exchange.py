@@ -121,6 +121,7 @@ class Exchange:
         guard = self.guard
         holds = not is_stream or guard._holds_streams
         context = Context(self.question, self.evidence)
+        context._dropped = self._dropped
         return guard._profile.gate(guard, guard._chain, context, is_stream=is_stream, holds=holds)
 
     def check(self, draft: Draft, *, is_attempt: bool = True) -> Steps[None]:

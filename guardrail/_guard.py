@@ -10,6 +10,7 @@ from guardrail._chain import Chain
 from guardrail._errors import InputError
 from guardrail._evidence import EvidenceLike
 from guardrail._exchange import Draft, Exchange, Observer
+from guardrail._limits import MAX_ANSWER_CHARACTERS
 from guardrail._options import Options, OptionValues, Path, check_option_names
 from guardrail._result import Result
 from guardrail._steps import Steps, arun, run
@@ -107,6 +108,8 @@ class Guard(Options):
     def _check(self, answer: str, evidence: EvidenceLike, question: str) -> Steps[Result]:
         if not isinstance(answer, str):
             raise InputError(f"the answer must be a string, not {type(answer).__name__}")
+        if len(answer) > MAX_ANSWER_CHARACTERS:
+            raise InputError(f"the answer is longer than {MAX_ANSWER_CHARACTERS:,} characters; check it in parts")
         exchange = Exchange(self, question, evidence)
         yield from exchange.fit_evidence()
         yield from exchange.check(Draft([answer]), is_attempt=False)

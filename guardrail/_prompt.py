@@ -40,7 +40,12 @@ def render_item(item: Evidence) -> str:
 
 
 def _attribute(value: str) -> str:
-    return " ".join(value.splitlines()).replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+    return (
+        _DELIMITER.sub("&lt;", " ".join(value.splitlines()))
+        .replace("<", "&lt;")
+        .replace(">", "&gt;")
+        .replace('"', "&quot;")
+    )
 
 
 def instructions(options: Options, *, offers_tools: bool = False) -> str:

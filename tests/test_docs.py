@@ -12,6 +12,7 @@ import io
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -72,3 +73,8 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"`[^`\n]*`", "", PART.sub("", page.read_text(encoding="utf-8")))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_rules_page_is_current(capsys):
+    runpy.run_path(str(ROOT / "evals/rules_page.py"))
+    assert capsys.readouterr().out == (ROOT / "docs/rules.md").read_text(encoding="utf-8"), "run make rules-page"

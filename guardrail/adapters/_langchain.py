@@ -199,7 +199,9 @@ class _ChunkRelay(Relay):
             lane.feed_tool_call(call["id"] if call["index"] is None else call["index"], call["name"], call["args"])
         if chunk.tool_call_chunks:
             self.awaits_tool_calls = True
-            yield from self.forward(AIMessageChunk(content="", id=self._id, tool_call_chunks=chunk.tool_call_chunks), lane)
+            yield from self.forward(
+                AIMessageChunk(content="", id=self._id, tool_call_chunks=chunk.tool_call_chunks), lane
+            )
 
     def drained(self) -> Steps[None]:
         has_finished = any(self._metadata.get(key) for key in _FINISH_KEYS)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from guardrail._errors import Blocked, InputError
 from guardrail._files import decode, read_text
-from guardrail._options import OptionValues
 from guardrail.cli._arguments import AsJson, Config, guard_from
 from guardrail.cli._corpus import read_corpus
 from guardrail.cli._diagnostics import print_verdict
@@ -24,15 +23,17 @@ def command(
     ] = None,
     question: Annotated[str, typer.Option(metavar="TEXT", help="The question, or the citation under review.")] = "",
     profile: Annotated[str | None, typer.Option(metavar="P", help="answer, review or report.")] = None,
+    support: Annotated[
+        str | None,
+        typer.Option(metavar="TIER", help="Also check that the cited text backs each claim: lexical or nli."),
+    ] = None,
     config: Config = None,
     record: Annotated[Path | None, typer.Option(metavar="SUITE", help="Append the answer to an eval suite.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check an answer that is already written."""
-    overrides: OptionValues = {"profile": profile} if profile else {}
-    if record:
-        overrides["record"] = record
-    guard = guard_from(config, **overrides)
+    given: dict[str, Any] = {"profile": profile, "support": support, "record": record}
+    guard = guard_from(config, **{name: value for name, value in given.items() if value})
     if evidence is None and guard._profile.needs_evidence:
         raise InputError(f"the {guard.profile} profile needs evidence; add --evidence PATH")
     if guard.profile == "review" and not question:

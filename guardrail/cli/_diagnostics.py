@@ -21,7 +21,11 @@ def print_findings(findings: Iterable[Finding], text: str, name: str, *, stderr:
     line_starts = [0, *(index + 1 for index, character in enumerate(text) if character == "\n")]
     out = console(stderr=stderr)
     for finding in findings:
-        out.print(_diagnostic(finding, text, name, line_starts), end="\n\n")
+        diagnostic = _diagnostic(finding, text, name, line_starts)
+        if out.is_terminal:
+            out.print(diagnostic, end="\n\n")
+        else:  # rich's layout is most of the time that a long list takes
+            out.file.write(f"{diagnostic.plain}\n\n")
 
 
 def print_verdict(result: Result, name: str, *, stderr: bool = False) -> None:

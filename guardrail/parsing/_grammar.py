@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from guardrail.parsing._patterns import pattern, word_set
 
@@ -83,6 +84,12 @@ def has_finite_verb(words: list[str]) -> bool:
     return False
 
 
+def has_sure_verb(words: list[str]) -> bool:
+    return any(
+        word in AUXILIARIES or (word in _VERBS and previous != "to") for previous, word in pairwise(["", *words])
+    )
+
+
 def _is_compound(previous: str, word: str) -> bool:
     """In "customer support hours" the noun and the would-be verb do not agree in number."""
     return not previous.endswith("s") and not word.endswith("s") and word != "may" and previous not in ("we", "you")
@@ -109,7 +116,7 @@ def is_label(text: str, question: str = "") -> bool:
         return False
     if words[:1] == ["no"] or any(
         word in _PREDICATES and following in _LINKS and following not in ("and", "or", "&", "vs")
-        for word, following in zip(words, words[1:], strict=False)
+        for word, following in pairwise(words)
     ):
         return False
     return not any(has_finite_verb(words_of(part)) for part in text.split(":"))

@@ -13,11 +13,11 @@ from guardrail.parsing._patterns import pattern
 
 LABEL = (
     r"(?:(?:source|doc(?:ument)?|passage|evidence|chunk|context)[ _]ids?|sources?|src|ids?|docs?|documents?|passages?"
-    r"|refs?|references?|citations?|cite|evidence|contexts?|chunks?|snippets?|excerpts?|quellen?|dokumente?"
+    r"|refs?|references?|citations?|cite|oaicite|evidence|contexts?|chunks?|snippets?|excerpts?|quellen?|dokumente?"
     r"|fuentes?|documentos?|fontes?|источник|来源|文档|出典)"
 )
 _LEAD = r"(?:(?:see(?: also)?|cf\.?|from|per|according to|as (?:\w+ )?in|e\.g\.,?|siehe|vgl\.|voir|ver|véase) )"
-_LABELLED = pattern(rf"{_LEAD}?{LABEL}(?:\s?([:=])\s*|\.?\s+(?:#|no\.\s?)?|\s?#|(?<=[^\x00-\x7f]))(?=\S)", re.I)
+_LABELLED = pattern(rf"{_LEAD}?{LABEL}(?:\s?([:=])\s*|\.?\s+(?:#|no\.\s?)?|\s?#|(?<=[^\x00-\x7f])(?=\d))(?=\S)", re.I)
 _LED = pattern(_LEAD, re.I)
 _SEPARATOR = pattern(r"\s*(?:[,;、|]\s*(?:(?:and|&|or)\s)?|\s(?:and|&|or|und|et|y)\s)\s*")
 _RANGE = pattern(r"(\D{0,80}|.{0,80}\D)(\d{1,30})\s?(?:[-‐‑–—−~]{1,2}|\sto\s|\.\.)\s?\1?(\d{1,30})")
@@ -27,7 +27,7 @@ _PLACE = (
     r"(?:\d[\w.()]{0,12}|(?<=\s)[ivxlc]{1,6})(?:\s?[-–]\s?L?\d[\w.()]{0,12})?"
 )
 _LOCATOR = pattern(_PLACE, re.I)
-_WITH_LOCATOR = pattern(rf"(.+?)(?:\s?†(.*)|[\s:#]+{_PLACE}|:\s?\d+(?:[-–]\d+)?(?:†(.*))?)", re.I)
+_WITH_LOCATOR = pattern(rf"(.+?)(?:\s?†(.*)|[\s:#]{{1,3}}{_PLACE}|:\s?\d+(?:[-–]\d+)?(?:†(.*))?)", re.I)
 _YEAR = pattern(r"(?:1[5-9]|20)\d\d")
 _NAME = pattern(r"[^\s\[\]{}()<>=+*^%$\"'“”,]+")
 _FILE_OR_URL = pattern(
@@ -56,8 +56,10 @@ class Named(NamedTuple):
 class Ids:
     """Resolves bracket contents against the IDs that one call supplied."""
 
-    def __init__(self, known: Collection[str]) -> None:
+    def __init__(self, known: Collection[str], dropped: Iterable[str] = ()) -> None:
+        """`dropped` are IDs that the model was not given, and so are unknown whatever their shape."""
         self._known = known
+        self._dropped = frozenset(dropped)
         self._resolved: dict[tuple[str, bool], Named | None] = {}
         self._from_ranges = 0
 
@@ -187,7 +189,7 @@ class Ids:
     def _is_id_shaped(self, name: str) -> bool:
         if name.isdecimal():
             return not _YEAR.fullmatch(name)
-        if is_file_or_url(name):
+        if name in self._dropped or is_file_or_url(name):
             return True
         if _NAME.fullmatch(name) and not _NOT_A_NAME.fullmatch(name) and any(map(str.isalpha, name)):  # noqa: SIM102
             if "_" in name or any(map(str.isdecimal, name)):

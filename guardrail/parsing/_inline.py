@@ -122,6 +122,8 @@ def quotation_close(window: Window, start: int) -> int | None:
         if mark in "\n\r":
             return None
         if is_single and mark in "'’" and window.at(position).isalnum():
+            if text[position - 2].isspace():
+                return None
             continue
         if mark == opener and mark not in "\"'":
             depth += 1

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from guardrail.parsing import _phrases as phrases
-from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, has_new_figure, is_label, words_of
+from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, has_new_figure, has_sure_verb, is_label, words_of
 from guardrail.parsing._patterns import end_of, pattern
 
-Role: TypeAlias = Literal["claim", "chatter", "gap", "heading", "lead-in", "source", "structure"]
+Role: TypeAlias = Literal["claim", "chatter", "gap", "heading", "lead-in", "sources-heading", "source", "structure"]
 
 _LONGEST_HARMLESS = 400
 _DECORATION = pattern(r"[*_`~#\u200b-\u200f\ufe0f\ufeff\u2600-\u27bf\U0001f000-\U0001faff]")
@@ -18,7 +20,8 @@ _EMBEDDED_QUESTION = pattern(r"\b(?:whether|if|how|what|when|where|why|who|which
 _INDIRECT_TITLE = pattern(r"(?:how|what|when|where|who|which|why(?= (?:it|this|that|they)\b)|things|steps)\b")
 _SECOND_CLAUSE = pattern(r" and (?!(?:whether|if|how|what|when|where|why|who)\b)")
 _RELATIVE = pattern(
-    r"\b(?:that )?(?:you|i|we) (?:\w+ ){0,2}?(?:can|could|should|need|may|might|asked|found|requested)\b.*"
+    r"\b(?:(?:that )?(?:you|i|we) (?:\w+ ){0,2}?(?:can|could|should|need|may|might|asked|found|requested)"
+    r"|that (?:can|could|may|might|should|apply|applies))\b.*"
 )
 _SUBORDINATE = pattern(
     r"\b(?:because|since|although|though|but|despite|whereas|now that|why|never|always)\b|[;—(]|, wh"
@@ -27,6 +30,9 @@ _PURPOSE = pattern(r"(?:in order to|to|for|regarding|as for|when \w+ing|before \
 _NUMBERING = pattern(r"(?:(?:step|part|phase|option|section) )?\d{1,2}(?:\.\d{1,2})*[.):]? ")
 _LIST_TAIL = pattern(r"\b(?:or|and|nor|such as|including|like)\b")
 _YEAR = pattern(r"\b(?:1[5-9]|20)\d\d\b")
+_GLOSS = pattern(r" \([A-Z][\w-]{0,12}\)")
+_POINTS_AHEAD = pattern(r"\b(?:as follows|like (?:this|so)|(?:the following|these)(?: [\w-]+){1,5})$")
+_CLAUSE_JOINT = pattern(r", | and (?=the |it |they |these |there )| who | which | that ")
 _GAP_WORD = pattern(r"(?i)n['’]t|\b(?:no|not|none|nothing|neither|cannot|unable|insufficient|silent|lacks?)\b")
 
 
@@ -46,16 +52,16 @@ class IntentReader:
         self._refusal = refusal
 
     def of_sentence(self, prose: str) -> Role:
-        text = plain(prose)
-        if _bare(text) == _bare(plain(self._refusal)):
+        text = plain(_GLOSS.sub("", prose))
+        if _bare(text) in _sentences_of(self._refusal):
             return "gap"
         if len(text) > _LONGEST_HARMLESS:
             return "claim"
         role, rest = self._consume(_bare(text))
+        if text.endswith((":", "：")) and (rest or role != "gap"):
+            return "lead-in" if not rest or self._is_lead_in(rest) else "claim"
         if not rest:
             return role
-        if text.endswith((":", "：")):
-            return "lead-in" if self._is_lead_in(rest) else "claim"
         if text.rstrip("!\"”')").endswith(("?", "？", "؟")) and self._is_question(rest):
             return "gap" if role == "gap" else "chatter"
         if rest.startswith(("here ", "here's ", "below ")) and self._is_lead_in(rest):
@@ -120,8 +126,9 @@ class IntentReader:
         for part in (first, *listed):
             embedded = _EMBEDDED_QUESTION.search(part)
             named = _RELATIVE.sub("", part[: embedded.start()] if embedded else part)
-            clauses = [named, *(_SECOND_CLAUSE.split(part[embedded.end() :])[1:] if embedded else [])]
-            if any(self._states(clause) for clause in clauses):
+            # A topic is full of participles, so only sure verbs count, except where a new clause may start.
+            clauses = [*_SECOND_CLAUSE.split(f" {part}")[1:], *(f"it {clause}" for clause in named.split(" that ")[1:])]
+            if has_sure_verb(words_of(named)) or any(map(self._states, clauses)):
                 return False
         return True
 
@@ -160,16 +167,24 @@ class IntentReader:
         opening, comma, rest = text.partition(", ")
         if comma and _PURPOSE.match(opening) and not self._states(opening.removeprefix("if you ")):
             text = rest
+        is_dated = any(year not in self._question for year in _YEAR.findall(text))
         if pointer := phrases.POINTER.match(text):
             topic = text[pointer.end() :].removesuffix(" that").removesuffix(", including")
-            return self._is_topic(
-                topic.replace(" that can ", " to ").replace(" that ", " which ", topic.count("following"))
-            )
+            if self._is_topic(topic):
+                return True
+        if _POINTS_AHEAD.search(text) and not is_dated:
+            return sum(map(self._states, _CLAUSE_JOINT.split(text))) <= 1 and " and these" not in text
         if predicate := phrases.OPEN_PREDICATE.search(text):
             subject = text[: predicate.start()]
-            is_dated = any(year not in self._question for year in _YEAR.findall(subject))
-            return not is_dated and len(subject.split()) <= 16 and self._is_topic(subject)
+            return not is_dated and len(subject.split()) <= 20 and self._is_topic(subject)
         return self._is_title(text)
+
+
+@lru_cache(maxsize=32)
+def _sentences_of(refusal: str) -> frozenset[str]:
+    """A refusal of the user's own may have several, and each is read by itself."""
+    text = plain(_GLOSS.sub("", refusal))
+    return frozenset(map(_bare, [text, *re.split(r"(?<=[.!?]) |(?<=。)", text)])) - {""}
 
 
 def _bare(text: str) -> str:

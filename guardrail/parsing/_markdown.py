@@ -11,10 +11,11 @@ from guardrail.parsing._footer import Footer, heading_length
 from guardrail.parsing._intent import IntentReader, Role, may_decline
 from guardrail.parsing._lines import BREAKS, Opening, next_line, read_fence, read_opening
 from guardrail.parsing._links import find_links
-from guardrail.parsing._markers import MarkerReader
+from guardrail.parsing._markers import MarkerReader, bare_tokens
 from guardrail.parsing._patterns import pattern
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence, SentenceReader
+from guardrail.parsing._simple import cited_by, read_simple
 from guardrail.parsing._window import Undecided, Window
 
 _WHITE_SPACE = pattern(r"\s*")
@@ -31,6 +32,7 @@ _ALWAYS_REREAD = 1200
 
 class MarkdownReader:
     def __init__(self, markers: MarkerReader, refusal: str, offset: int = 0) -> None:
+        self._markers = markers
         self._sentences = SentenceReader(markers)
         self._intent = IntentReader(markers.question, refusal)
         self._footer = Footer(markers.evidence)
@@ -54,7 +56,11 @@ class MarkdownReader:
         segments = []
         try:
             while self._position < len(window.text):
-                segments.append(self._read(window))
+                segments.append(last := self._read(window))
+                is_mid_paragraph = last.role == "claim" and last.kind == "text" and not self._in_footer
+                if is_mid_paragraph and (simple := read_simple(window, self._position, last, self._markers)):
+                    segments += simple
+                    self._previous, self._position = simple[-1], simple[-1].claim.span[1] - self._offset
         except Undecided:
             pass
         settled = max(0, self._position - _LOOK_BEHIND)
@@ -102,7 +108,7 @@ class MarkdownReader:
         if (kind == "row" or "|" in claim.text) and self._is_header(window, sentence.end):
             return "header", "structure", replace(claim, needs_citation=False)
         role = self._role(window, sentence, claim, kind, opening, is_entry)
-        if role == "claim" and is_entry and claim.markers and not any(marker.unknown for marker in claim.markers):
+        if role == "source" or (role == "claim" and is_entry):
             claim = replace(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
         if role != "claim" and not (role == "lead-in" and claim.markers):
             claim = replace(claim, needs_citation=False)
@@ -161,18 +167,21 @@ class MarkdownReader:
         offset, markers = window.offset, sentence.markers
         base = offset + sentence.start
         text = window.text[sentence.start : sentence.end]
+        if "turn" in text:  # a provider's token, once its private-use delimiters have been lost
+            markers = sorted([*markers, *bare_tokens(_blank(text, base, [marker.span for marker in markers]), base)])
         hidden = [marker.span for marker in markers]
         links: list[Span] = []
         if sentence.has_markup or "//" in text or "www." in text or "mailto:" in text or "]:" in text:
-            links = find_links(_blank(text, sentence.start, sentence.code), base)
+            named = [
+                marker.span for marker in markers if "](" not in text[marker.span[0] - base : marker.span[1] - base]
+            ]
+            links = find_links(_blank(_blank(text, base, named), sentence.start, sentence.code), base)
             hidden = sorted([*hidden, *links, *((offset + start, offset + end) for start, end in sentence.tags)])
         is_continuation = kind == "text" and self._previous is not None
         return Claim(
             (base, offset + sentence.end),
             text,
-            markers[0].known
-            if len(markers) == 1
-            else tuple({name: None for marker in markers for name in marker.known}),
+            cited_by(markers),
             markers=tuple(markers),
             prose=_blank(text, base, hidden),
             quotations=tuple([(offset + start, offset + end) for start, end in sentence.quotations]),
@@ -195,7 +204,7 @@ class MarkdownReader:
     ) -> Role:
         prose = claim.prose
         if opening and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
-            return "source"
+            return "source" if claim.markers or prose[skip:].strip() else "sources-heading"
         if is_entry or (self._in_footer and kind != "heading"):
             is_link_definition = bool(claim.links) and len(claim.text.split()) == 2
             if is_link_definition or self._footer.is_entry(claim):
@@ -266,11 +275,9 @@ class MarkdownReader:
             self._block += 1
             self._group += self._starts_group(segment, opening)
             self._opening = opening
-            if self._in_footer and kind == "heading" and role != "source":
-                self._in_footer = False
-        if role == "source" and not self._in_footer:
-            self._in_footer = heading_length(segment.claim.prose) > 0 and not segment.claim.markers
-        elif role == "claim":
+        if role == "sources-heading" or kind == "heading":
+            self._in_footer = role == "sources-heading"
+        if role == "claim":
             self._has_asserted = True
         if role in ("heading", "lead-in") or kind == "header" or segment.claim.text.endswith(":"):
             self._introduction = segment.claim.prose
@@ -282,7 +289,11 @@ class MarkdownReader:
 
     def _starts_group(self, segment: Segment, opening: Opening) -> bool:
         previous = self._previous
-        if previous is None or "heading" in (segment.kind, previous.kind) or segment.role == "source":
+        if (
+            previous is None
+            or "heading" in (segment.kind, previous.kind)
+            or segment.role in ("source", "sources-heading")
+        ):
             return True
         is_tight = len((segment.gap + ".").splitlines()) <= 2
         if segment.kind in ("item", "row", "header", "rule", "code"):

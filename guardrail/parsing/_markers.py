@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from guardrail._claims import Marker
@@ -20,6 +20,7 @@ _SQUARE_INSIDE = pattern(rf"[^\[\]［］【】〔〕〖〗⟦⟧\n\r]{{0,{_LONGE
 _ROUND_INSIDE = pattern(r"[^()（）\[\]\n\r.!?]{0,200}(?:\.[^()（）\[\]\n\r.!?]{0,60}){0,4}")
 _ENTITY_INSIDE = pattern(r"[^&\n\r]{0,200}")
 _TOKEN_INSIDE = pattern(r"[^\ue200\ue201\n\r]{0,500}")
+_BARE_TOKEN = pattern(r"(?:file)?cite(?:turn\d{1,4}[a-z]{3,12}\d{1,4})++")
 _DESTINATION = pattern(r"(?:[^()\n\r]|\([^()\n\r]{0,200}(?:\)|\Z)){0,2000}+")
 _WORD_BEFORE = pattern(r"(?<![\w.])([^\W\d][\w.]{0,30})(?<!\.)\Z")
 _WORD_THEN_BRACKET = pattern(r"(?<!\w)(\w++)([^\w\[\n]{0,4}+)((?:\[[^\[\]\n]{1,40}\] ?){1,8}+)")
@@ -32,10 +33,10 @@ _INTERVAL_WORDS = word_set("range interval in of to between within list array ve
 class MarkerReader:
     """Reads the markers of one draft. A profile with another kind of citation overrides `resolve`."""
 
-    def __init__(self, evidence: Mapping[str, Evidence], question: str = "") -> None:
+    def __init__(self, evidence: Mapping[str, Evidence], question: str = "", dropped: Iterable[str] = ()) -> None:
         self.evidence = evidence
         self.question = question
-        self.ids = Ids(evidence)
+        self.ids = Ids(evidence, dropped)
 
     def resolve(self, content: str) -> Named | None:
         """What the inside of a square bracket names, or `None` for ordinary text."""
@@ -126,7 +127,12 @@ class MarkerReader:
         if before == "!" and window.at(end) == "(":
             return True
         left = text[max(0, start - 60) : start]
-        if before.isalnum() and (word := _WORD_BEFORE.search(left)) and self._is_subscript(word[1], content, named):
+        if (
+            before.isalnum()
+            and ":" not in content
+            and (word := _WORD_BEFORE.search(left))
+            and self._is_subscript(word[1], content, named)
+        ):
             return True
         is_pair = content.count(",") == 1
         if (in_quotation or is_pair) and (word := _LAST_WORD.search(left)):
@@ -170,6 +176,11 @@ def destination_end(window: Window, parenthesis: int) -> int | None:
         return None
     address, _, title = window.text[parenthesis + 1 : close].strip().partition(" ")
     return close + 1 if not title or title.lstrip()[0] in "\"'(" or address.startswith("<") else None
+
+
+def bare_tokens(text: str, offset: int) -> list[Marker]:
+    found = _BARE_TOKEN.finditer(text)
+    return [Marker((offset + token.start(), offset + token.end()), *Named.of([token[0]], ())) for token in found]
 
 
 def _marker(window: Window, start: int, end: int, named: Named) -> Marker:

@@ -38,7 +38,13 @@ WORD_VALUES: dict[str, float] = {
     ),
     **_CARDINALS,
     **_ORDINALS,
-    "half": 0.5, "quarter": 0.25, "twice": 2, "single": 1, "noon": 12, "midday": 12, "midnight": 12,
+    "half": 0.5,
+    "quarter": 0.25,
+    "twice": 2,
+    "single": 1,
+    "noon": 12,
+    "midday": 12,
+    "midnight": 12,
 }
 SCALES: dict[str, float] = {
     word: scale

@@ -9,7 +9,10 @@ _DOCUMENTS = (
     r"|snippets?|search results|knowledge base)(?: \d+(?:(?:,| and| or|, and) \d+)*)?"
     rf"(?: (?:(?:that )?(?:you(?:'ve| have)? |i was |i have |were |was )?{_SUPPLIED}|i have|at hand)(?: to me| here)?)?"
 )
-_BASIS = rf"(?:based(?: solely| only)? on|according to|from|in|within|using|with|given|after reviewing) {_DOCUMENTS}"
+_BASIS = (
+    r"(?:based(?: solely| only)? on|according to|from|in|within|using|with|given|after reviewing) "
+    rf"(?:(?:the )?information (?:provided |given )?in )?{_DOCUMENTS}"
+)
 _END = r"(?=\s*(?:$|[,;:!.—–-]|(?:but|and|so|that|as|because|since)\b))"
 _ADVERB = r"(?:\w+ly |also |just )?"
 _NOT = r"(?:n't| not)"
@@ -49,7 +52,8 @@ COURTESY = pattern(
     r"|i can (?:certainly |definitely )?(?:help|assist)(?: you)?(?: with (?:that|this|it))?"
     r"|(?:i )?hope (?:this|that|it)(?: information| answer| summary| explanation| overview)? (?:helps(?: you)?|helped"
     r"|(?:is|was) (?:helpful|useful)|answers your question|clarifies things|clears (?:it|things) up|makes sense)"
-    rf"|{_OFFER}(?: if {_WANTS})?|if {_WANTS}|(?:let me|i(?:'ll| will)) (?:check|explain|see|help|summari[sz]e"
+    rf"|{_OFFER}(?: if {_WANTS})?|if {_WANTS}"
+    r"|(?:let me|i(?:'ll| will)) (?:check|explain|see|help|summari[sz]e"
     r"|look (?:that|this|it) up|look into (?:that|this|it)|break (?:it|this|that) down|find out|search|take a look)"
     rf"(?: that| this| it| {_DOCUMENTS})?(?: for you)?|(?:one|just a) (?:moment|second)(?:,? please)?"
     r"|here(?:'s| is) (?:what i found|(?:the|an?|my|your) (?:short |quick |brief )?(?:answer|summary|overview))"
@@ -63,6 +67,8 @@ COURTESY = pattern(
 REQUEST = pattern(
     rf"(?:{_OFFER} (?:if (?:you(?: have| need| want|'d like| would like)|i can)|which|what|whether|how)"
     r"|(?:please|kindly) (?:clarify|specify|rephrase|tell me|provide|share)"
+    r"|if you (?:have (?:any )?(?:\w+ )?questions|(?:need|would like|'d like|want) (?:more|any|further|help))"
+    r"|i(?: have|'ve)? (?:searched|looked|checked)(?: the web| through)?(?= for| the| your)"
     r"|if you (?:can |could )?(?:provide|share|tell me|clarify)|i(?:'m| am) not sure (?=wh\w+ .*you)"
     r"|i (?:need|would need|'d need) more (?:details?|information|context)"
     r"|(?:let me|i(?:'ll| will)) (?:check|look up|look for|search for|search|fetch|retrieve|find))\b"
@@ -83,7 +89,7 @@ GAP = pattern(
     rf"|(?:none of|neither of|nothing in) {_DOCUMENTS} {_ADVERB}(?:says?|mentions?|contains?|includes?|provides?"
     r"|specif(?:y|ies)|states?|address(?:es)?|covers?|discuss(?:es)?|answers?|indicates?|explains?|describes?)"
     rf"|(?:i(?: {_ADVERB}(?:cannot|can't|can not|could{_NOT}|did{_NOT}|do{_NOT})|(?:'m| am| was) {_ADVERB}(?:unable"
-    rf"|not able) to| wasn't able to)|unable to|it(?:'s| is) (?:not possible|impossible) to) {_ADVERB}"
+    rf"|not able) to| wasn't able to)|unable to|it(?:'s| is) (?:not possible|impossible|unable) to) {_ADVERB}"
     r"(?:answer|find|determine|say|tell|confirm|verify|locate|know|see|help|assist|provide|give"
     r"|have(?= (?:\w+ ){0,3}(?:information|details?|data|context|evidence|access|answer)))"
     r"|i (?:have|found|see) (?:no|nothing)(?= (?:\w+ )?(?:information|details|mention|evidence|about|in|on))"
@@ -91,7 +97,7 @@ GAP = pattern(
     rf"|(?:there(?:'s| is| are| was)(?: no| not enough|n't enough|n't any| insufficient)|no|not enough|insufficient)"
     r" (?:(?:specific|relevant|further|explicit|direct|other|additional|such|clear) )?(?:information|mention|details"
     r"|answer)(?: (?:is|was|are|were))?(?: (?:available|provided|given|found))?"
-    rf"|there(?:'s| is) (?:nothing|no \w+) in {_DOCUMENTS}"
+    rf"|there(?:'s| is| are) (?:nothing|no(?: [\w-]+){{1,4}}) in {_DOCUMENTS}"
     r"|(?:die|den) (?:\w+ )?(?:dokumente|quellen|unterlagen) (?:enthalten|nennen|erwähnen|sagen|geben|machen)"
     r" (?:\w+ ){0,2}(?:keine|nichts|nicht)|ich kann (?:\w+ ){0,9}nicht beantworten"
     r"|les (?:documents|sources)(?: \w+)? (?:ne |n')\w+ (?:pas|rien|aucune?)|je ne (?:peux pas répondre|sais pas)"
@@ -136,7 +142,7 @@ POINTER = pattern(
 )
 
 OPEN_PREDICATE = pattern(
-    r"\b(?:(?:(?:can|may|might|will|should|must|also|typically|generally|usually|often|mainly) )*(?:is|are|was|were|be"
+    r"\b(?:(?:(?:can|may|might|will|should|must|also|typically|generally|usually|often|mainly) )*(?:be to|is|are|was|were|be"
     r"|includes?|included|involves?|contains?|comprises?|consists? of|covers?|offers?|provides?|requires?|needs?"
     r"|ha(?:s|ve)|appl(?:y|ies)|works?|states?|says?|reads?|shows?|lists?|supports?|depends? on|can|must|should"
     r"|differs?|need to|have to|follow|do|use|sind|lauten|gelten|umfasst|sont|comprend|son|incluyen?)"

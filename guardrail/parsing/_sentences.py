@@ -23,7 +23,7 @@ _BETWEEN_MARKERS = pattern(r"[ \t\u00a0\u202f]*[,;，、–-]?[ \t]*")
 _EMPHASIS = pattern(r"[*_^]{0,3}")
 _AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
 _WORD = pattern(r"\S{0,40}")
-_LETTER = pattern(r"[^\W\d_]")
+_EDITORS_NOTE = pattern(r"\[(?:(?:[a-z]+ ){1,2}(?:needed|added|omitted)|sic)\]")
 _BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false")
 
 
@@ -139,7 +139,8 @@ class SentenceReader:
             character = window.at(position)
             if character.isalnum() and not (character == "S" and not markers):
                 break
-            position += len(window.starts(position, "<sup>", "(source: ", "(see ", "source: "))
+            if not (character == "(" and self._markers.read(window, position)):
+                position += len(window.starts(position, "<sup>", "(source: ", "(see ", "source: "))
             position = window.skip(_EMPHASIS, position)
             position += window.at(position) == "(" and window.at(position + 1) == "["
             character = window.at(position)
@@ -157,6 +158,10 @@ class SentenceReader:
         closed = self._past_closers(window, stop_end)
         markers, end = self._marker_run(window, closed)
         following_at = window.skip(_SPACES, end)
+        if window.at(following_at) == "[" and window.at(following_at + 1).islower():
+            note = _EDITORS_NOTE.match(text, following_at, window.line_end(following_at, within=40))
+            end = note.end() if note else end
+            following_at = window.skip(_SPACES, end)
         following = window.at(following_at)
         after_marker = bool(sentence.markers) and sentence.markers[-1].span[1] - window.offset >= stop - 1
         if following in BREAKS:
@@ -216,17 +221,19 @@ class SentenceReader:
         text = window.text
         before, ending = text[max(sentence.start, stop - 60) : stop], text[stop:closed].rstrip("*_")
         following = text[following_at]
-        if not is_cited and stop - sentence.start < 60:
-            # "Yes." belongs to the sentence that backs it, and "2." to the item that it numbers.
-            if before.strip("*_ ").lower() in _BARE_ANSWERS or (len(before) < 3 and not _LETTER.search(before)):
-                return False
+        # "Yes." belongs to the sentence that backs it, and "2." to the item that it numbers.
+        if not is_cited and (before.strip("*_ ").lower() in _BARE_ANSWERS or (len(before) < 3 and before.isdecimal())):
+            return False
         if is_cited and not following.islower():
             return True
+        if following == "(" and ending != "." and not window.at(following_at + 1).isupper():
+            return False
         if ending[-1] not in _STOPS or ending.startswith(("..", "…", ". .")):
-            if following.islower() or (following == "(" and not window.at(following_at + 1).isupper()):
+            if following.islower():
                 return False
             if ending[-1] in _STOPS:
-                return following.isalpha()
+                is_elision = before.endswith(" ") and self._following_words(window, following_at)[0] not in STARTERS
+                return following.isalpha() and not is_elision
         if ending[0] != ".":
             return not (following.islower() and before.rpartition(" ")[2][:1].isupper())  # "Yahoo! is"
         if not before or before[-1].isspace() or before[-1] in ')]"”’%':

@@ -179,7 +179,7 @@ def _is_blank(gap: str) -> bool:
 
 
 def _introduces(segment: Segment) -> bool:
-    return segment.role in ("heading", "lead-in") or segment.kind in ("header", "fence")
+    return segment.role in ("heading", "lead-in", "sources-heading") or segment.kind in ("header", "fence")
 
 
 def _ends(opener: Segment, segment: Segment, previous: Segment | None) -> bool:
@@ -189,9 +189,11 @@ def _ends(opener: Segment, segment: Segment, previous: Segment | None) -> bool:
     if opener.kind == "header":
         return segment.kind != "row" and not (segment.kind == "rule" and previous is opener)
     if opener.kind == "heading":
-        return segment.role == "source" or (segment.kind == "heading" and segment.level <= opener.level)
-    if segment.kind == "heading" or segment.role == "source":
+        return segment.role == "sources-heading" or (segment.kind == "heading" and segment.level <= opener.level)
+    if segment.kind == "heading" or segment.role == "sources-heading":
         return True
+    if opener.role == "sources-heading":
+        return segment.role != "source"
     if opener.kind == "item":
         is_nested_by_bullet = opener.prefix.strip()[:1].isdigit() and not segment.prefix.strip()[:1].isdigit()
         return (

@@ -36,7 +36,8 @@ class ProseGate(Gate):
         self._group: list[Segment] = []
 
     def _open_reader(self, offset: int) -> Reader:
-        return MarkdownReader(MarkerReader(self._supplied, self.context.question), self._options.refusal, offset)
+        markers = MarkerReader(self._supplied, self.context.question, self.context._dropped)
+        return MarkdownReader(markers, self._options.refusal, offset)
 
     def _read(self, text: str, ends_part: bool) -> Steps[None]:
         reader = self._reader or self._open_reader(self._length - len(text))

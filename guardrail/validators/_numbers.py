@@ -9,15 +9,18 @@ from functools import cached_property
 from guardrail._chain import Context
 from guardrail._claims import Claim, Finding
 from guardrail._evidence import Evidence
+from guardrail.parsing._ids import LABEL
 from guardrail.parsing._number_words import COUNTING_WORDS
 from guardrail.parsing._numbers import Number, is_hedged, months_in, read_numbers, read_spelled_numbers
 from guardrail.parsing._patterns import pattern
 from guardrail.validators._quotes import QuoteNotFound
 
-_DIGIT = pattern(r"[\d¼-¾⅐-⅞]")
-# A plain integer or decimal, and the word after it. The same characters in the evidence are the same number.
-_PLAIN = pattern(r"(?<=[ $])\d[\d,.]*+(?<![,.])(?:%|(?: [a-z]{3,}+(?<!and))(?! \d))|\d")
+# A plain number with the word after it, or else one lone digit.
+_PLAIN = pattern(r"[\d¼-¾⅐-⅞](?:(?<=[ $][0-9])[0-9,.]*+(?<![,.])(?:%| [a-z]{3,}+(?<!and)(?! \d)))?")
 _BELOW_ZERO = pattern(r"(?i)minus|negative|below|loss|fell|down|drop|declin|decreas|[-−–(]\s?[$€£]?\d")
+_PERIOD = pattern(r"([12]\d\d0)['’]?s\b|(\d\d?)(?:st|nd|rd|th)[ -]centur")
+_POINTER = pattern(rf"(?i)\b(?:{LABEL}|steps?|options?)(?: \d{{1,3}}(?:,| and|, and| or))* \Z")
+_NUMBERING = pattern(r"(?:(?<=[:;,] )|(?<=and )|(?<=or ))\(?\d\) |(?<=[:;] )[12]\. ")
 _MAX_QUICK_SEARCH = 20_000
 _MAX_ROUNDING = 0.1
 
@@ -28,24 +31,25 @@ class NumberNotFound:
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         prose = claim.prose
-        has_digits = _DIGIT.search(prose) is not None
+        phrases = _PLAIN.findall(prose)
         has_words = not COUNTING_WORDS.isdisjoint(prose.lower().replace("-", " ").split())
-        if not (has_digits or has_words) or not (sources := context.sources_of(claim)):
+        if not (phrases or has_words) or not (sources := context.sources_of(claim)):
             return ()
-        numbers = list(read_numbers(prose)) if has_digits and not _stand_verbatim(prose, sources) else []
+        numbers = [] if _stand_verbatim(phrases, sources) else list(read_numbers(prose))
         if has_words:
             numbers += read_spelled_numbers(prose)
         if not numbers:
             return ()
         context._count_search(len(numbers) * len(sources) * 500)
         stocks = [context.once(_Stock, _searchable(item)) for item in sources]
-        missing = [number for number in numbers if not number.is_name and not _is_backed(number, prose, stocks)]
-        findings = (
-            self._finding(number, claim, stocks, context)
-            for number in missing
-            if not _in_quotation(number, claim, context)
+        missing = (
+            number
+            for number in numbers
+            if not (number.is_name or _is_backed(number, prose, stocks) or _only_points(number, prose))
+            and not _in_quotation(number, claim, context)
         )
-        return [finding for finding in findings if finding]
+        findings = filter(None, (self._finding(number, claim, stocks, context) for number in missing))
+        return list(findings)
 
     def _finding(self, number: Number, claim: Claim, stocks: list[_Stock], context: Context) -> Finding | None:
         span = (claim.span[0] + number.start, claim.span[0] + number.end)
@@ -66,11 +70,11 @@ def _searchable(item: Evidence) -> str:
     return f"{item.text}\n{item.title}" if item.title else item.text
 
 
-def _stand_verbatim(prose: str, sources: list[Evidence]) -> bool:
+def _stand_verbatim(phrases: list[str], sources: list[Evidence]) -> bool:
     """Most numbers are copied with their unit, which can be seen without reading the evidence's own numbers."""
     if len(sources) > 8:
         return False
-    for phrase in _PLAIN.findall(prose):
+    for phrase in phrases:
         if len(phrase) == 1:
             return False
         for item in sources:
@@ -86,6 +90,16 @@ def _stand_verbatim(prose: str, sources: list[Evidence]) -> bool:
         else:
             return False
     return True
+
+
+def _only_points(number: Number, prose: str) -> bool:
+    """Whether it is a label, as in "passage 2" or "(1) this and (2) that", and counts nothing."""
+    start = number.start
+    if number.end - start > 2:
+        return False
+    return bool(
+        _POINTER.search(prose[max(0, start - 50) : start]) or _NUMBERING.match(prose, start - (prose[start - 1] == "("))
+    )
 
 
 def _in_quotation(number: Number, claim: Claim, context: Context) -> bool:
@@ -115,6 +129,13 @@ def _is_backed(number: Number, prose: str, stocks: list[_Stock]) -> bool:
         has(value) or any(value in stock.months for stock in stocks) for value in number.parts or number.values[:1]
     ):
         return True
+    if period := _PERIOD.match(prose, number.start):
+        first, length = (
+            (int(period[1]), 100 if period[1].endswith("00") else 10)
+            if period[1]
+            else (int(period[2]) * 100 - 100, 100)
+        )
+        return any(has(str(year)) for year in range(max(first, 100), first + length))
     return is_hedged(prose, number) and any(stock.rounds_to(number.values[0]) for stock in stocks)
 
 

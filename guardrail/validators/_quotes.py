@@ -13,9 +13,12 @@ from guardrail.parsing._patterns import pattern
 from guardrail.parsing._words import NEGATIONS, comparable_words
 
 _MIN_WORDS = 3
+_MAX_QUICK_SEARCH = 20_000
 _MAX_STARTS = 200
 _OMISSION = pattern(r"(\[?(?:…|\.{3,}+|\.(?:[ \u00a0]\.){2,}+)\]?|\[[^\[\]]{0,100}\])")
-_LETTERS_IN_WORD = pattern(r"(?<!\w)\[([^\W\d_])\](?=[^\W\d_]|\s)|(?<=[^\W\d_])\[([^\W\d_]{1,3})\](?=[^\W\d_])")
+_LETTERS_IN_WORD = pattern(
+    r"(?<!\w)\[([^\W\d_](?=\]\s)|[^\W\d_]{1,3}(?=\][^\W\d_]))\]|(?<=[^\W\d_])\[([^\W\d_]{1,3})\](?=[^\W\d_])"
+)
 _EDITORIAL = pattern(r"(?i)\[(?:sic|emphasis \w+|\d+)\]")
 _LONGEST_ALTERED = 60
 """Characters that a bracketed alteration may stand for."""
@@ -32,7 +35,7 @@ class QuoteNotFound:
         for span in claim.quotations:
             quoted = claim.prose[span[0] - claim.span[0] : span[1] - claim.span[0]]
             texts = (text for item in sources for text in (item.text, item.title) if text)
-            if _is_short(quoted) or is_quoted_from(quoted, texts, context):
+            if _is_verbatim(quoted, sources[0].text) or _is_short(quoted) or is_quoted_from(quoted, texts, context):
                 continue
             if is_quoted_from(quoted, [context.question], context):
                 findings.append(
@@ -53,6 +56,13 @@ def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:
         if context.once(_Source, text).holds(pieces):
             return True
     return False
+
+
+def _is_verbatim(quoted: str, text: str) -> bool:
+    """Most quotations are exact, which can be seen without normalising the evidence."""
+    start = text.find(quoted, 0, _MAX_QUICK_SEARCH)
+    end = start + len(quoted)
+    return start >= 0 and text[start - 1 : start] in ' \n"“(' and text[end : end + 1] in ' \n"”).,;:!?'
 
 
 def _is_short(quoted: str) -> bool:

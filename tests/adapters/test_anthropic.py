@@ -12,7 +12,11 @@ REQUEST = {"model": "scripted", "max_tokens": 99, "messages": MESSAGES, "evidenc
 
 def with_documents(*texts):
     documents = [
-        {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": text}, "citations": {"enabled": True}}
+        {
+            "type": "document",
+            "source": {"type": "text", "media_type": "text/plain", "data": text},
+            "citations": {"enabled": True},
+        }
         for text in texts
     ]
     return {"messages": [{"role": "user", "content": [*documents, {"type": "text", "text": QUESTION}]}]}
@@ -33,7 +37,11 @@ def test_native_citations_count_as_markers(mode, evidence, cited, provider):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     ("block", "rule"),
-    [(("Unicorns park here.", None), "uncited-claim"), (("Unicorns park here.", 5), "unknown-id"), (("Unicorns pay $9.", 0), "number-not-found")],
+    [
+        (("Unicorns park here.", None), "uncited-claim"),
+        (("Unicorns park here.", 5), "unknown-id"),
+        (("Unicorns pay $9.", 0), "number-not-found"),
+    ],
 )
 def test_native_citations_are_checked_like_markers(mode, block, rule, provider):
     provider.says(Say(citations=[block, (" ", None), ("Entry is free.", 0)]))
@@ -52,7 +60,9 @@ def test_the_callers_system_prompt_survives(system, provider):
 
 def test_a_tool_loop_keeps_the_signature_of_thinking_but_not_its_words(provider):
     provider.says(Say(reasoning="Unicorns.", tool=("search", {"q": "x"})))
-    with guardrail.wrap(anthropic_client(provider)).messages.stream(**REQUEST, tools=[{"name": "search", "input_schema": {}}]) as stream:
+    with guardrail.wrap(anthropic_client(provider)).messages.stream(
+        **REQUEST, tools=[{"name": "search", "input_schema": {}}]
+    ) as stream:
         thinking, tool_use = stream.get_final_message().content
     assert (thinking.thinking, thinking.signature, tool_use.input) == ("", "sig", {"q": "x"})
 

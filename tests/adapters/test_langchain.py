@@ -53,7 +53,9 @@ def collected(events):
 
 def test_it_is_a_runnable_that_returns_a_message_with_usage_and_the_result(provider):
     runnable = guardrail.wrap(chat_model(provider.says(GOOD)))
-    message = runnable.invoke({"input": QUESTION, "context": DOCS, "chat_history": [HumanMessage("Hi"), ("ai", "Hello!")]})
+    message = runnable.invoke(
+        {"input": QUESTION, "context": DOCS, "chat_history": [HumanMessage("Hi"), ("ai", "Hello!")]}
+    )
     assert isinstance(runnable, Runnable)
     assert (type(message), message.content, message.usage_metadata["total_tokens"]) == (AIMessage, GOOD, 18)
     assert message.response_metadata["guardrail"] == result_of(message).to_dict()
@@ -62,8 +64,16 @@ def test_it_is_a_runnable_that_returns_a_message_with_usage_and_the_result(provi
 
 def test_it_composes(provider):
     provider.says(lambda body: BAD if "unicorn" in body["messages"][-1]["content"] else GOOD)
-    chain = {"question": RunnablePassthrough(), "evidence": RETRIEVER} | guardrail.wrap(chat_model(provider)) | StrOutputParser()
-    assert chain.batch([QUESTION, "Any unicorn?"]) == asyncio.run(chain.abatch([QUESTION, "Any unicorn?"])) == [GOOD, REFUSAL]
+    chain = (
+        {"question": RunnablePassthrough(), "evidence": RETRIEVER}
+        | guardrail.wrap(chat_model(provider))
+        | StrOutputParser()
+    )
+    assert (
+        chain.batch([QUESTION, "Any unicorn?"])
+        == asyncio.run(chain.abatch([QUESTION, "Any unicorn?"]))
+        == [GOOD, REFUSAL]
+    )
     assert "".join(chain.stream(QUESTION)) == GOOD
     assert guardrail.wrap(chat_model(provider), retriever=RETRIEVER).invoke(QUESTION).content == GOOD
 
@@ -135,7 +145,11 @@ def test_structured_output(method, schema, provider):
     ):
         provider.says(reply({"text": GOOD}), reply({"text": GOOD}), reply({"text": BAD}), reply({"other": BAD}))
         output = runnable.invoke(INPUT)
-        assert (dict(output), result_of(output).status, list(runnable.stream(INPUT))) == ({"text": GOOD}, "grounded", [output])
+        assert (dict(output), result_of(output).status, list(runnable.stream(INPUT))) == (
+            {"text": GOOD},
+            "grounded",
+            [output],
+        )
         for _ in ("uncited", "unparsable"):
             with pytest.raises(Blocked) as caught:
                 runnable.invoke(INPUT)
@@ -165,11 +179,18 @@ def records(q: str):
 def agent_for(provider, *script, response_format=None, **options):
     provider.says(*script)
     middleware = [GuardrailMiddleware(**options)]
-    return create_agent(chat_model(provider), [search, lookup, records], middleware=middleware, system_prompt="Be brief.", response_format=response_format)
+    return create_agent(
+        chat_model(provider),
+        [search, lookup, records],
+        middleware=middleware,
+        system_prompt="Be brief.",
+        response_format=response_format,
+    )
 
 
 @pytest.mark.parametrize(
-    ("name", "answer"), [("search", GOOD), ("lookup", "Entry is free on Fridays [1]."), ("records", "Lockers cost $2 [fees_1].")]
+    ("name", "answer"),
+    [("search", GOOD), ("lookup", "Entry is free on Fridays [1]."), ("records", "Lockers cost $2 [fees_1].")],
 )
 def test_an_agent_takes_its_evidence_from_tool_results(name, answer, provider):
     agent = agent_for(provider, Say(tool=(name, {"q": "x"})), BAD, answer, repairs=1)
@@ -193,7 +214,9 @@ def test_an_agents_draft_reaches_no_listener(provider):
 @pytest.mark.parametrize(("text", "expected"), [(GOOD, Answer(text=GOOD)), (BAD, None)])
 def test_an_agents_structured_response_is_checked(strategy, text, expected, provider):
     final = Say(tool=("Answer", {"text": text})) if strategy is ToolStrategy else json.dumps({"text": text})
-    agent = agent_for(provider, Say(tool=("search", {"q": "x"})), final, response_format=strategy(Answer), prose_fields=["text"])
+    agent = agent_for(
+        provider, Say(tool=("search", {"q": "x"})), final, response_format=strategy(Answer), prose_fields=["text"]
+    )
     state = agent.invoke({"messages": [QUESTION]})
     assert state.get("structured_response") == expected
     assert "Unico" not in repr(state)

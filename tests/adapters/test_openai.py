@@ -78,7 +78,10 @@ def test_every_choice_is_checked(client, provider):
     assert [choice.message.content for choice in reply.choices] == [REFUSAL, GOOD]
     assert [result_of(choice).status for choice in reply.choices] == ["blocked", "grounded"]
     stream = client.chat.completions.create(**REQUEST, n=2, stream=True)
-    assert [(chunk.choices[0].index, chat_text(chunk)) for chunk in stream if chat_text(chunk)] == [(0, REFUSAL), (1, GOOD)]
+    assert [(chunk.choices[0].index, chat_text(chunk)) for chunk in stream if chat_text(chunk)] == [
+        (0, REFUSAL),
+        (1, GOOD),
+    ]
     assert result_of(stream, 1).status == "grounded"
 
 
@@ -175,7 +178,9 @@ def test_responses_parse_checks_the_named_fields(provider):
     provider.says(answer_json(GOOD), answer_json(BAD))
 
     async def both():
-        return [await client.responses.parse(model="m", input=QUESTION, evidence=EVIDENCE, text_format=Answer) for _ in "12"]
+        return [
+            await client.responses.parse(model="m", input=QUESTION, evidence=EVIDENCE, text_format=Answer) for _ in "12"
+        ]
 
     good, bad = asyncio.run(both())
     assert (good.output_parsed.points[0].text, bad.output_parsed, bad.output_text) == (GOOD, None, REFUSAL)

@@ -41,7 +41,9 @@ def _tls_context():
 
 
 def openai_client(provider, is_async=False, **options):
-    kind, http = (openai.AsyncOpenAI, openai.DefaultAsyncHttpxClient) if is_async else (openai.OpenAI, openai.DefaultHttpxClient)
+    kind, http = (
+        (openai.AsyncOpenAI, openai.DefaultAsyncHttpxClient) if is_async else (openai.OpenAI, openai.DefaultHttpxClient)
+    )
     return kind(base_url=provider.url, api_key="none", http_client=http(verify=_tls_context()), **options)
 
 
@@ -60,7 +62,10 @@ def chat_model(provider, **options):
 
 
 def chat_text(reply):
-    return "".join(getattr(c, "delta", None).content or "" if hasattr(c, "delta") else c.message.content or "" for c in reply.choices)
+    return "".join(
+        getattr(c, "delta", None).content or "" if hasattr(c, "delta") else c.message.content or ""
+        for c in reply.choices
+    )
 
 
 def anthropic_text(reply):
@@ -69,8 +74,20 @@ def anthropic_text(reply):
 
 APIS = {
     "chat": (openai_client, lambda c: c.chat.completions, {"messages": MESSAGES}, chat_text, "get_final_completion"),
-    "responses": (openai_client, lambda c: c.responses, {"input": QUESTION}, lambda r: r.output_text, "get_final_response"),
-    "anthropic": (anthropic_client, lambda c: c.messages, {"messages": MESSAGES, "max_tokens": 99}, anthropic_text, "get_final_message"),
+    "responses": (
+        openai_client,
+        lambda c: c.responses,
+        {"input": QUESTION},
+        lambda r: r.output_text,
+        "get_final_response",
+    ),
+    "anthropic": (
+        anthropic_client,
+        lambda c: c.messages,
+        {"messages": MESSAGES, "max_tokens": 99},
+        anthropic_text,
+        "get_final_message",
+    ),
 }
 
 

@@ -76,8 +76,15 @@ def response(say):
         output.append({**call, **_tool_call(say)["function"]})
     details = {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
     return {
-        "id": "resp_1", "object": "response", "created_at": 1, "model": "scripted", "status": "completed",
-        "output": output, "parallel_tool_calls": True, "tool_choice": "auto", "tools": [],
+        "id": "resp_1",
+        "object": "response",
+        "created_at": 1,
+        "model": "scripted",
+        "status": "completed",
+        "output": output,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
         "usage": {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18, **details},
     }
 
@@ -123,8 +130,13 @@ def message(say):
     if say.tool:
         blocks.append({"type": "tool_use", "id": "toolu_1", "name": say.tool[0], "input": say.tool[1]})
     return {
-        "id": "msg_1", "type": "message", "role": "assistant", "model": "scripted", "content": blocks,
-        "stop_reason": "tool_use" if say.tool else "end_turn", "stop_sequence": None,
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": blocks,
+        "stop_reason": "tool_use" if say.tool else "end_turn",
+        "stop_sequence": None,
         "usage": {"input_tokens": 11, "output_tokens": 7},
     }
 

@@ -1,0 +1,77 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: help demo test test-live test-models test-install test-lowest lint typecheck format check eval baselines rules-page bench fuzz
+
+help: ## List the targets
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/base.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/dev.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@touch $@ $(VENV)/base.stamp
+
+# torch has an environment of its own, so that the other tests are seen to need none.
+$(VENV)-models/stamp: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "torch==2.13.0" onnx onnxscript pytest hypothesis --editable ".[nli]"
+	@touch $@
+
+demo: $(VENV)/base.stamp ## Show an answer released, one refused and three blocked; needs no key
+	@$(BIN)/python examples/demo.py
+
+test: $(VENV)/dev.stamp ## Run the tests; needs no key, network or torch
+	$(BIN)/python -m pytest -q
+
+test-live: $(VENV)/dev.stamp ## Test against the chat endpoint in OPENAI_BASE_URL, with the model in MODEL
+	@test -n "$$OPENAI_BASE_URL" || { echo "Set OPENAI_BASE_URL to an OpenAI-compatible endpoint." >&2; exit 2; }
+	$(BIN)/python -m pytest -q -m live
+
+test-models: $(VENV)-models/stamp ## Test with a real entailment model and vocabulary, which are downloaded
+	$(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
+
+test-install: $(VENV)/dev.stamp ## Install the wheel, the sdist and the git checkout, and run each
+	PYTHON=$(abspath $(BIN)/python) .ci/check-install wheel sdist git
+
+test-lowest: ## Run the tests on the lowest supported version of each dependency
+	$(PYTHON) -m venv --clear $(VENV)-lowest
+	$(PYTHON) .ci/lowest.py > $(VENV)-lowest/pins.txt
+	$(VENV)-lowest/bin/python -m pip install --quiet --constraint $(VENV)-lowest/pins.txt --editable ".[dev]"
+	$(VENV)-lowest/bin/python -m pytest -q
+
+lint: $(VENV)/dev.stamp ## Run ruff on all code
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+typecheck: $(VENV)/dev.stamp ## Run mypy on the source
+	$(BIN)/mypy --strict guardrail
+
+format: $(VENV)/dev.stamp ## Format, and fix what ruff can
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+eval: $(VENV)/base.stamp ## Replay the recorded suites against their baselines
+	$(BIN)/python evals/run_suites.py
+
+baselines: $(VENV)/base.stamp ## Accept the suites' present verdicts as their baselines
+	$(BIN)/python evals/run_suites.py --update
+
+rules-page: $(VENV)/base.stamp ## Make docs/rules.md from the catalogue of rules
+	$(BIN)/python evals/rules_page.py > docs/rules.md
+
+check: lint typecheck test eval ## All that needs no download
+
+bench: $(VENV)/base.stamp ## Measure speed and size beside the peers, each in an environment of its own
+	$(BIN)/python evals/bench/compare.py $(VENV)-bench
+	$(BIN)/python evals/bench/scaling.py
+
+fuzz: $(VENV)/dev.stamp ## Fuzz a parser with atheris: make fuzz TARGET=answer SECONDS=120
+	$(BIN)/python -m pip install --quiet atheris
+	$(BIN)/python evals/fuzz.py $(or $(TARGET),answer) -max_total_time=$(or $(SECONDS),120)

@@ -1,0 +1,222 @@
+"""What must hold for every text, however it is cut into chunks."""
+
+import json
+import random
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guardrail import REFUSAL, Guard
+
+SUITES = Path(__file__).parent.parent / "evals" / "suites"
+CASES = [
+    json.loads(line)
+    for name in ("answers", "reviews")
+    for line in (SUITES / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")
+    if line
+]
+EVIDENCE = {
+    "1": 'The shop shuts at six. It has 30 seats and "no fee at all". See https://a.example/x',
+    "doc_2": "rows[7]",
+}
+PIECES = [
+    *"\n\n\n\r\n \t.!?。:;,\"'“”‘’()[]【】<>|*_`$\\#-&",
+    *(
+        "\n\n",
+        ". ",
+        " [1]",
+        " [1].",
+        "[doc_2]",
+        "[9]",
+        "[1-3]",
+        " (Source 1)",
+        "Source: ",
+        "The shop shuts at six",
+        "It is free",
+    ),
+    *(
+        " and",
+        " U.S.",
+        " e.g.",
+        "Dr. ",
+        " 30",
+        " 90",
+        "Sure!",
+        "Yes.",
+        "\n- ",
+        "\n  - ",
+        "\n1. ",
+        "\n## ",
+        "\n> ",
+        "**",
+        "Hours",
+    ),
+    *(
+        "\n```\n",
+        "\n```py\n",
+        "<think>",
+        "</think>",
+        "<!--",
+        "-->",
+        "<p>",
+        "</p>",
+        "<br>",
+        "<sup>",
+        "\n| a | b |",
+        "\n|---|---|",
+    ),
+    *(
+        "\n---",
+        "\nSources:\n",
+        "Here is a list:",
+        "https://a.example/x",
+        "](https://b.example)",
+        "$$",
+        REFUSAL,
+        "no fee at all",
+    ),
+    *(
+        "\n[1]: ",
+        "[^1]",
+        "&#91;",
+        "&#93;",
+        "rows[7]",
+        "...",
+        "\ue200",
+        "The shop shuts at six [1]. ",
+        "It has 30 seats [1].\n",
+    ),
+]
+markdown = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+policies = st.fixed_dictionaries(
+    {"coverage": st.sampled_from(["sentence", "paragraph", "answer"]), "on_block": st.sampled_from(["refuse", "strip"])}
+)
+
+
+def cut(text, generator):
+    position, longest = 0, generator.choice([1, 3, 12])
+    while position < len(text):
+        yield text[position : (position := position + generator.randint(1, longest))]
+
+
+def assert_stream_agrees(guard, text, evidence, question, generator):
+    whole = guard.check(text, evidence, question=question)
+    stream = guard.stream(cut(text, generator), evidence, question=question)
+    released = "".join(stream)
+    assert (stream.result.status, stream.result.answer) == (whole.status, released)
+    if whole.status != "blocked":
+        assert released == whole.answer
+    elif released != REFUSAL:
+        errors = [finding.span for finding in whole.findings if finding.severity == "error"]
+        failing = [
+            claim.span[0]
+            for claim in whole.claims
+            if any(claim.span[0] <= start < claim.span[1] for start, _ in errors)
+        ]
+        first_failure = min(failing + [start for start, _ in errors])
+        assert all(end <= first_failure for _, end in stream.result.released)
+        assert text.startswith(released) or "think" in text
+        assert len(released) <= first_failure + text.count("think")
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_chunking_never_changes_the_verdict_on_a_case(case):
+    generator = random.Random(case["id"])
+    for extra in ({}, {"on_block": "strip"}, {"release": "answer"}):
+        guard = Guard(**{"profile": case.get("profile", "answer"), **case.get("options", {}), **extra})
+        for _ in range(4):
+            assert_stream_agrees(guard, case["answer"], case["evidence"], case.get("question", ""), generator)
+
+
+@settings(max_examples=1000)
+@given(markdown, policies, st.integers(0, 99))
+def test_chunking_never_changes_the_verdict(text, policy, seed):
+    assert_stream_agrees(Guard(**policy), text, EVIDENCE, "", random.Random(seed))
+
+
+@settings(max_examples=500)
+@given(st.text(st.characters()) | markdown, st.sampled_from(["answer", "review", "report"]))
+def test_any_string_gives_a_result_whose_spans_lie_in_the_draft(text, profile):
+    result = Guard(profile=profile).check(text, EVIDENCE, question=text)
+    assert result.draft == text
+    assert all(0 <= item.span[0] <= item.span[1] <= len(text) for item in (*result.claims, *result.findings))
+    assert all(text[slice(*claim.span)] == claim.text for claim in result.claims)
+    assert not any("was raised" in finding.message for finding in result.findings)
+
+
+@settings(max_examples=1000)
+@given(markdown, policies)
+def test_what_is_released_passes_on_its_own(text, policy):
+    result = Guard(**policy).check(f"The shop shuts at six [1].\n\n{text}", EVIDENCE)
+    if result.status != "blocked":
+        assert Guard(coverage=policy["coverage"]).check(result.answer, EVIDENCE).status == "grounded"
+
+
+PASSING = [
+    case for case in CASES if case["expect"]["status"] == "grounded" and not {"profile", "options"} & case.keys()
+]
+facts = st.builds(
+    "{} {} {}.".format,
+    st.sampled_from(
+        ["Parking", "The tower", "Every member", "It", "Dr. Oakes", "Thanks to us, it", "Sure, the fee", "Der Turm"]
+    ),
+    st.sampled_from(["is", "costs", "was built for", "never needs", "includes"]),
+    st.sampled_from(["nothing", "40 euros", "a lifetime warranty", "the documents"]),
+)
+
+
+@settings(max_examples=500)
+@given(
+    st.sampled_from(PASSING),
+    facts,
+    st.sampled_from(["{0}\n\n{1}", "{1}\n\n{0}", "{1} {0}", "{0}\n- {1}", "{0}\n## {1}"]),
+    st.booleans(),
+)
+def test_adding_an_uncited_fact_or_an_unknown_id_always_blocks(case, fact, layout, invents_id):
+    addition = f"{fact[:-1]} [made_up_77]." if invents_id else fact
+    assert (
+        Guard()
+        .check(layout.format(case["answer"], addition), case["evidence"], question=case.get("question", ""))
+        .status
+        == "blocked"
+    )
+
+
+plain_words = st.lists(
+    st.sampled_from(
+        [
+            "The",
+            "Source",
+            "Sure",
+            "shop",
+            "isn't",
+            "$5",
+            "$5.5 a",
+            "3.5",
+            "1,2",
+            "é",
+            "-",
+            "no",
+            "rows",
+            "U",
+            "citeturn0news1",
+        ]
+    ),
+    min_size=1,
+    max_size=4,
+).map(" ".join)
+plain_sentences = st.builds(
+    "{}{}.".format, plain_words, st.sampled_from([" [1]", "[1]", " [1][doc_2]", " [9]", " [1-1]", " [sic]", ""])
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(plain_sentences | st.sampled_from(PIECES), max_size=6).map(" ".join))
+def test_the_short_cut_reads_what_the_full_reader_does(text):
+    text = f"It shuts [1]. {text} The end."
+    with mock.patch("guardrail.parsing._markdown.read_simple", return_value=[]):
+        expected = Guard().check(text, EVIDENCE)
+    assert Guard().check(text, EVIDENCE) == expected
