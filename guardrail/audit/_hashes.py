@@ -43,6 +43,11 @@ def parse_line(line: bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
+def could_be_torn(line: bytes) -> bool:
+    """Whether a line that is not JSON may be the start of a record, or the zeros that a crash leaves."""
+    return line.strip(b"\0 \r\n")[:1] in (b"", b"{")
+
+
 def is_record(value: object) -> bool:
     fields = {"sequence": int, "hash": str, "previous_hash": str}
     return isinstance(value, dict) and all(type(value.get(name)) is kind for name, kind in fields.items())

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 
 from guardrail._errors import GuardrailError
-from guardrail.audit._hashes import Link, Record, chained, is_record, parse_line
+from guardrail.audit._hashes import Link, Record, chained, could_be_torn, is_record, parse_line
 
 _BLOCK = 16_384
 
@@ -82,7 +82,7 @@ def _last_link(file: FileIO, size: int, path: str) -> Link:
             if is_record(value := parse_line(line)):
                 return Link.after(value)
         except ValueError:
-            if line.strip(b"\0 \r")[:1] in (b"", b"{"):
+            if could_be_torn(line):
                 continue
         raise _unwritable(path, "it does not end in an audit record; run guardrail audit verify, or use another file")
     return Link()

@@ -9,7 +9,7 @@ from io import BufferedReader, FileIO
 from typing import Literal, NamedTuple
 
 from guardrail._errors import InputError
-from guardrail.audit._hashes import VERSION, Link, Record, is_intact, is_record, parse_line
+from guardrail.audit._hashes import VERSION, Link, Record, could_be_torn, is_intact, is_record, parse_line
 from guardrail.audit._log import locked
 
 _MAX_FAULTS = 100
@@ -62,19 +62,20 @@ class _Walk:
         self._last = Link()
         self._count = 0
         self._unreadable: list[int] = []
-        """The lines since the last record that hold none."""
+        """The lines since the last record that only start like one."""
         self._is_last_sound = True
         self._undecided: Record | None = None
         """The last record, if it is a citation's, whose decision has yet to come."""
 
     def over(self, lines: Iterable[bytes]) -> Verification:
-        number = 0
+        number, has_hashes = 0, False
         for number, line in enumerate(lines, 1):
             if number == 1 and line.startswith((b"\xff\xfe", b"\xfe\xff")):
                 raise InputError(f"{self._path}: this is UTF-16, and an audit log is ASCII; check the original file")
             if line.strip():
                 self._read(number, line)
-        if self._unreadable and not self._count and len(self._unreadable) > 1:
+                has_hashes = has_hashes or b'hash"' in line
+        if self._faults and not has_hashes:
             raise InputError(f"{self._path}: not an audit log: no line of it is a record")
         self._note_unreadable("torn")
         if self._undecided and not any(fault.line >= number for fault in self._faults):
@@ -87,16 +88,16 @@ class _Walk:
         try:
             record = parse_line(line)
         except ValueError:
-            self._unreadable = [*self._unreadable[:_MAX_FAULTS], number]
-            return
-        if not is_record(record):
-            if not self._count and not (isinstance(record, dict) and record.keys() & {"hash", "previous_hash"}):
+            if could_be_torn(line):
                 self._unreadable = [*self._unreadable[:_MAX_FAULTS], number]
                 return
-            self._note("altered", number, f"record {self._last.sequence + 1} was altered: it is no longer a record")
+            record = None
+        if is_record(record):
+            self._check(number, record)
+        else:
+            self._note_unreadable("torn")
+            self._note("altered", number, "this line was altered or added: it is not a record")
             self._is_last_sound, self._undecided = False, None
-            return
-        self._check(number, record)
 
     def _check(self, number: int, record: Record) -> None:
         expected, is_sound = self._last.sequence + 1, is_intact(record)

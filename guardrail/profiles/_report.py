@@ -13,6 +13,7 @@ from guardrail.parsing._segments import Reader
 from guardrail.profiles import Profile
 from guardrail.profiles._answer import PROSE_RULES
 from guardrail.profiles._prose_gate import ProseGate
+from guardrail.profiles._report_content import ContentOnly, StatedStatus
 from guardrail.profiles._report_markers import ReportMarkers
 from guardrail.profiles._report_reader import ReportReader
 from guardrail.sources._interface import Found, SourceUnavailable
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 
 class ReportGate(ProseGate):
     def _open_reader(self, offset: int) -> Reader:
-        options = self._options
-        markers = ReportMarkers(self._supplied, self.context.question, type_names(options.sources))
-        typed = self.context.once(TypedCitations)
+        options, context = self._options, self.context
+        markers = ReportMarkers(self._supplied, context.question, context._dropped, type_names(options.sources))
+        typed = context.once(TypedCitations)
         return ReportReader(markers, typed, options.refusal, options.exempt_sections, offset)
 
     def _composed_status(self, has_tool_calls: bool) -> Status:
@@ -60,12 +61,13 @@ class ReportGate(ProseGate):
 
 
 def _validators(options: Options) -> tuple[Validator, ...]:
-    validators = (LiveSources(options), *PROSE_RULES)
+    validators: tuple[Validator, ...] = (LiveSources(options), StatedStatus(), *PROSE_RULES)
     if options.support == "off":
         return validators
     from guardrail.support._validator import support_validator
 
-    return (*validators, support_validator(options, lenient=True))
+    support = support_validator(options, lenient=True)
+    return (*validators, ContentOnly(support) if options.support in (None, "lexical") else support)
 
 
 def _prompt_values(options: Options) -> dict[str, str]:

@@ -15,6 +15,7 @@ from guardrail.parsing._markdown import MarkdownReader
 from guardrail.parsing._patterns import pattern
 from guardrail.parsing._segments import Segment
 from guardrail.profiles import _report_layout as layout
+from guardrail.profiles._report_content import without_cited_lines
 from guardrail.profiles._report_markers import ReportMarkers
 from guardrail.sources._validator import TypedCitations
 
@@ -50,6 +51,7 @@ class ReportReader:
         for segment in segments:
             if segment.kind != "reasoning":
                 self._read(segment)
+                segment.claim = without_cited_lines(segment.claim)
                 self._previous = segment
         return segments
 
@@ -59,9 +61,7 @@ class ReportReader:
             self._reread_without_identifiers(segment)
         self._follow_headings(segment)
         parts = {section.part for section in self._sections}
-        if self._in_opening and self._is_metadata(segment):
-            _excuse(segment, "source")
-        elif segment.role == "claim" and not segment.claim.markers and layout.is_furniture(segment.claim.text):
+        if (self._in_opening and self._is_metadata(segment)) or _is_furniture(segment):
             _excuse(segment, "source")
         elif self._is_test_step(segment, "test case" in parts):
             self._typed.needless.update(marker.span for marker in segment.claim.markers)
@@ -192,6 +192,10 @@ def _ends_in_colon(text: str) -> bool:
 def _is_bold(prose: str) -> bool:
     text = prose.strip().rstrip(": ")
     return text.startswith("**") and text.endswith("**") and text.count("**") == 2
+
+
+def _is_furniture(segment: Segment) -> bool:
+    return segment.role == "claim" and not segment.claim.markers and layout.is_furniture(segment.claim.text)
 
 
 def _is_entry(segment: Segment) -> bool:

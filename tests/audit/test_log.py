@@ -75,6 +75,8 @@ def test_a_full_disk_leaves_no_part_of_a_decision(log):
         (lambda lines: [*lines[:2], lines[2][5:], *lines[3:]], [("altered", 3)]),
         (lambda lines: [*lines[:2], "{}\n", *lines[2:]], [("altered", 3)]),
         (lambda lines: [*lines[:2], *lines[1:]], [("altered", 3)]),
+        (lambda lines: [*lines[:2], lines[2][:80] + "\n", *lines[3:]], [("altered", 3)]),
+        (lambda lines: ["# checked\n", *lines], [("altered", 1)]),
         (lambda lines: lines[1:], [("removed", 1)]),
         (lambda lines: [*lines[:2], *lines[4:]], [("removed", 3)]),
         (lambda lines: lines[:5], [("removed", 6)]),

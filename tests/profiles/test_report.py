@@ -305,7 +305,8 @@ def test_a_blocked_report_leaks_nothing():
 
 
 def test_a_repair_says_what_to_do_about_each_fault():
-    draft = f"It retries [JIRA:ABC-1]. It retries {A.replace('Open', 'Done')}. It retries {GONE}. It is slow. Mirrors time out {B}."
+    draft = f"It retries [JIRA:ABC-1]. It retries {A.replace('Open', 'Done')}. "
+    draft += f"It retries {GONE}. It is slow. Mirrors time out {B}."
     asked = []
     result = guard(repairs=1).ask(lambda messages: asked.append(messages) or (CITED if asked[1:] else draft), "Why?")
     assert result.status == "grounded"

@@ -65,6 +65,19 @@ def test_the_advice_is_a_citation_that_passes(github):
     assert "[GitHub:org/repo#468:merged:b2c3d4e]" in finding.help
 
 
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        ("The change has been merged", []),
+        ("The PR is closed", []),
+        ("PR #468 is still open", ["source-mismatch"]),
+        ("PR #468 adds a dark theme", ["unsupported-claim"]),
+    ],
+)
+def test_claims_about_the_pull_request_itself(github, claim, expected):
+    assert rules(check(f"{claim} [GitHub:org/repo#468:merged:a1b2c3d].", github)) == expected
+
+
 def test_a_trial_merge_is_not_the_pull_requests(github, server):
     server.on(f"{REPO}/pulls/468", pull(state="open", merged=False, merged_at=None))
     assert rules(check(f"{CLAIM} [GitHub:org/repo#468:open:{MERGE}].", github)) == ["source-mismatch"]
