@@ -16,6 +16,7 @@ from guardrail.support._copies import copied_sentence
 from guardrail.support._lexical import REVERSED, Reading, evident_verdict, unrelated_verdict, weigh
 from guardrail.support._overlap import overlap
 from guardrail.support._premise import premise_for
+from guardrail.support._swaps import only_reorders
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 
@@ -83,7 +84,7 @@ def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Reading]:
     copies = {
         case: (copied.text, pairs[case][1])
         for case in cases
-        if entailed[case] < 0.5 and (copied := copied_sentence(case))
+        if entailed[case] < 0.5 and (copied := copied_sentence(case)) and not only_reorders(case, copied)
     }
     contradicted = {case for case, found in _probabilities(classifier, copies).items() if found.contradiction >= _SURE}
     return [_reading(case, entailed[case], case in contradicted) for case in cases]

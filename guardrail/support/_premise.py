@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from guardrail.parsing._patterns import word_set
 from guardrail.support._passages import Hit, Passage, cover
 
-PRONOUNS = word_set("it its they their he his she her this these that those such both")
+_PRONOUNS = word_set("it its they their he his she her this these that those such both")
 
 _USUAL_SENTENCES = 3
 _MOST_SENTENCES = 5
@@ -21,7 +21,7 @@ def premise_for(hits: Sequence[Hit], passages: Sequence[Passage]) -> str:
         return _join([sentence.text for passage in passages for sentence in passage.sentences])
     covering = cover(hits, _MOST_SENTENCES)
     places = [(hit.passage, hit.place) for hit in covering[:_USUAL_SENTENCES]]
-    if hits and hits[0].place and not PRONOUNS.isdisjoint(hits[0].sentence.words[:4]):
+    if hits and hits[0].place and not _PRONOUNS.isdisjoint(hits[0].sentence.words[:4]):
         places.append((hits[0].passage, hits[0].place - 1))
     places += [(hit.passage, hit.place) for hit in covering[_USUAL_SENTENCES:]]
     spare = [(hit.passage, hit.place) for hit in hits[:_USUAL_SENTENCES]]

@@ -13,9 +13,10 @@ from guardrail.support._passages import Sentence
 _JOINING = word_set("and or nor but with versus vs v as while whereas like unlike plus")
 _MUTUAL = word_set("""
     married marries met meets equals equal equivalent borders bordered resembles similar same different differs adjacent
-    near next opposite aka called named known means played plays faced faces dated divorced matches related sibling
-    cousin said says
+    near opposite aka divorced related sibling cousin
 """)
+# Around these it may stay or not: "Ann called Bob", but "a fee called a levy".
+_UNCLEAR = word_set("called named known means played plays faced faces dated matches next said says")
 _LINKING = word_set("is are was were be been the a an also")
 # A phrase that opens with one of these carries its role with it.
 _MARKING = word_set("in on at by for from to with of during after before since yesterday today now then said says")
@@ -31,15 +32,26 @@ class _Exchange(NamedTuple):
 
 
 def swaps_roles(case: Case, sentence: Sentence) -> bool:
+    found = _find_exchange(case, sentence)
+    return found is not None and not _keeps_meaning(found, sentence) and not _is_unclear(found)
+
+
+def only_reorders(case: Case, sentence: Sentence) -> bool:
+    """As "Bob and Ann" does "Ann and Bob", which entailment models take for a contradiction."""
+    found = _find_exchange(case, sentence)
+    return found is not None and _keeps_meaning(found, sentence)
+
+
+def _find_exchange(case: Case, sentence: Sentence) -> _Exchange | None:
     claim, source = case.words, sentence.words
     if len(claim) > _LONGEST_COPY or f" {' '.join(claim)} " in f" {' '.join(source)} ":
-        return False
+        return None
     bag = Counter(claim)
     for start in range(len(source) - len(claim) + 1):
         window = source[start : start + len(claim)]
         if window[0] in bag and window[-1] in bag and Counter(window) == bag and (found := _exchange(claim, window)):
-            return not _keeps_meaning(found, sentence.text.casefold())
-    return False
+            return found
+    return None
 
 
 def _exchange(claim: list[str], source: list[str]) -> _Exchange | None:
@@ -59,11 +71,23 @@ def _exchange(claim: list[str], source: list[str]) -> _Exchange | None:
     return max(found, key=lambda exchange: len(exchange.between), default=None)
 
 
-def _keeps_meaning(exchange: _Exchange, text: str) -> bool:
+def _keeps_meaning(exchange: _Exchange, sentence: Sentence) -> bool:
     before, first, between, second = exchange
-    link = [word for word in between if word not in _JOINING and word not in _LINKING]
-    is_joined = between[-1] in _JOINING or not link
+    link, text = _link(between), sentence.text.casefold()
+    if not link:
+        return not _JOINING.isdisjoint(between)
     is_mutual = len(link) <= 3 and not _MUTUAL.isdisjoint(link)
     is_listed = f"{first[-1]}, {between[0]}" in text and f"{between[-1]}, {second[0]}" in text
-    is_parallel = link == [word for word in before if word not in _LINKING][-len(link) :]  # "in Oslo in 1950"
-    return is_joined or is_mutual or is_listed or is_parallel or not _MARKING.isdisjoint((first[0], second[0]))
+    is_parallel = link == _link(before)[-len(link) :]  # "in Oslo in 1950"
+    return is_mutual or is_listed or is_parallel
+
+
+def _is_unclear(exchange: _Exchange) -> bool:
+    _, first, between, second = exchange
+    link = _link(between)
+    has_two_readings = not link or between[-1] in _JOINING or (len(link) <= 3 and not _UNCLEAR.isdisjoint(link))
+    return has_two_readings or not _MARKING.isdisjoint((first[0], second[0]))
+
+
+def _link(words: list[str]) -> list[str]:
+    return [word for word in words if word not in _JOINING and word not in _LINKING]

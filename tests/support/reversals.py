@@ -38,6 +38,8 @@ SWAPPED = [
     ("The train runs from Oslo to Bergen daily.", "The train runs from Bergen to Oslo daily."),
     ("Dr. Lee was hired by Prof. Adams.", "Prof. Adams was hired by Dr. Lee."),
     ("It was directed by Ann and produced by Bob.", "It was directed by Bob and produced by Ann."),
+    ("The lender sold the house to the borrower.", "The borrower sold the house to the lender."),
+    ("The dog bit the man.", "The man bit the dog."),
     ("Stress causes insomnia.", "Insomnia causes stress."),
     (
         "The buyer shall indemnify the seller against all claims.",

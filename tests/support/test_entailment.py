@@ -75,6 +75,8 @@ class TestRealModel:
         [
             *NEGATED,
             *SWAPPED,
+            ("Ann is Bob's teacher.", "Bob is Ann's teacher."),
+            ("Ann called Bob on Monday.", "Bob called Ann on Monday."),
             ("The wolves chase the dog.", "The dog chases the wolves."),
             ("Sales at the Dover branch rose sharply last year.", "Sales at the Dover branch fell sharply last year."),
         ],

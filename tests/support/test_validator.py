@@ -190,3 +190,17 @@ def test_a_guard_works_async_pickled_and_shared():
 
 def test_a_blocked_claim_stays_out_of_the_json():
     assert "Shipping" not in str(check(BAD, DOCS, support="lexical").to_dict())
+
+
+@pytest.mark.parametrize(
+    ("claim", "options", "expected"),
+    [
+        ("The retry delay is capped at the max backoff", {}, []),
+        ("The delay irritates customers on slow networks", {}, ["warning"]),
+        ("The delay irritates customers on slow networks", {"support_block_below": 0.4}, ["error"]),
+        ("Penguins huddle together in winter", {}, ["error"]),
+    ],
+)
+def test_a_report_splits_identifiers_and_blocks_only_what_is_unrelated(claim, options, expected):
+    result = check(f"{claim} [1].", ["retryDelay = min(retry_delay, config.maxBackoff)"], profile="report", **options)
+    assert [finding.severity for finding in result.findings] == expected
