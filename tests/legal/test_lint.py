@@ -106,6 +106,7 @@ CASES = {
         *Id.* at 1240–1. => *Id.* at 1240–41.
         *Id.* at 100–105, 110-112 & n.4 => *Id.* at 100–05, 110–12 & n.4
         Marlow, *supra* note 4, at 15-6 => Marlow, *supra* note 4, at 15–16
+        Hale at 1240-1241. => Hale at 1240–41.
         12 F.3d at 44-45 => 12 F.3d at 44–45
         500 U.S. at 1199—1201 => 500 U.S. at 1199–201
         135 S. Ct. 1990, 1995-1996 (2015) => 135 S. Ct. 1990, 1995–96 (2015)
@@ -136,6 +137,8 @@ CASES = {
         *Cf*. Hale, 3 U.S. 1. => *Cf.* Hale, 3 U.S. 1.
         See, e.g., Hale, 3 U.S. 1. => *See, e.g.*, Hale, 3 U.S. 1.
         *See e.g.*, Hale, 3 U.S. 1. => *See, e.g.*, Hale, 3 U.S. 1.
+        See Hale. => *See* Hale.
+        Compare Hale v. Doe with Oakes v. Brill. => *Compare* Hale v. Doe *with* Oakes v. Brill.
         But see 42 U.S.C. § 1. => *But see* 42 U.S.C. § 1.
         See generally Marlow, *supra* note 4. => *See generally* Marlow, *supra* note 4.
         It failed. (See Doe Br. at 7.) => It failed. (*See* Doe Br. at 7.)
@@ -158,6 +161,8 @@ CASES = {
         *See* id. => *See* *id.*
         *See *id. at 5 => *See id.* at 5
         *See Id.* at 5; *Id.* at 6. => *See id.* at 5; *id.* at 6.
+        Id at 5. => *Id.* at 5.
+        *Oakes* v. *Brill*, 12 F.3d 40. => Oakes v. Brill, 12 F.3d 40.
         *Id.*, at 5. => *Id.* at 5.
         Marlow, supra note 21 at 515. => Marlow, *supra* note 21, at 515.
         Marlow, *supra *note 4 at *8. => Marlow, *supra *note 4, at *8.
@@ -193,6 +198,7 @@ CASES = {
         12 F. 3d 40; 1 F.Supp.2d 4; 12 F.3rd at 4 => 12 F.3d 40; 1 F. Supp. 2d 4; 12 F.3d at 4
         500 U. S. 1; 111 S.Ct. 5; 500 US 1 => 500 U.S. 1; 111 S. Ct. 5; 500 U.S. 1
         Doe v. Roe, 5 Fed. Appx. 7 => Doe v. Roe, 5 F. App’x 7
+        Oakes (9th Cir 1994), and a study (Mass 1990) => Oakes (9th Cir. 1994), and a study (Mass 1990)
         33 Hen. 8 c. 20
         42 USC § 1983; 29 C. F. R. § 1 => 42 U.S.C. § 1983; 29 C.F.R. § 1
         99 [SC]Yale L. J.[/SC] 1; 9 Harv. L.Rev. 5 => 99 [SC]Yale L.J.[/SC] 1; 9 Harv. L. Rev. 5
@@ -243,6 +249,11 @@ def test_signals_out_of_order_are_left_to_a_person():
         None,
         "see",
     )
+
+
+def test_an_abbreviation_of_another_word_is_a_warning():
+    [finding] = lint("Bar Assoc. v.\u00a0Hale, 3 U.S. 1.")
+    assert (finding.rule, finding.severity, finding.fix) == ("abbreviation", "warning", "Ass’n")
 
 
 def test_an_unclosed_quotation_does_not_hide_faults_silently():

@@ -18,9 +18,10 @@ _SOURCE = pattern(
 _MONTHS = r"(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec)\b"
 _MONTH = pattern(_MONTHS)
 _COURT = pattern(
-    rf"(?<=[\d_] \()(?P<name>[A-Z\d][^()\n;,]{{0,40}}?)(?P<gap>,? |(?<=\.))"
+    rf"(?<=\()(?P<name>[A-Z\d][^()\n;,]{{0,40}}?)(?P<gap>,? |(?<=\.))"
     rf"(?=(?:{_MONTHS}\.? ?\d\d?, )?(?:1[6-9]|20)\d\d\))"
 )
+_PAGE = pattern(r"[\d_] \(\Z")
 _NAME_WORD = r"(?:[A-Z][\w.’'&-]*+|of|the|and|for|&|ex rel\.|re|parte|vs?\.)"
 _NAMES = pattern(rf"(?<![\w.’'&-]){_NAME_WORD}(?:,? ++{_NAME_WORD}(?!\w))*+")
 _IS_CASE = pattern(r" vs?\. |\bIn re |\bEx parte ")
@@ -34,7 +35,11 @@ def abbreviations(passage: Passage, settings: Settings) -> Iterator[Fault]:
     for match in _SOURCE.finditer(text):
         yield from _mended(passage, match, _source(passage, match, tables), "this source")
     for match in _COURT.finditer(text):
-        if right := tables.courts.get(squeezed(match["name"])):
+        # Away from a citation, "(Mass 1990)" may be an author and a year.
+        is_court = (
+            not match["name"].isalpha() or match["name"].isupper() or _PAGE.search(passage.before(match.start(), 4))
+        )
+        if is_court and (right := tables.courts.get(squeezed(match["name"]))):
             if match["gap"] == " ":
                 yield from _mended(passage, match, right, "this court")
             else:
@@ -68,6 +73,9 @@ def _case_words(passage: Passage, names: Match[str], tables: Tables) -> Iterator
     for match in _WORD.finditer(passage.unquoted, *names.span()):
         word = curled(match[0])
         right = "v." if word == "vs." and is_cited else tables.words.get(squeezed(word))
+        if word == "Assoc.":
+            message = "“Assoc.” stands for Associate; Association is “Ass’n”"
+            yield passage.rewrite(*match.span(), "Ass’n", message)._replace(is_doubtful=True)
         if right is None or right == word:
             continue
         bare = word.rstrip(".")

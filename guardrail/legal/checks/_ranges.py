@@ -15,7 +15,7 @@ _RANGE = pattern(
 )
 _EARLIER_PAGES = r"(?:\*{0,2}[\d,]++(?:[-–—]{1,2}\*?\d++,?)?(?: nn?\. ?[\d–-]++,)? (?:& )?)*+\*{0,2}\Z"
 _PINPOINT = pattern(
-    r"(?:(?:[Ii]d\.|[.,)]|\d(?:d|th)|supra|App[’']x|\b[A-Z]{2,}+|Br\.|Brief) at|\bpp?\.|\bpages) " + _EARLIER_PAGES
+    r"(?:(?:[Ii]d\.|[.,)]|\d(?:d|th)|supra|App[’']x|\b[A-Z][\w’]*+) at|\A[Aa]t|\bpp?\.|\bpages) " + _EARLIER_PAGES
 )
 _AFTER_FIRST_PAGE = pattern(
     r"\b\d++ (?P<source>(?:(?:[A-Z&][\w.’'&]*+|\d++(?:d|th)|of|on|\(\d* ?[A-Z][\w.]*+\)) ){1,9})[\d,]++(?<=,) "

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from re import Match
 
+from guardrail._claims import Span
 from guardrail.legal._markup import ITALIC
 from guardrail.legal._passage import HIDDEN, Fault, Passage
 from guardrail.legal._settings import Settings
@@ -18,6 +19,7 @@ _INTRODUCER = rf"(?:{SIGNALS}|citing|quoting|with|and|(?:in|by|nom\.))"
 _AFTER_SIGNAL = pattern(rf"(?i)(?:;|\b(?:{SIGNALS}|citing|quoting),?)\s+\Z")
 _AFTER_WORD = pattern(rf"(?i)\b(?!{_INTRODUCER}\s)[a-z]++\s\Z")
 _PINPOINT = pattern(r",? (?:at [\d*]|[§¶])")
+_NO_PERIOD = pattern(r"(?<![\w./-])(?:Id|(?<=; )id|(?<=ee )id)(?=,? at [\d*])")
 _COMMA_AFTER_ID = pattern(r",(?= at [\d*])")
 _NO_COMMA = pattern(r"\bnotes? ++\d++(?= at [\d*xvi]| [§¶])")
 _FULL_CITATION = pattern(
@@ -52,8 +54,19 @@ def short_forms(passage: Passage, settings: Settings) -> Iterator[Fault]:
     for match in _NO_COMMA.finditer(text):
         comma = passage.replace(match.end(), match.end(), ",")
         yield Fault(match.end() - len(match[0].split()[-1]), match.end(), "a comma follows the note’s number", comma)
+    for match in _NO_PERIOD.finditer(text):
+        yield passage.rewrite(*match.span(), f"{match[0]}.", "“id.” ends with a period")
+    for start, end in _italic_runs(passage):
+        yield from _case_name(passage, start, end)
+
+
+def _italic_runs(passage: Passage) -> list[Span]:
+    """Parties in italics around a roman `v.` are one run."""
+    runs: list[Span] = []
     for run in _ITALIC_RUN.finditer(passage.styles.translate(_ITALIC_BIT)):
-        yield from _case_name(passage, *run.span())
+        is_joined = runs and passage.text[runs[-1][1] : run.start()].strip() == "v."
+        runs.append((runs.pop()[0] if is_joined else run.start(), run.end()))
+    return runs
 
 
 def _italicised(passage: Passage, match: Match[str]) -> Iterator[Fault]:
@@ -75,7 +88,7 @@ def _id_form(passage: Passage, match: Match[str]) -> Iterator[Fault]:
 def _case_name(passage: Passage, run_start: int, run_end: int) -> Iterator[Fault]:
     """A name that is part of a sentence of the author's own, or of a short citation, keeps its italics."""
     text = passage.unquoted
-    start = min(run_end, end_of(_LEAD_IN, text, run_start))
+    start = run_start + end_of(_LEAD_IN, text[run_start:run_end], 0)
     name = text[start:run_end].rstrip(", ")
     cited = _FULL_CITATION.match(text, start + len(name)) or _FULL_CITATION.match(text, start + len(name) + 1)
     if not cited or not _CASE_NAME.search(name) or HIDDEN in name or _JOURNAL.search(cited["reporter"] or ""):

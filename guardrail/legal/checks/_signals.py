@@ -24,8 +24,11 @@ _CITATION_START = (
 _OPENS_CITATION = pattern(_CITATION_START)
 _CLAUSE = pattern(r"(?:[^;\n.]|\n(?!\s*\n)|(?<![\d)])(?<![a-z]{6})\.|\.(?!\s|\Z)){0,400}+")
 _CITES = pattern(r"\d|\sv\.\s|\b(?:[Ii]d\.|[Ii]bid\.|supra|infra|In re)|U\.S\.|\(\ufffc|\ufffc{12}")
+_BARE_NAME = pattern(r"(?:[A-Z][\w’']*+[ .]?){1,4}")
 _AS_VERB = pattern(r"(?:,|\d|\)) for (?:an?|the|more|further|additional|discussion|details|examples?)\b")
-_JOINER = pattern(rf"(?:(?<=,\s)(?:with|and)|(?<=[\d)]\s)with)(?=(?:,\se\.g\.,)?\s{_CITATION_START})")
+_JOINER = pattern(
+    rf"(?:(?<=,\s)(?:with|and)|(?<=[\d)]\s)with|(?<=\s)with(?= [A-Z]\w++ v\. ))(?=(?:,\se\.g\.,)?\s{_CITATION_START})"
+)
 _COMPARISON = pattern(r"(?s)(?:(?![\d)]\.(?:\s|\Z)|;|\n\s*\n).){0,2000}+")
 _BREAK = pattern(r"[\d)”\"]\.\s|\n\s*\n|[a-z]{6}\.\s")
 
@@ -72,7 +75,9 @@ def _introduces_citation(passage: Passage, match: Match[str]) -> bool:
     if not _OPENS_CITATION.match(view, match.end()):
         return False
     clause = view[match.end() : end_of(_CLAUSE, view, match.end())]
-    return bool(_CITES.search(clause)) and not (_name(match).startswith("see") and _AS_VERB.search(clause))
+    return bool(_CITES.search(clause) or _BARE_NAME.fullmatch(clause)) and not (
+        _name(match).startswith("see") and _AS_VERB.search(clause)
+    )
 
 
 def _form(passage: Passage, match: Match[str], position: str) -> Iterator[Fault]:

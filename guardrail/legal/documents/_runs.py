@@ -63,12 +63,14 @@ class Styles:
         styles = () if root is None else root.iterfind("{*}style")
         self._by_id = {attribute(style, "styleId"): style for style in styles}
         self._known: dict[str | None, int] = {None: 0}
+        self._paragraphs: dict[Element | None, int] = {}
 
     def inherited(self, run: Element) -> int:
         """A paragraph's style and a character style toggle each other: italic in italic is roman."""
         paragraph = next(run.iterancestors("{*}p"), None)
-        names = (attribute(child(paragraph, "pPr", "pStyle")), attribute(child(run, "rPr", "rStyle")))
-        return self._of(names[0]) ^ self._of(names[1])
+        if paragraph not in self._paragraphs:  # looking again for each run would read all the others
+            self._paragraphs[paragraph] = self._of(attribute(child(paragraph, "pPr", "pStyle")))
+        return self._paragraphs[paragraph] ^ self._of(attribute(child(run, "rPr", "rStyle")))
 
     def of_run(self, run: Element) -> int:
         return _overlaid(self.inherited(run), child(run, "rPr"))

@@ -59,7 +59,8 @@ class Tracker:
             self._insert(change.inserted, runs[-1], deletions[0])
 
     def _insert_between(self, characters: Sequence[Character], change: _Change) -> None:
-        before = next((c for c in reversed(characters[: change.start]) if c.holder is not None), None)
+        earlier = (characters[index] for index in reversed(range(change.start)))
+        before = next((character for character in earlier if character.holder is not None), None)
         after = characters[change.start] if change.start < len(characters) else None
         if after and after.holder is not None and (before is None or (before.is_generated and not after.is_generated)):
             run = self._split(after.holder, after.offset)
