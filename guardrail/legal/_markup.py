@@ -16,11 +16,12 @@ _UNDERSCORED = 8
 """Beside `ITALIC`, where Markdown's other mark was used."""
 
 _TOKEN = pattern(
+    r"(?=[\\\[_*\n])(?:"  # most characters fail here, and are spared the alternatives
     r"(?P<escape>\\[*_\[\\])|(?P<caps>\[/?SC\])"
     r"|(?P<underscored>(?<![^\s(\[“\"])_(?=[^\W\d_])[^_*\n\\\[]++(?<!\s)_(?!\w))"
     r"|(?<!\S)\*(?:[ \u00a0]?\*){2,}+(?![^\s.,;”\"])"  # an omission
     r"|(?:(?<=\bat\s)|(?<=\bat\s\s))\*\*?\d++(?:(?:\s?[-–—]\s?|,\s|\s&\s)\*{0,2}\d++)*+"  # star pages
-    r"|(?P<stars>\*++)|(?P<line>\n)"
+    r"|(?P<stars>\*++)|(?P<line>\n))"
 )
 _ESCAPABLE = pattern(r"[*_\\]|\[(?=/?SC\])")
 

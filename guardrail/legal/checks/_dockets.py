@@ -10,8 +10,8 @@ from guardrail.parsing._patterns import pattern, word_set
 
 _CASE_TYPE = r"(?i:civ|crim|cv|cr|mc|md|mj|bk|misc)"
 _DOCKET = pattern(
-    rf"(?<![\w:-])(?:\d{{1,2}}:)?\d{{2,4}}[- ]?{_CASE_TYPE}\.?[- ]?\d{{1,6}}\b"
-    r"|(?:(?<=, )|(?<=Action )|(?<=Case )|(?<=Civ\. )|(?<=Civil )|(?<=Crim\. )|(?<=Docket )|(?<![^\n]))"
+    rf"(?=\d)(?<![\w:-])(?:\d{{1,2}}:)?\d{{2,4}}[- ]?{_CASE_TYPE}\.?[- ]?\d{{1,6}}\b"
+    r"|(?=No)(?:(?<=, )|(?<=Action )|(?<=Case )|(?<=Civ\. )|(?<=Civil )|(?<=Crim\. )|(?<=Docket )|(?<![^\n]))"
     rf"Nos?\. ++(?:(?:{_CASE_TYPE}|C)\.?[- ]?)?(?:\d{{1,2}}:)?\d{{2,4}}[-–]\d{{1,6}}\b"
 )
 _INITIALS = pattern(r" ?\(((?:[A-Z]\.?){2,3}x?(?:[/-][A-Z]{2,3})?)\)|-([A-Z]{2,3})(?![\w.]\w|\w|-\d)")
