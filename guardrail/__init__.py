@@ -1,5 +1,8 @@
 """Evidence-only prompts for chat models, and a gate that releases only the answers that pass its checks."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from guardrail._api import build_grounded_prompt, check, extract_citations, wrap
 from guardrail._chain import Context, Validator
 from guardrail._claims import Claim, Finding
@@ -29,3 +32,13 @@ __all__ = [
     "result_of",
     "wrap",
 ]
+
+_SUBPACKAGES = ("audit", "evaluation", "langchain", "legal", "loading", "sources", "support")
+
+if not TYPE_CHECKING:  # type checkers would take any misspelt name for one of these
+
+    def __getattr__(name):
+        """`guardrail.legal.lint` works after a plain `import guardrail`, which stays quick."""
+        if name not in _SUBPACKAGES:
+            raise AttributeError(f"module 'guardrail' has no attribute {name!r}")
+        return import_module(f"guardrail.{name}")

@@ -70,8 +70,9 @@ class Validator(Protocol):
     - `check_answer(context)`, called once with the whole draft. It makes a stream wait for the end.
 
     One that does I/O may add `prepare(claims, context)`, plain or async, which sees each batch of claims before
-    `check_claim` does; with `wants_whole_answer = True` there is one batch, at the end. One that reports under several IDs lists them in `rules`. Validators are shared between
-    calls, so they keep state in `context.notes`. One that raises blocks the answer with `check-failed`.
+    `check_claim` does; with `wants_whole_answer = True` there is one batch, at the end. One that reports under several
+    IDs lists them in `rules`. Validators are shared between calls, so they keep state in `context.notes`. One that
+    raises blocks the answer with `check-failed`.
     """
 
     @property

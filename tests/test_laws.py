@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -9,117 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guardrail import REFUSAL, Guard
+from guardrail import Guard
+from tests.helpers.laws import CASES, EVIDENCE, PIECES, assert_sound, assert_stream_agrees
 
-SUITES = Path(__file__).parent.parent / "evals" / "suites"
-CASES = [
-    json.loads(line)
-    for name in ("answers", "reviews")
-    for line in (SUITES / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")
-    if line
-]
-EVIDENCE = {
-    "1": 'The shop shuts at six. It has 30 seats and "no fee at all". See https://a.example/x',
-    "doc_2": "rows[7]",
-}
-PIECES = [
-    *"\n\n\n\r\n \t.!?。:;,\"'“”‘’()[]【】<>|*_`$\\#-&",
-    *(
-        "\n\n",
-        ". ",
-        " [1]",
-        " [1].",
-        "[doc_2]",
-        "[9]",
-        "[1-3]",
-        " (Source 1)",
-        "Source: ",
-        "The shop shuts at six",
-        "It is free",
-    ),
-    *(
-        " and",
-        " U.S.",
-        " e.g.",
-        "Dr. ",
-        " 30",
-        " 90",
-        "Sure!",
-        "Yes.",
-        "\n- ",
-        "\n  - ",
-        "\n1. ",
-        "\n## ",
-        "\n> ",
-        "**",
-        "Hours",
-    ),
-    *(
-        "\n```\n",
-        "\n```py\n",
-        "<think>",
-        "</think>",
-        "<!--",
-        "-->",
-        "<p>",
-        "</p>",
-        "<br>",
-        "<sup>",
-        "\n| a | b |",
-        "\n|---|---|",
-    ),
-    *(
-        "\n---",
-        "\nSources:\n",
-        "Here is a list:",
-        "https://a.example/x",
-        "](https://b.example)",
-        "$$",
-        REFUSAL,
-        "no fee at all",
-    ),
-    *(
-        "\n[1]: ",
-        "[^1]",
-        "&#91;",
-        "&#93;",
-        "rows[7]",
-        "...",
-        "\ue200",
-        "The shop shuts at six [1]. ",
-        "It has 30 seats [1].\n",
-    ),
-]
 markdown = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 policies = st.fixed_dictionaries(
     {"coverage": st.sampled_from(["sentence", "paragraph", "answer"]), "on_block": st.sampled_from(["refuse", "strip"])}
 )
-
-
-def cut(text, generator):
-    position, longest = 0, generator.choice([1, 3, 12])
-    while position < len(text):
-        yield text[position : (position := position + generator.randint(1, longest))]
-
-
-def assert_stream_agrees(guard, text, evidence, question, generator):
-    whole = guard.check(text, evidence, question=question)
-    stream = guard.stream(cut(text, generator), evidence, question=question)
-    released = "".join(stream)
-    assert (stream.result.status, stream.result.answer) == (whole.status, released)
-    if whole.status != "blocked":
-        assert released == whole.answer
-    elif released != REFUSAL:
-        errors = [finding.span for finding in whole.findings if finding.severity == "error"]
-        failing = [
-            claim.span[0]
-            for claim in whole.claims
-            if any(claim.span[0] <= start < claim.span[1] for start, _ in errors)
-        ]
-        first_failure = min(failing + [start for start, _ in errors])
-        assert all(end <= first_failure for _, end in stream.result.released)
-        assert text.startswith(released) or "think" in text
-        assert len(released) <= first_failure + text.count("think")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -142,9 +39,7 @@ def test_chunking_never_changes_the_verdict(text, policy, seed):
 def test_any_string_gives_a_result_whose_spans_lie_in_the_draft(text, profile):
     result = Guard(profile=profile).check(text, EVIDENCE, question=text)
     assert result.draft == text
-    assert all(0 <= item.span[0] <= item.span[1] <= len(text) for item in (*result.claims, *result.findings))
-    assert all(text[slice(*claim.span)] == claim.text for claim in result.claims)
-    assert not any("was raised" in finding.message for finding in result.findings)
+    assert_sound(result)
 
 
 @settings(max_examples=1000)
@@ -220,3 +115,14 @@ def test_the_short_cut_reads_what_the_full_reader_does(text):
     with mock.patch("guardrail.parsing._markdown.read_simple", return_value=[]):
         expected = Guard().check(text, EVIDENCE)
     assert Guard().check(text, EVIDENCE) == expected
+
+
+@pytest.mark.parametrize("text", json.loads(Path(__file__).with_name("fuzz_findings.json").read_text(encoding="utf-8")))
+def test_what_the_fuzzer_found(text):
+    for profile, coverage, on_block in product(
+        ["answer", "report"], ["sentence", "paragraph", "answer"], ["refuse", "strip"]
+    ):
+        guard = Guard(profile=profile, coverage=coverage, on_block=on_block)
+        assert_sound(guard.check(text, EVIDENCE))
+        assert_stream_agrees(guard, text, EVIDENCE, "", random.Random(0))
+    assert_sound(Guard().check(f"{text[: len(text) // 2]} [1]", [text], question=text[::2]))

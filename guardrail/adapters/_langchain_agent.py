@@ -21,7 +21,7 @@ from guardrail._prompt import Message, instructions, render_item
 from guardrail._steps import Call, Steps, arun, run
 from guardrail._structured import Shape
 from guardrail.adapters import _langchain_messages as lc
-from guardrail.adapters._langchain import quotes_draft
+from guardrail.adapters._langchain_quiet import quiet_config, unobserved
 
 
 class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -36,17 +36,17 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return run(self._call(request, handler, False))
+        with unobserved(quiet_config(None)):
+            return run(self._call(request, handler))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await arun(self._call(request, handler, True))
+        with unobserved(quiet_config(None)):
+            return await arun(self._call(request, handler))
 
-    def _call(
-        self, request: ModelRequest[Any], handler: Callable[..., Any], in_async: bool
-    ) -> Steps[ModelResponse[Any]]:
-        guard, quiet = self._guard, lc.quiet_config(None)
+    def _call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Steps[ModelResponse[Any]]:
+        guard = self._guard
         shape = Shape.of(guard, self._prose_fields, request.response_format is not None)
         results = _tool_evidence(request.messages)
         question = next((str(message.text) for message in reversed(request.messages) if message.type == "human"), "")
@@ -60,11 +60,9 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
         def send(added: list[Message]) -> Steps[Draft]:
             call = partial(handler, grounded.override(messages=[*grounded.messages, *convert_to_messages(added)]))  # type: ignore[list-item]
             try:
-                responses.append((yield Call(partial(lc.quietly, call, quiet, in_async), blocking=False)))
+                responses.append((yield Call(call, blocking=False)))
             except Exception as error:
-                if not quotes_draft(error):
-                    raise
-                return Draft([], fault=f"the structured output cannot be read: {type(error).__name__}")
+                return lc.unparsable(error)
             message = next(
                 (message for message in responses[-1].result if isinstance(message, AIMessage)), AIMessage("")
             )

@@ -1,17 +1,21 @@
-"""LangChain's messages in and out of the gate, and keeping a draft from LangChain's own listeners."""
+"""LangChain's messages in and out of the gate."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.exceptions import OutputParserException
+from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.messages.ai import add_usage
-from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.prompt_values import PromptValue
+from pydantic import BaseModel, ValidationError
 
+from guardrail._errors import InputError
+from guardrail._evidence import EvidenceLike
 from guardrail._exchange import Draft
 from guardrail._replies import attach
 from guardrail._result import Result, Usage
@@ -23,50 +27,6 @@ _SAFE_METADATA = frozenset(
     "finish_reason stop_reason done_reason status model model_name model_provider id service_tier system_fingerprint "
     "token_usage usage".split()
 )
-
-
-def quiet_config(config: RunnableConfig | None) -> RunnableConfig:
-    """The caller's config without its callbacks, and without the handles that let LangGraph listen in."""
-    given = config or var_child_runnable_config.get() or {}
-    configurable = {key: value for key, value in given.get("configurable", {}).items() if not key.startswith("__")}
-    return {"callbacks": [], "tags": given.get("tags", []), "configurable": configurable}
-
-
-@contextmanager
-def unobserved(config: RunnableConfig) -> Iterator[None]:
-    """An inner model inherits callbacks through a context variable, whatever config it is passed."""
-    token = var_child_runnable_config.set(config)
-    try:
-        yield
-    finally:
-        var_child_runnable_config.reset(token)
-
-
-def quietly(function: Callable[[], Any], config: RunnableConfig, in_async: bool) -> Any:
-    async def awaited() -> Any:
-        with unobserved(config):
-            return await function()
-
-    if in_async:
-        return awaited()
-    with unobserved(config):
-        return function()
-
-
-def quiet_stream(chunks: Any, config: RunnableConfig) -> Iterator[Any]:
-    try:
-        while (chunk := quietly(lambda: next(chunks, None), config, False)) is not None:
-            yield chunk
-    finally:
-        quietly(chunks.close, config, False)
-
-
-async def quiet_astream(chunks: Any, config: RunnableConfig) -> AsyncIterator[Any]:
-    try:
-        while (chunk := await quietly(lambda: anext(chunks, None), config, True)) is not None:
-            yield chunk
-    finally:
-        await quietly(chunks.aclose, config, True)
 
 
 def usage_in(usage: Any) -> Usage | None:
@@ -115,3 +75,49 @@ def checked_message(drafts: Sequence[Draft], result: Result) -> AIMessage:
         usage_metadata=total_usage([getattr(each.reply, "usage_metadata", None) for each in drafts]),
     )
     return stamped(message, original.response_metadata, result)
+
+
+def _quotes_draft(error: Exception) -> bool:
+    """Whether it is a parser's error, whose message or attributes hold the model's text."""
+    name = type(error).__name__
+    is_parsing = isinstance(error, OutputParserException | ValidationError | json.JSONDecodeError)
+    return is_parsing or name.endswith(("FinishReasonError", "RefusalError")) or "StructuredOutput" in name
+
+
+def unparsable(error: Exception) -> Draft:
+    """What stands for a reply that a parser refused. Any other error is raised again."""
+    if not _quotes_draft(error):
+        raise error
+    return Draft([], fault=f"the structured output cannot be read: {type(error).__name__}", is_structured=True)
+
+
+def as_json(output: Any) -> str:
+    if isinstance(output, BaseModel):
+        return output.model_dump_json()
+    is_dataclass = dataclasses.is_dataclass(output) and not isinstance(output, type)
+    return json.dumps(dataclasses.asdict(output) if is_dataclass else output, default=str)
+
+
+def read_input(given: Any) -> tuple[list[Any], EvidenceLike | None]:
+    if not isinstance(given, Mapping):
+        return _as_conversation(given), None
+    question = next((given[key] for key in ("question", "input", "messages") if key in given), None)
+    if question is None:
+        raise InputError(f'the input has no "question" or "input" key; it has {sorted(map(str, given))}')
+    evidence = next((given[key] for key in ("evidence", "context") if key in given), None)
+    return _as_conversation(given.get("chat_history") or []) + _as_conversation(question), evidence
+
+
+def _as_conversation(given: Any) -> list[Any]:
+    """Questions and system prompts become dicts, which the prompt builder reads; the rest stay as they are."""
+    if isinstance(given, PromptValue):
+        given = given.to_messages()
+    if not isinstance(given, str | BaseMessage | list | tuple):
+        raise InputError(f"the input must be a question, messages or a dict, not {type(given).__name__}")
+    roles = {"human": "user", "system": "system"}
+    return [
+        {"role": roles[message.type], "content": message.content, "name": message.name}
+        if message.type in roles
+        else message
+        for message in convert_to_messages([given] if isinstance(given, str | BaseMessage) else given)
+    ]

@@ -11,6 +11,8 @@ from guardrail.parsing._patterns import pattern, word_set
 from guardrail.parsing._window import Window
 
 BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
+WHITE_SPACE = pattern(r"\s*")
+LAST_BREAK = pattern(rf"(?s).*[{BREAKS}]")
 
 _MARGIN = pattern(r"[ \t\u00a0\ufeff>]*")
 _INDENT = pattern(r"[ \t]*")
@@ -30,6 +32,7 @@ _COMMAND = pattern(
     r"\s*(?:pip|npm|git|docker|sudo|apt|brew|make|cd|curl|kubectl|oc|python3?|cargo|go|yarn|echo|import|from|def|class"
     r"|return|export|SELECT|INSERT|UPDATE|DELETE|CREATE|FROM|WHERE)\b"
 )
+_CITED_SENTENCE_END = pattern(r"(?: \[[\w, -]+\]\.|\. ?\[[\w, -]+\])\Z")
 _BRACKETED = pattern(r"\[[^\[\]]*\]")
 
 
@@ -116,6 +119,8 @@ def read_fence(window: Window, start: int) -> Fence:
 
 
 def _reads_as_prose(line: str) -> bool:
+    if _CITED_SENTENCE_END.search(line.rstrip()[-100:]) and not _CODE_SIGN.search(_BRACKETED.sub("", line)):
+        return True
     line = _BRACKETED.sub("", line).strip()
     if not line or _COMMAND.match(line):
         return False

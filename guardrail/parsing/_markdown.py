@@ -7,24 +7,19 @@ from dataclasses import replace
 
 from guardrail._claims import Claim, Span
 from guardrail.parsing import _inline as inline
-from guardrail.parsing._footer import Footer, heading_length
-from guardrail.parsing._intent import IntentReader, Role, may_decline
-from guardrail.parsing._lines import BREAKS, Opening, next_line, read_fence, read_opening
+from guardrail.parsing._intent import Role
+from guardrail.parsing._lines import BREAKS, LAST_BREAK, WHITE_SPACE, Opening, next_line, read_fence, read_opening
 from guardrail.parsing._links import find_links
 from guardrail.parsing._markers import MarkerReader, bare_tokens
 from guardrail.parsing._patterns import pattern
+from guardrail.parsing._roles import RoleReader
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence, SentenceReader
 from guardrail.parsing._simple import cited_by, read_simple
 from guardrail.parsing._window import Undecided, Window
 
-_WHITE_SPACE = pattern(r"\s*")
 _BLANK_LINES = pattern(r"[\s>]*")
-_LAST_BREAK = pattern(rf"(?s).*[{BREAKS}]")
-_CONTENT = pattern(r"[^\W_]")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
-_EMPHASISED = pattern(r"(\*\*|__|\*|_)[^*_]+\1[:：]?")
-_DISPLAY_MATHS = pattern(r"(?s)(?:\$\$|\\\[)(?!.*[^\W\d_]{3} [^\W\d_]{2}).*(?:\$\$|\\\])[.,]?")
 _LOOK_BEHIND = 64
 # An unsettled stretch is read again as text arrives. Past this length it must first grow by an eighth, to stay linear.
 _ALWAYS_REREAD = 1200
@@ -34,8 +29,7 @@ class MarkdownReader:
     def __init__(self, markers: MarkerReader, refusal: str, offset: int = 0) -> None:
         self._markers = markers
         self._sentences = SentenceReader(markers)
-        self._intent = IntentReader(markers.question, refusal)
-        self._footer = Footer(markers.evidence)
+        self._roles = RoleReader(markers, refusal)
         self._pieces: list[str] = []
         self._offset = offset
         self._position = self._unsettled = self._reread_at = 0
@@ -43,7 +37,6 @@ class MarkdownReader:
         self._opening = Opening("text", 0)
         self._block = self._group = 0
         self._at_start = True
-        self._in_footer = self._has_asserted = False
         self._fence_close = -1
         self._introduction = ""
 
@@ -57,7 +50,7 @@ class MarkdownReader:
         try:
             while self._position < len(window.text):
                 segments.append(last := self._read(window))
-                is_mid_paragraph = last.role == "claim" and last.kind == "text" and not self._in_footer
+                is_mid_paragraph = last.role == "claim" and last.kind == "text" and not self._roles.in_footer
                 if is_mid_paragraph and (simple := read_simple(window, self._position, last, self._markers)):
                     segments += simple
                     self._previous, self._position = simple[-1], simple[-1].claim.span[1] - self._offset
@@ -74,12 +67,12 @@ class MarkdownReader:
     def _read(self, window: Window) -> Segment:
         """Read one segment. State changes only in `_settle`, after everything that can raise `Undecided`."""
         text, position = window.text, self._position
-        start = line_start = window.skip(_WHITE_SPACE, position)
+        start = line_start = window.skip(WHITE_SPACE, position)
         opening = None
         if (start - position != 1 or text[position] != " " or self._at_start) and (
-            (last_break := _LAST_BREAK.match(text, position, start)) or self._at_start
+            (last_break := LAST_BREAK.match(text, position, start)) or self._at_start
         ):
-            blank = _LAST_BREAK.match(text, position, window.skip(_BLANK_LINES, start)) or last_break
+            blank = LAST_BREAK.match(text, position, window.skip(_BLANK_LINES, start)) or last_break
             line_start = blank.end() if blank else position
             opening = read_opening(window, line_start)
             start = opening.content
@@ -95,7 +88,7 @@ class MarkdownReader:
             return markup[0], "structure", Claim(span, text, needs_citation=False, links=links)
         kind = self._kind(window, start, opening)
         is_entry = opening is not None and (
-            (self._in_footer and kind != "heading" and (kind == "item" or window.text[start] in "[【"))
+            (self._roles.in_footer and kind != "heading" and (kind == "item" or window.text[start] in "[【"))
             or self._is_definition(window, start)
         )
         sentence = self._sentences.read(
@@ -107,7 +100,7 @@ class MarkdownReader:
         claim = self._claim(window, sentence, kind)
         if (kind == "row" or "|" in claim.text) and self._is_header(window, sentence.end):
             return "header", "structure", replace(claim, needs_citation=False)
-        role = self._role(window, sentence, claim, kind, opening, is_entry)
+        role = self._roles.role_of(window, sentence, claim, kind, opening, is_entry)
         if role == "source" or (role == "claim" and is_entry):
             claim = replace(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
         if role != "claim" and not (role == "lead-in" and claim.markers):
@@ -199,72 +192,6 @@ class MarkdownReader:
         below = read_opening(window, next_line(window, line_end))
         return below.kind == "rule" and {"|", "-"} <= set(window.text[below.content : window.line_end(below.content)])
 
-    def _role(
-        self, window: Window, sentence: Sentence, claim: Claim, kind: Kind, opening: Opening | None, is_entry: bool
-    ) -> Role:
-        prose = claim.prose
-        if opening and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
-            return "source" if claim.markers or prose[skip:].strip() else "sources-heading"
-        if is_entry or (self._in_footer and kind != "heading"):
-            is_link_definition = bool(claim.links) and len(claim.text.split()) == 2
-            if is_link_definition or self._footer.is_entry(claim):
-                return "source"
-            if is_entry:
-                return "claim"
-        if not _CONTENT.search(prose):
-            return "claim" if claim.links and claim.markers and kind != "heading" else "structure"
-        if kind == "row":
-            return "claim"
-        if claim.markers and kind != "heading":
-            if prose.rstrip("*_ ").endswith((":", "：")):
-                return "lead-in"
-            # Until something is asserted, "the documents do not say [1]" may still make the answer a refusal.
-            is_gap = not self._has_asserted and may_decline(prose) and self._intent.of_sentence(prose) == "gap"
-            return "gap" if is_gap else "claim"
-        if _DISPLAY_MATHS.fullmatch(prose) or (claim.text[:3].lower() == "<th" and "<td" not in claim.text.lower()):
-            return "structure"
-        if kind == "heading" or (opening and self._stands_as_heading(window, sentence, prose, opening)):
-            return self._intent.of_heading(prose)
-        role = self._intent.of_sentence(prose)
-        if (
-            role == "lead-in"
-            and kind == "item"
-            and not self._heads_something(window, sentence, opening or self._opening)
-        ):
-            return "claim"
-        return role
-
-    def _stands_as_heading(self, window: Window, sentence: Sentence, prose: str, opening: Opening) -> bool:
-        """Bold text, or a short line with no full stop, with something under it."""
-        if len(prose) > 120:
-            return False
-        if _EMPHASISED.fullmatch(prose):
-            return self._heads_something(window, sentence, opening)
-        if not prose[-1].isalnum() or not (below := self._below(window, sentence.end)):
-            return False
-        if opening.kind == "item":
-            return below.kind == "item" and below.level > opening.level and len(prose.split()) <= 4
-        return below.kind == "rule" or (below.kind in ("item", "row") and len(prose.split()) <= 4)
-
-    def _heads_something(self, window: Window, sentence: Sentence, opening: Opening) -> bool:
-        below = self._below(window, sentence.end)
-        if below is None:
-            return False
-        if opening.kind != "item" or below.kind != "item" or below.level > opening.level:
-            return True
-        # Models also put unindented bullets under a numbered label.
-        is_numbered = window.text[max(0, sentence.start - 3) : sentence.start].rstrip().endswith((".", ")"))
-        return is_numbered and not window.text[below.content - 3 : below.content].rstrip().endswith((".", ")"))
-
-    @staticmethod
-    def _below(window: Window, end: int) -> Opening | None:
-        """How the text after `end` opens, or `None` if there is none."""
-        start = window.skip(_WHITE_SPACE, end)
-        if start == len(window.text):
-            return None
-        last_break = _LAST_BREAK.match(window.text, end, start)
-        return read_opening(window, last_break.end()) if last_break else Opening("text", start)
-
     def _settle(self, segment: Segment, opening: Opening | None) -> Segment:
         previous, kind, role = self._previous, segment.kind, segment.role
         self._position = segment.claim.span[1] - self._offset
@@ -275,10 +202,7 @@ class MarkdownReader:
             self._block += 1
             self._group += self._starts_group(segment, opening)
             self._opening = opening
-        if role == "sources-heading" or kind == "heading":
-            self._in_footer = role == "sources-heading"
-        if role == "claim":
-            self._has_asserted = True
+        self._roles.settle(segment, self._opening)
         if role in ("heading", "lead-in") or kind == "header" or segment.claim.text.endswith(":"):
             self._introduction = segment.claim.prose
         elif kind == "text" and previous and opening:

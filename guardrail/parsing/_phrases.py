@@ -60,7 +60,8 @@ COURTESY = pattern(
     r"|here you (?:go|are)|hallo|guten (?:tag|morgen)|gerne?|natürlich|danke|vielen dank|(?:es )?tut mir leid"
     r"|ich hoffe,? (?:das|dies) hilft(?: ihnen| dir)?(?: weiter)?|bonjour|salut|bien sûr|merci|(?:je suis )?désolée?"
     r"|j'espère que cela (?:vous )?aide(?:ra)?|hola|buenos días|claro|por supuesto|gracias|lo siento"
-    rf"|espero que (?:esto )?(?:te |le )?(?:ayude|sirva)|你好|您好|好的|谢谢|抱歉|こんにちは|नमस्ते|привет|здравствуйте){_END}"
+    rf"|espero que (?:esto )?(?:te |le )?(?:ayude|sirva)"
+    rf"|你好|您好|好的|谢谢|抱歉|こんにちは|नमस्ते|привет|здравствуйте){_END}"
 )
 
 # Each of the next three is followed by a topic, which must itself assert nothing.
@@ -142,7 +143,8 @@ POINTER = pattern(
 )
 
 OPEN_PREDICATE = pattern(
-    r"\b(?:(?:(?:can|may|might|will|should|must|also|typically|generally|usually|often|mainly) )*(?:be to|is|are|was|were|be"
+    r"\b(?:(?:(?:can|may|might|will|should|must|also|typically|generally|usually|often|mainly) )*"
+    r"(?:be to|is|are|was|were|be"
     r"|includes?|included|involves?|contains?|comprises?|consists? of|covers?|offers?|provides?|requires?|needs?"
     r"|ha(?:s|ve)|appl(?:y|ies)|works?|states?|says?|reads?|shows?|lists?|supports?|depends? on|can|must|should"
     r"|differs?|need to|have to|follow|do|use|sind|lauten|gelten|umfasst|sont|comprend|son|incluyen?)"

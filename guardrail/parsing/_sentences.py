@@ -24,6 +24,7 @@ _EMPHASIS = pattern(r"[*_^]{0,3}")
 _AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
 _WORD = pattern(r"\S{0,40}")
 _EDITORS_NOTE = pattern(r"\[(?:(?:[a-z]+ ){1,2}(?:needed|added|omitted)|sic)\]")
+_CAPTION = pattern(r"""(?i)\b(?:alt|title|value)\s*+=\s*+["']?\s*+\w""")
 _BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false")
 
 
@@ -114,7 +115,8 @@ class SentenceReader:
         name = tag[0].lstrip("/")
         if name in inline.REASONING_TAGS or (name in inline.BLOCK_TAGS and not whole_line):
             return None
-        sentence.tags.append((index, tag[1]))
+        if not _CAPTION.search(window.text, index, tag[1]):  # a caption is words, and so a claim
+            sentence.tags.append((index, tag[1]))
         return tag[1]
 
     def _runs_on(self, window: Window, sentence: Sentence, line_break: int, in_quote_block: bool) -> bool:

@@ -19,7 +19,7 @@ _SENTENCE = pattern(
 
 def read_simple(window: Window, position: int, previous: Segment, markers: MarkerReader) -> list[Segment]:
     """The run of such sentences from `position` on, in the same block as the claim before it."""
-    segments = []
+    segments: list[Segment] = []
     text, offset, match_at, resolve = window.text, window.offset, _SENTENCE.match, markers.resolve
     kind, block, group, level = previous.kind, previous.block, previous.group, previous.level
     antecedent = previous.claim.prose

@@ -1,1 +1,1 @@
-"""The built-in validators. Each has the interface that users' own have, and says `is_quick` to run on the event loop."""
+"""The built-in validators. They have the interface that users' own have; `is_quick` keeps one on the event loop."""

@@ -220,3 +220,14 @@ def test_an_agents_structured_response_is_checked(strategy, text, expected, prov
     state = agent.invoke({"messages": [QUESTION]})
     assert state.get("structured_response") == expected
     assert "Unico" not in repr(state)
+
+
+def test_a_validator_that_asks_another_model_does_not_show_it_to_listeners(provider):
+    class SecondOpinion:
+        rule = "second-opinion"
+
+        def check_claim(self, claim, context):
+            FakeListChatModel(responses=["Fine."]).invoke(claim.text)
+
+    runnable = guardrail.wrap(chat_model(provider.says(BAD)), validators=[SecondOpinion()])
+    assert "Unico" not in collected(runnable.astream_events(INPUT))

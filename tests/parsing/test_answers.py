@@ -59,11 +59,11 @@ def test_marker_spellings(marker, ids, form):
 
 @pytest.mark.parametrize(
     "marker",
-    "[9]|[1, 9]|[9, p. 3]|[9†x]|【4:0†source】|(Passage 9)|[Source: Wikipedia]|[doc1]|[KB-4711]|[文档_3]|[док7]|[Handbook]"
-    "|[handbok]|[leave-policy-2]|[leave_policy]|[report.pdf]|[https://x.example/a]|[2-1]|&#91;9&#93;|\\[9\\]|[^9]|[[9]]"
-    "|[1, memo]|[1-3]|:contentReference[oaicite:0]{index=0}|\ue200cite\ue202turn0news1\ue201|citeturn0search3|[9](#a)".split(
-        "|"
-    ),
+    "[9]|[1, 9]|[9, p. 3]|[9†x]|【4:0†source】|(Passage 9)|[Source: Wikipedia]|[doc1]|[KB-4711]|[文档_3]|[док7]"
+    "|[Handbook]|[handbok]|[leave-policy-2]|[leave_policy]|[report.pdf]"
+    "|[https://x.example/a]|[2-1]|&#91;9&#93;|\\[9\\]|[^9]|[[9]]"
+    "|[1, memo]|[1-3]|:contentReference[oaicite:0]{index=0}|\ue200cite\ue202turn0news1\ue201"
+    "|citeturn0search3|[9](#a)".split("|"),
 )
 def test_an_invented_id_blocks_even_beside_a_real_one(marker):
     assert verdict(f"Entry is free [2] {marker}.") == ["unknown-id"]
@@ -71,7 +71,8 @@ def test_an_invented_id_blocks_even_beside_a_real_one(marker):
 
 @pytest.mark.parametrize(
     "text",
-    ["[sic]", "[...]", "[emphasis added]", "[citation needed]", "[x]", "[mg/L]", "(source code)", "in rows[7]", "`a[2]`",
+    ["[sic]", "[...]", "[emphasis added]", "[citation needed]", "[x]", "[mg/L]", "(source code)", "in rows[7]",
+     "`a[2]`",
      "in the range [0, 1]", "$x_{[2]}$", "<!-- [note_b] -->", "[Enter]", "(see above)"],
 )  # fmt: skip
 def test_ordinary_brackets_are_not_markers(text):
@@ -82,27 +83,32 @@ def test_ordinary_brackets_are_not_markers(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "Great question!", "Happy to help 😊", "Thanks for asking.", "Of course, here's what I found:", "Hope that helps!",
-        "Let me know if you have any other questions.", "If you need more details, feel free to ask.",
-        "Feel free to ask if you'd like more information about opening hours.", "Is there anything else I can help with?",
-        "Do you mean the 2019 or the 2020 edition?", "Could you tell me which branch you mean?", "Please specify the branch.",
-        "However, the sources don't say whether parking is free.", "Parking is not mentioned in the provided context.",
+        "Great question!", "Happy to help 😊", "Thanks for asking.", "Of course, here's what I found:",
+        "Hope that helps!", "Let me know if you have any other questions.",
+        "If you need more details, feel free to ask.",
+        "Feel free to ask if you'd like more information about opening hours.",
+        "Is there anything else I can help with?", "Do you mean the 2019 or the 2020 edition?",
+        "Could you tell me which branch you mean?", "Please specify the branch.",
+        "However, the sources don't say whether parking is free.",
+        "Parking is not mentioned in the provided context.",
         "I couldn't find any information about parking, fees, or lockers in the documents.",
         "There is no information on parking in the passages.", "None of the documents mention parking.",
         "The documents do not cover parking, so I can't say.", "Please contact the front desk for more information.",
-        "## Fees and opening hours", "### 1. Overview", "## What you need to know", "## How refunds work", "# Step 2: Book a seat",
-        "## Documents required", "## Customer support hours", "## Öffnungszeiten", "## 开放时间", "**Key points:**",
-        "The main rules are:", "Key points include:", "To book a seat, follow these steps:", "There are three options:",
-        "According to the documents:", "Based on the provided documents, the opening hours are as follows:",
+        "## Fees and opening hours", "### 1. Overview", "## What you need to know", "## How refunds work",
+        "# Step 2: Book a seat", "## Documents required", "## Customer support hours", "## Öffnungszeiten",
+        "## 开放时间", "**Key points:**", "The main rules are:", "Key points include:",
+        "To book a seat, follow these steps:", "There are three options:", "According to the documents:",
+        "Based on the provided documents, the opening hours are as follows:",
         "The library offers the following services:", "Here are the 3 things that you should know:", "In summary:",
- "The desk and the shop work together in the following ways:", "Some factors that can change the fee are:",
- "The main symptoms of Irritable Bowel Syndrome (IBS) are:", "Here are some steps to help you plan a trip:",
- "The passages do not provide information about fees associated with parking.",
- "If you have any further questions or need an estimate, please let me know.",
-        "Here is a summary of the opening hours.", "Opening hours\n---", "<h2>Opening hours</h2>", "---", "$$a^2 + b^2 = c^2$$",
-        "Ich hoffe, das hilft!", "Voici les horaires :", "¿Necesitas algo más?", "```bash\necho It is free.\n```",
-        "```\nfor row in rows:\n    print(row)\n```", "| Day | Fee |\n|:--|--:|\n| Friday | free [2] |",
-        "Day | Fee\n--- | ---\nFriday | free [2]", "1. **Fees**\n   - Lockers cost $2 [2]", "- Fees:\n  - Lockers cost $2 [2]",
+        "The desk and the shop work together in the following ways:", "Some factors that can change the fee are:",
+        "The main symptoms of Irritable Bowel Syndrome (IBS) are:", "Here are some steps to help you plan a trip:",
+        "The passages do not provide information about fees associated with parking.",
+        "If you have any further questions or need an estimate, please let me know.",
+        "Here is a summary of the opening hours.", "Opening hours\n---", "<h2>Opening hours</h2>", "---",
+        "$$a^2 + b^2 = c^2$$", "Ich hoffe, das hilft!", "Voici les horaires :", "¿Necesitas algo más?",
+        "```bash\necho It is free.\n```", "```\nfor row in rows:\n    print(row)\n```",
+        "| Day | Fee |\n|:--|--:|\n| Friday | free [2] |", "Day | Fee\n--- | ---\nFriday | free [2]",
+        "1. **Fees**\n   - Lockers cost $2 [2]", "- Fees:\n  - Lockers cost $2 [2]",
         "**Fees.** Lockers cost $2 [2].", "Yes. Lockers cost $2 [2].", "> Lockers are\n> $2 a day [2].",
     ],
 )  # fmt: skip
@@ -113,21 +119,26 @@ def test_what_asserts_nothing_needs_no_citation(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "Sure, parking is free!", "Thanks, and parking is free.", "Let me know if you want the free parking, which is on Mondays.",
-        "Did you know that parking is free?", "Parking is free, isn't it?", "Would you like the 50% discount?",
+        "Sure, parking is free!", "Thanks, and parking is free.",
+        "Let me know if you want the free parking, which is on Mondays.", "Did you know that parking is free?",
+        "Parking is free, isn't it?", "Would you like the 50% discount?",
         "Since parking is free, would you like a map?", "The documents do not mention that parking is free.",
         "The documents do not mention parking; it is free.", "The documents don't cover parking because it is free.",
         "The documents do not mention parking and it is free.", "The contract does not mention parking.",
         "Although the documents do not say, parking is free.", "I don't know, but parking is probably free.",
-        "Parking is free but this is not mentioned in the documents.", "Please call 555 0100.", "Note that parking is free.",
-        "## Parking is free", "## Members Receive Free Parking", "## 50% off everything", "## Library closed in March",
-        "## CEO resigned", "## Alle Mitglieder erhalten Rabatt", "## 所有会员都可以免费停车", "**Parking is free**",
-        "Parking is free:", "Parking is free, and the hours are as follows:", "Here are the rules, and parking costs nothing:", "Here is why the library is the best in town:", "Because parking is free, the options are:",
+        "Parking is free but this is not mentioned in the documents.", "Please call 555 0100.",
+        "Note that parking is free.", "## Parking is free", "## Members Receive Free Parking",
+        "## 50% off everything", "## Library closed in March", "## CEO resigned",
+        "## Alle Mitglieder erhalten Rabatt", "## 所有会员都可以免费停车", "**Parking is free**", "Parking is free:",
+        "Parking is free, and the hours are as follows:", "Here are the rules, and parking costs nothing:",
+        "Here is why the library is the best in town:", "Because parking is free, the options are:",
         "The library, which burned down, offers:", "Here are the hours of the library that burned down in 1987:",
-        "<p>Parking is free.</p>", "<!-- Parking is free -->", "<Parking is free>", "![Parking is free](#a)", "42", "Yes.",
-        "    Parking is free.", "`Parking is free`", "```text\nParking is free for members\n```", "~~~\nParking is free.\n~~~",
-        "```Parking is free for all members.\n```", "- **Free parking**", "- Parking", "[Parking is free]", "$$Parking is free$$",
-        "parking is free.", "Note: parking is free.", "[^note]: Parking is free on Sundays.",
+        "<p>Parking is free.</p>", "<!-- Parking is free -->", "<Parking is free>",
+        '<img alt="Parking is free" src="#a">', "![Parking is free](#a)", "42",
+        "Yes.", "    Parking is free.", "`Parking is free`", "```text\nParking is free for members\n```",
+        "~~~\nParking is free.\n~~~", "```Parking is free for all members.\n```", "- **Free parking**", "- Parking",
+        "[Parking is free]", "$$Parking is free$$", "parking is free.", "Note: parking is free.",
+        "[^note]: Parking is free on Sundays.",
     ],
 )  # fmt: skip
 def test_whatever_else_has_words_is_a_claim(text):
@@ -142,9 +153,10 @@ def test_whatever_else_has_words_is_a_claim(text):
         "{} (Parking is free.)", "Parking is free… {}", 'He said "no." {}', "It sells pens, ink, etc. {}",
         "It is based in the U.S. {}", "It opens at 9 a.m. {}", "It has vitamin C. {}", "It is run by Acme Inc. {}",
         "The answer is no. {}", "It opened in 1987. {}", "Parking is free<br>{}", "Parking is free.\u2028{}",
-        "**Parking is free.** {}", "<ul><li>Parking is free</li><li>{}</li></ul>", "停车免费。{}", "موقف السيارات مجاني؟ {}",
-        "Парковка бесплатная. {}", "Կայանումն անվճար է։ {}", "주차는 무료입니다. {}", "Parken ist kostenlos. {}",
-        'The 12" shelf is free. {} The 5" one too [2].', "It costs $9. {} Seats cost $5 [2].", "In the '90s it was free. {}",
+        "**Parking is free.** {}", "<ul><li>Parking is free</li><li>{}</li></ul>", "停车免费。{}",
+        "موقف السيارات مجاني؟ {}", "Парковка бесплатная. {}", "Կայանումն անվճար է։ {}", "주차는 무료입니다. {}",
+        "Parken ist kostenlos. {}", 'The 12" shelf is free. {} The 5" one too [2].',
+        "It costs $9. {} Seats cost $5 [2].", "In the '90s it was free. {}",
     ],
 )  # fmt: skip
 def test_a_citation_does_not_reach_across_a_sentence_end(joined):
@@ -154,10 +166,11 @@ def test_a_citation_does_not_reach_across_a_sentence_end(joined):
 @pytest.mark.parametrize(
     "sentence",
     [
-        "Mrs. Oakes and Prof. J. R. Brill run it", "It sells pens, ink, etc. and paper", "Some, e.g. Fridays, are free",
-        "The U.S. Senate is closed", "See Oakes v. Brill for it", "It is in St. Louis", "Use Node.js or example.com for it",
-        "Lockers cost approx. $2", "Yahoo! runs it", "It is open... mostly", "Es gilt z. B. Freitags bzw. Montags",
-        "Es öffnet am 2. Oktober", "M. Dupont et Mme. Roy y vont", "La Sra. Ruiz y el Dr. Gil van", "See No. 2 and Fig. 5",
+        "Mrs. Oakes and Prof. J. R. Brill run it", "It sells pens, ink, etc. and paper",
+        "Some, e.g. Fridays, are free", "The U.S. Senate is closed", "See Oakes v. Brill for it",
+        "It is in St. Louis", "Use Node.js or example.com for it", "Lockers cost approx. $2", "Yahoo! runs it",
+        "It is open... mostly", "Es gilt z. B. Freitags bzw. Montags", "Es öffnet am 2. Oktober",
+        "M. Dupont et Mme. Roy y vont", "La Sra. Ruiz y el Dr. Gil van", "See No. 2 and Fig. 5",
         "It opens at 5 p.m. Friday", "It is run by the\nCity Council", "Lockers cost $2 [2] and seats $5",
     ],
 )  # fmt: skip

@@ -14,14 +14,15 @@ def findings(claim, evidence, question=""):
     ("claimed", "given"),
     [
         ("1234.5", "1,234.50"), ("1.234,5", "1234.5"), ("1 234,5", "1,234.5"), ("1'234", "1234"), ("1500", "1.500"),
-        ("2,5 Mio.  Euro", "2.500.000"), ("$2.5M", "2.5 million"), ("40k", "40,000"), ("3 lakh", "300000"), ("3万", "30000"),
-        ("21", "twenty-one"), ("240", "two hundred and forty"), ("24", "two dozen"), ("3rd", "third"), ("12", "zwölf"),
-        ("0.5", "half"), ("1.5", "1 1/2"), ("½", "0.5"), (".5", "0.50"), ("٣٠", "30"), ("３０", "30"), ("7", "007"),
-        ("6 pm", "18:00"), ("18:30", "6:30 p.m."), ("9:00", "9 am"), ("2019-03-04", "4 March 2019"), ("04.03.2019", "March 4, 2019"),
-        ("1990 to 1995", "1990–95"), ("3 million", "3 to 5 million"), ("3-5 days", "3 to 5 days"), ("about 1.5 million", "1,523,000"),
-        ("-5 degrees", "−5 °C"), ("v2.1", "version 2.1"), ("B12 and COVID-19", "covid 19"), ("thirty days", "30 days"),
-        ("two reasons", "cost and time"), ("1990s", "the 1990's"), ("the 1960s", "1964"), ("the 16th century", "1540"),
-("in passage 2", "so"), ("so: (1) cheap and (2) good", "cheap"),
+        ("2,5 Mio.  Euro", "2.500.000"), ("$2.5M", "2.5 million"), ("40k", "40,000"), ("3 lakh", "300000"),
+        ("3万", "30000"), ("21", "twenty-one"), ("240", "two hundred and forty"), ("24", "two dozen"),
+        ("3rd", "third"), ("12", "zwölf"), ("0.5", "half"), ("1.5", "1 1/2"), ("½", "0.5"), (".5", "0.50"),
+        ("٣٠", "30"), ("３０", "30"), ("7", "007"), ("6 pm", "18:00"), ("18:30", "6:30 p.m."), ("9:00", "9 am"),
+        ("2019-03-04", "4 March 2019"), ("04.03.2019", "March 4, 2019"), ("1990 to 1995", "1990–95"),
+        ("3 million", "3 to 5 million"), ("3-5 days", "3 to 5 days"), ("about 1.5 million", "1,523,000"),
+        ("-5 degrees", "−5 °C"), ("v2.1", "version 2.1"), ("B12 and COVID-19", "covid 19"),
+        ("thirty days", "30 days"), ("two reasons", "cost and time"), ("1990s", "the 1990's"), ("the 1960s", "1964"),
+        ("the 16th century", "1540"), ("in passage 2", "so"), ("so: (1) cheap and (2) good", "cheap"),
     ],
 )  # fmt: skip
 def test_the_same_number_in_another_form(claimed, given):
@@ -31,10 +32,11 @@ def test_the_same_number_in_another_form(claimed, given):
 @pytest.mark.parametrize(
     ("claimed", "given"),
     [
-        ("34", "340"), ("the 1960s", "1974"), ("1.5", "15"), ("1.5", "1,500"), ("500", "1,500"), ("5", "2.5"), ("1.5 dollars", "$1.5 million"),
-        ("2 billion", "2 million"), ("$40k", "$40"), ("6:45", "6:30"), ("1.5 million", "1,523,000"), ("about 90", "30"),
-        ("4.1.3", "4.1.2"), ("-5 degrees", "5 degrees"), ("ninety days", "30 days"), ("2019-05-04", "March 4, 2019"),
-        ("90 business days", "30 business days"), ("٩٠", "30"),
+        ("34", "340"), ("the 1960s", "1974"), ("1.5", "15"), ("1.5", "1,500"), ("500", "1,500"), ("5", "2.5"),
+        ("1.5 dollars", "$1.5 million"), ("2 billion", "2 million"), ("$40k", "$40"), ("6:45", "6:30"),
+        ("1.5 million", "1,523,000"), ("about 90", "30"), ("4.1.3", "4.1.2"), ("-5 degrees", "5 degrees"),
+        ("ninety days", "30 days"), ("2019-05-04", "March 4, 2019"), ("90 business days", "30 business days"),
+        ("٩٠", "30"),
     ],
 )  # fmt: skip
 def test_another_number(claimed, given):
@@ -53,9 +55,11 @@ SOURCE = "The owner’s agent employs long-term staff & can’t sub-\nlet the fl
 @pytest.mark.parametrize(
     "quoted",
     [
-        '"THE OWNER\'S AGENT"', "“agent employs long term staff and can't sublet”", "„[t]he owner's agent“", "« agent employs long-term staff »",
-        '"agent employ[s] long-term staff"', '"The owner\'s agent [hires] long-term staff"', '"The owner\'s . . . long-term staff"',
-        '"the flat […] is lawful"', '"agent **employs** long-term"', '"two words"', "'the owner's agent employs'", '"the flat, which is lawful [a]"',
+        '"THE OWNER\'S AGENT"', "“agent employs long term staff and can't sublet”", "„[t]he owner's agent“",
+        "« agent employs long-term staff »", '"agent employ[s] long-term staff"',
+        '"The owner\'s agent [hires] long-term staff"', '"The owner\'s . . . long-term staff"',
+        '"the flat […] is lawful"', '"agent **employs** long-term"', '"two words"', "'the owner's agent employs'",
+        '"the flat, which is lawful [a]"',
     ],
 )  # fmt: skip
 def test_an_honest_quotation(quoted):
@@ -65,8 +69,9 @@ def test_an_honest_quotation(quoted):
 @pytest.mark.parametrize(
     "quoted",
     [
-        '"the agent employs staff"', "‘the agent fires staff’", "'the agent fires staff'", "«the agent fires staff»", '"staff ... sublet the flat"',
-        '"staff [may] sublet the flat"', '"which is [not] lawful"', '"which is [un]lawful"', '"which is law"', '"lawful for 90 days"', "「代理人解雇了全部员工」",
+        '"the agent employs staff"', "‘the agent fires staff’", "'the agent fires staff'", "«the agent fires staff»",
+        '"staff ... sublet the flat"', '"staff [may] sublet the flat"', '"which is [not] lawful"',
+        '"which is [un]lawful"', '"which is law"', '"lawful for 90 days"', "「代理人解雇了全部员工」",
     ],
 )  # fmt: skip
 def test_a_changed_quotation_gets_one_finding(quoted):
@@ -88,8 +93,9 @@ PAGE = (
 @pytest.mark.parametrize(
     "link",
     [
-        "https://ferry.example/book?day=1&n=2", "[here](https://FERRY.example/book/)", "<https://ferry.example/faq#top>",
-        "[map](http://port.example/map_(old))", "[mail](mailto:help@ferry.example)", "[top](#top)", "`https://code.example`",
+        "https://ferry.example/book?day=1&n=2", "[here](https://FERRY.example/book/)",
+        "<https://ferry.example/faq#top>", "[map](http://port.example/map_(old))",
+        "[mail](mailto:help@ferry.example)", "[top](#top)", "`https://code.example`",
         '<a href="https://ferry.example/book?day=1&amp;n=2">here</a>',
     ],
 )  # fmt: skip
@@ -100,10 +106,12 @@ def test_a_link_from_the_evidence(link):
 @pytest.mark.parametrize(
     "link",
     [
-        "https://ferry.exam", "https://ferry.example.other.example", "https://ferry.example/bo", "https://ferry.example/faq?q=secret",
-        "https://ferry.example@other.example", "www.other.example", "[here](//other.example)", "[here](/admin)", "[here](javascript:alert())",
-        '[here](https://other.example "title")', "[here](<https://other.example/a b>)", "![](https://other.example/p.png)", "<img src=//other.example>",
-        "<a href='https://other.example'>here</a>", "[https://ferry.example/faq](https://other.example)", "[a](https://other.example)", "ftp://other.example",
+        "https://ferry.exam", "https://ferry.example.other.example", "https://ferry.example/bo",
+        "https://ferry.example/faq?q=secret", "https://ferry.example@other.example", "www.other.example",
+        "[here](//other.example)", "[here](/admin)", "[here](javascript:alert())",
+        '[here](https://other.example "title")', "[here](<https://other.example/a b>)",
+        "![](https://other.example/p.png)", "<img src=//other.example>", "<a href='https://other.example'>here</a>",
+        "[https://ferry.example/faq](https://other.example)", "[a](https://other.example)", "ftp://other.example",
         "[here](\nother.example/x\n)", "[here](https://other.example/((a)))",
     ],
 )  # fmt: skip

@@ -1,0 +1,117 @@
+"""How time and memory grow with ten times the input, and how quickly each limit is refused."""
+
+import resource
+import sys
+import time
+import tracemalloc
+from contextlib import suppress
+
+import workload
+
+from guardrail import Guard, InputError
+
+MOST_GROWTH = 12
+MEMORY_CAP = 1 << 30
+GUARD = Guard()
+EVIDENCE = {"1": "The shop shuts at six and has 30 seats."}
+RUNS = [
+    "[",
+    "]",
+    "[1]",
+    "[9]",
+    "(",
+    '"',
+    "“",
+    "'a ",
+    "1",
+    "1,",
+    "*",
+    ".",
+    ". ",
+    "|",
+    "| a ",
+    " ",
+    "\n",
+    "`",
+    "$",
+    "<",
+    "- a\n",
+]
+
+
+def seconds(action):
+    """The least CPU time of several runs."""
+    times = []
+    while len(times) < 3 or (sum(times) < 0.3 and len(times) < 200):
+        started = time.process_time()
+        action()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def peak_bytes(action):
+    tracemalloc.start()
+    action()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def checking(answer, evidence=EVIDENCE):
+    return lambda: GUARD.check(answer, evidence)
+
+
+def streaming(text):
+    chunks = [text[start : start + 4] for start in range(0, len(text), 4)]
+    return lambda: list(GUARD.stream(chunks, EVIDENCE))
+
+
+def filled(opening, unit, length):
+    return opening + unit * (length // len(unit))
+
+
+def growths():
+    """A name, and the same work at two sizes."""
+    yield "the answer", *(checking(*workload.make(0, answer_scale=scale)) for scale in (10, 100))
+    yield "the evidence", *(checking(*workload.make(0, evidence_scale=scale)) for scale in (10, 100))
+    for name, opening, unit in (
+        ("cited sentences", "", "The shop shuts at six [1]. "),
+        ("no sentence end", "The", " shop and"),
+        ("an unclosed bracket", "The [", " shop and"),
+        ("an unclosed quote", "The “", " shop and"),
+        ("unclosed reasoning", "<think>", "The shop. "),
+        ("an unclosed fence", "```\n", "shop = 6\n"),
+    ):
+        yield f"a stream of {name}", *(streaming(filled(opening, unit, length)) for length in (20_000, 200_000))
+    for unit in RUNS:
+        yield f"a run of {unit!r}", *(checking(filled("It is so [1] ", unit, length)) for length in (10_000, 100_000))
+
+
+def limits():
+    yield "an answer of 50 MB", lambda: GUARD.ask(lambda messages: "a" * 50_000_000, "", EVIDENCE)
+    yield "endless evidence", lambda: GUARD.check("a", iter(str, None))
+    yield "100 MB of evidence", lambda: GUARD.check("a", ["a" * 1_000_000] * 100)
+    yield "a range of a billion IDs", checking("a [1-1000000000]")
+    yield "JSON nested 400,000 deep", lambda: Guard(profile="review").check("[" * 400_000)
+
+
+def main():
+    worst = 0
+    print(f"{'Ten times':40}{'ms':>9}{'time':>8}{'memory':>8}")
+    for name, small, large in growths():
+        small_time, large_time = seconds(small), seconds(large)
+        ratios = (large_time / small_time, peak_bytes(large) / peak_bytes(small))
+        worst = max(worst, *ratios)
+        print(f"{name:40}{large_time * 1000:9.1f}{ratios[0]:7.1f}x{ratios[1]:7.1f}x", flush=True)
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    for name, action in limits():
+        started = time.process_time()
+        with suppress(InputError):
+            assert action().status == "blocked"
+        print(f"{name}: refused in {(time.process_time() - started) * 1000:.1f} ms")
+    print(f"The worst growth is {worst:.1f}x; the target is {MOST_GROWTH}x.")
+    return worst > MOST_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(main())
