@@ -196,27 +196,26 @@ def _origin(url: str) -> tuple[str, str] | None:
 def _proxy_for(url: str) -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
-    parts, proxies = urlsplit(url), getproxies()
+    parts = urlsplit(url)
+    proxies = {} if parts.hostname in ("localhost", "127.0.0.1", "::1") else getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or parts.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(parts.netloc):
+    if not proxy or proxy_bypass(parts.netloc):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _tls(ca_file: str | os.PathLike[str] | None, url: str) -> SSLContext:
-    import ssl
-
-    if url.startswith("http:"):
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # unused, and spares loading the system's certificates
-    with _TLS_SETUP:
-        return _trusting(os.fspath(ca_file) if ca_file else None)
+    with _TLS_SETUP:  # or each of a draft's first lookups would load the system's certificates
+        return _context(os.fspath(ca_file) if ca_file else None, is_needed=not url.startswith("http:"))
 
 
 @cache
-def _trusting(ca_file: str | None) -> SSLContext:
+def _context(ca_file: str | None, *, is_needed: bool) -> SSLContext:
+    import ssl
+
     import httpx2
 
-    context = httpx2.create_ssl_context()
+    context = httpx2.create_ssl_context() if is_needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if ca_file:
         context.load_verify_locations(ca_file)
     return context
