@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from guardrail.support._shortcuts import pack_weights, trim_deberta
+
 Runtime: TypeAlias = Callable[[dict[str, Any]], list[list[float]]]
 
 
@@ -32,8 +34,9 @@ def torch_runtime(folder: Path) -> Runtime:
 
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
     model = model.float().eval().requires_grad_(False)
-    if model.config.model_type == "deberta-v2" and getattr(model.config, "share_att_key", False):
-        _project_positions_once(model.deberta.encoder)
+    pack_weights(model)
+    if model.config.model_type == "deberta-v2":
+        trim_deberta(model)
 
     def run(batch: dict[str, Any]) -> list[list[float]]:
         with torch.inference_mode():
@@ -41,23 +44,3 @@ def torch_runtime(folder: Path) -> Runtime:
         return rows
 
     return run
-
-
-def _project_positions_once(encoder: Any) -> None:
-    """DeBERTa projects the same 512 position vectors in each layer of each run, which is 40% of the work on a claim."""
-    if (positions := encoder.get_rel_embedding()) is None:
-        return
-    encoder.get_rel_embedding = lambda: positions
-    for layer in encoder.layer:
-        for projection in (layer.attention.self.query_proj, layer.attention.self.key_proj):
-            projection.forward = _remembering(projection.forward, positions.unsqueeze(0))
-
-
-def _remembering(project: Callable[[Any], Any], constant: Any) -> Callable[[Any], Any]:
-    projected = project(constant)
-
-    def forward(given: Any) -> Any:
-        is_constant = given.data_ptr() == constant.data_ptr() and given.shape == constant.shape
-        return projected if is_constant else project(given)
-
-    return forward

@@ -123,9 +123,11 @@ class TestRealModel:
             results = list(pool.map(lambda _: guard.check("The doctor bought a big car [1].", [SOURCE]), range(8)))
         assert [result.claims[0].support for result in results] == pytest.approx([expected] * 8)
 
-    def test_logits_are_those_of_the_unchanged_model(self, loaded):
-        contradiction, entailment, neutral = loaded[1](**loaded[0](SOURCE, PARAPHRASE, return_tensors="pt")).logits[0]
-        [ours] = _classifier.load_classifier(SMALL).classify([(SOURCE, PARAPHRASE)])
+    @pytest.mark.parametrize("repeats", [1, 10, 25])
+    def test_logits_are_those_of_the_unchanged_model(self, loaded, repeats):
+        source = f"{SOURCE} " * repeats
+        contradiction, entailment, neutral = loaded[1](**loaded[0](source, PARAPHRASE, return_tensors="pt")).logits[0]
+        [ours] = _classifier.load_classifier(SMALL).classify([(source, PARAPHRASE)])
         assert ours == pytest.approx([entailment.item(), neutral.item(), contradiction.item()], abs=1e-3)
 
     def test_the_label_order_comes_from_the_config_and_its_code_is_not_run(self, small, loaded, folder):
