@@ -50,6 +50,8 @@ def byte_length(text: str) -> int:
 
 
 def _items(given: object) -> Iterable[object]:
+    if isinstance(given, list | tuple):
+        return given
     if isinstance(given, Mapping):
         if any(key in given for key in _TEXT_KEYS) and set(given) <= {*_ID_KEYS, *_TEXT_KEYS, "title", "url"}:
             return [given]
@@ -71,6 +73,8 @@ def _with_id(key: object, value: object) -> Evidence:
 def read_item(item: object, place: object) -> Evidence:
     if isinstance(item, str):
         return Evidence("", item)
+    if type(item) is dict and len(item) == 2 and type(item.get("id")) is type(item.get("text")) is str:
+        return Evidence(item["id"].strip(), item["text"])
     if isinstance(item, Evidence):
         if type(item.id) is type(item.text) is str and item.id == item.id.strip():
             return item

@@ -98,6 +98,17 @@ plain_words = st.lists(
             "rows",
             "U",
             "citeturn0news1",
+            "“no fee at all”",
+            "(Source)", "Source:", "References",
+            "(30)",
+            "a/b",
+            "//",
+            "mailto:",
+            "9:30",
+            "&",
+            "**",
+            "“",
+            "”",
         ]
     ),
     min_size=1,
@@ -111,7 +122,7 @@ plain_sentences = st.builds(
 @settings(max_examples=500)
 @given(st.lists(plain_sentences | st.sampled_from(PIECES), max_size=6).map(" ".join))
 def test_the_short_cut_reads_what_the_full_reader_does(text):
-    text = f"It shuts [1]. {text} The end."
+    text = f"It shuts [1]. {text}"
     with mock.patch("guardrail.parsing._markdown.read_simple", return_value=[]):
         expected = Guard().check(text, EVIDENCE)
     assert Guard().check(text, EVIDENCE) == expected
@@ -123,6 +134,8 @@ def test_what_the_fuzzer_found(text):
         ["answer", "report"], ["sentence", "paragraph", "answer"], ["refuse", "strip"]
     ):
         guard = Guard(profile=profile, coverage=coverage, on_block=on_block)
-        assert_sound(guard.check(text, EVIDENCE))
+        assert_sound(result := guard.check(text, EVIDENCE))
+        if result.is_grounded:
+            assert guard.check(result.answer, EVIDENCE).status in ("grounded", "refused")
         assert_stream_agrees(guard, text, EVIDENCE, "", random.Random(0))
     assert_sound(Guard().check(f"{text[: len(text) // 2]} [1]", [text], question=text[::2]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, words_of
+from guardrail.parsing._grammar import has_finite_verb, is_verb, words_of
 from guardrail.parsing._patterns import pattern, word_set
 
 STARTERS = word_set("""
@@ -109,7 +109,7 @@ def ends_sentence(before: str, following: list[str]) -> bool:
 
 def _opens_clause(before: str, name: str, following: list[str]) -> bool:
     """After "… is based in the U.S.", the words "Parking is" start a sentence; "Senate is" do not."""
-    if len(following) < 2 or following[1] not in AUXILIARIES or name in _INSTITUTIONS or not name.isalpha():
+    if len(following) < 2 or not is_verb(following[1]) or name in _INSTITUTIONS or not name.isalpha():
         return False
     clause = words_of(before.rpartition(",")[2])
     return has_finite_verb(clause) and not {"that", "and", "but", "when", "said", "if"} & set(clause[-4:])

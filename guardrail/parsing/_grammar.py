@@ -20,6 +20,8 @@ _VERBS = word_set("""
     expire expires apply applies exist exists occur occurs prevent prevents reduce reduces improve improves cures
     kill kills fail fails die dies grew grow grows fell rose won wins lose loses lost began begins broke closes opens
     shuts pays owns sells earn earns qualify qualifies exceed exceeds ran sank stole left knew bought sold
+    adds affects beats brings builds creates destroys eliminates enables ensures explodes generates happens harms holds
+    keeps lets lowers owes produces protects proves raises removes replaces sends speaks tells treats waives weighs
     erhalten erhält bekommen bekommt kostet gilt gelten bietet enthält bleibt schließt öffnet
     reçoivent reçoit coûte offre comprend bénéficient reciben recibe cuesta ofrece incluye cierra abre obtienen
 """)
@@ -77,7 +79,7 @@ def has_finite_verb(words: list[str]) -> bool:
         is_past = len(word) > 4 and word.endswith("ed") and not word.endswith("eed") and "-" not in word
         if (
             is_past
-            and word not in _LABEL_PARTICIPLES
+            and not (word in _LABEL_PARTICIPLES and (following or previous.endswith("s") or word == "started"))
             and (not following or following in _LINKS or following.isdecimal())
         ):
             return True
@@ -93,6 +95,22 @@ def has_sure_verb(words: list[str]) -> bool:
 def _is_compound(previous: str, word: str) -> bool:
     """In "customer support hours" the noun and the would-be verb do not agree in number."""
     return not previous.endswith("s") and not word.endswith("s") and word != "may" and previous not in ("we", "you")
+
+
+def _has_subject_and_verb(words: list[str]) -> bool:
+    """After a determiner, agreement shows a verb that no list has: "the vaccine triggers autism", "our boats sink"."""
+    if len(words) < 3 or words[0] not in _DETERMINERS or not _LINKS.isdisjoint(words[1:4]) or "'" in words[1]:
+        return False
+    is_plural = words[1].endswith("s") and not words[1].endswith(("ss", "us"))
+    return (
+        words[0] not in ("the", "a")
+        if is_plural and not words[2].endswith("s")
+        else words[2].endswith("s") and len(words) > 3
+    )
+
+
+def is_verb(word: str) -> bool:
+    return word in AUXILIARIES or word in _VERBS or (word in _VERBS_OR_NOUNS and word.endswith("s"))
 
 
 def has_new_figure(text: str, question: str) -> bool:
@@ -114,9 +132,14 @@ def is_label(text: str, question: str = "") -> bool:
         return len(text.split()) < _MAX_FOREIGN_LABEL_WORDS
     if not _SWEEPING.isdisjoint(words) and "know" not in words:
         return False
-    if words[:1] == ["no"] or any(
-        word in _PREDICATES and following in _LINKS and following not in ("and", "or", "&", "vs")
-        for word, following in pairwise(words)
+    if (
+        _has_subject_and_verb(words)
+        or ("free" in words[1:] and "free" not in question.lower())
+        or words[:1] == ["no"]
+        or any(
+            word in _PREDICATES and following in _LINKS and following not in ("and", "or", "&", "vs")
+            for word, following in pairwise(words)
+        )
     ):
         return False
     return not any(has_finite_verb(words_of(part)) for part in text.split(":"))

@@ -32,7 +32,9 @@ _LIST_TAIL = pattern(r"\b(?:or|and|nor|such as|including|like)\b")
 _YEAR = pattern(r"\b(?:1[5-9]|20)\d\d\b")
 _GLOSS = pattern(r" \([A-Z][\w-]{0,12}\)")
 _POINTS_AHEAD = pattern(r"\b(?:as follows|like (?:this|so)|(?:the following|these)(?: [\w-]+){1,5})$")
-_CLAUSE_JOINT = pattern(r", | and (?=the |it |they |these |there )| who | which | that ")
+_CLAUSE_JOINT = pattern(r", | and (?=(?:the|it|they|these|there|is|are|was|were|has|have|had) )| who | which | that ")
+_PERK = pattern(r"\b(?:our|your|an?) (?:free|unlimited|lifetime|complimentary|guaranteed) ")
+_SPECIFIC = pattern(r"[\d@./]|\bfree\b|\bto (?:get|claim|receive)\b")
 _GAP_WORD = pattern(r"(?i)n['’]t|\b(?:no|not|none|nothing|neither|cannot|unable|insufficient|silent|lacks?)\b")
 
 
@@ -93,8 +95,8 @@ class IntentReader:
         return role, text if role == "claim" and position >= len(text) else text[position:]
 
     def _gap_end(self, text: str, position: int) -> int | None:
-        if head := phrases.GAP.match(text, position):
-            return self._topic_end(text, head.end())
+        if (head := phrases.GAP.match(text, position)) and (end := self._topic_end(text, head.end())):
+            return end
         head = phrases.PASSIVE_GAP.match(text, position)
         if head and self._is_topic(head["topic"] or "") and not _SUBORDINATE.search(head["topic"] or ""):
             return self._topic_end(text, head.end())
@@ -108,7 +110,7 @@ class IntentReader:
         referral = phrases.REFERRAL.match(text, position)
         if referral and (end := self._topic_end(text, referral.end())):
             whom = text[referral.end() : end]
-            return end if len(whom.split()) <= 10 and not any(c.isdigit() or c in "@./" for c in whom) else None
+            return end if len(whom.split()) <= 10 and not _SPECIFIC.search(whom) else None
         return None
 
     def _topic_end(self, text: str, start: int) -> int | None:
@@ -139,6 +141,8 @@ class IntentReader:
 
     def _is_question(self, text: str) -> bool:
         if not phrases.QUESTION_OPENER.match(text) or phrases.LOADED_QUESTION.search(text):
+            return False
+        if _PERK.search(text):
             return False
         offers_choice = " or " in text and ("mean" in text or "asking" in text or "which" in text)
         return offers_choice or not has_new_figure(text, self._question)

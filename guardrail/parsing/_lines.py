@@ -103,14 +103,20 @@ class Fence(NamedTuple):
     is_prose: bool
 
 
-def read_fence(window: Window, start: int) -> Fence:
-    text = window.text
+def read_fence(window: Window, opening: Opening) -> Fence:
+    text, start = window.text, opening.content
     run_end = window.skip(_FENCE_RUN, start)
     body = window.line_end(run_end)
-    closing = re.compile(rf"[\n\r][ \t>]*+({text[start]}{{{min(run_end - start, 1000)},}}+)[ \t]*+(?=[\n\r]|\Z)")
-    match = closing.search(text, body)
-    window.need(match.end() if match else len(text))
-    close, end = (match.start(1), match.end(1)) if match else (len(text), len(text))
+    closer = rf"[ \t>]*+({text[start]}{{{min(run_end - start, 1000)},}}+)[ \t]*+(?=[\n\r]|\Z)"
+    # A fence in a block quote or a list item also ends where that does.
+    outside = r"|(?=[ \t]*+[^>\s])" if opening.is_quoted else r"|(?=\S)" if opening.level >= 2 else ""
+    match = re.compile(rf"[\n\r](?:{closer}{outside})").search(text, body)
+    if match is None:
+        window.need(close := len(text))
+        end = close
+    else:
+        window.line_end(match.end())
+        close, end = match.span(1) if match[1] else (match.start(), match.start())
     info = text[run_end:body].strip().lower()
     if _reads_as_prose(info):
         return Fence(run_end, close, end, True)

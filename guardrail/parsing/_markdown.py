@@ -115,7 +115,7 @@ class MarkdownReader:
         if window.offset + start == self._fence_close or (opening and opening.kind == "rule"):
             return "rule" if window.offset + start != self._fence_close else "fence", window.line_end(start)
         if opening and opening.kind == "fence" and window.offset + start > self._fence_close:
-            fence = read_fence(window, start)
+            fence = read_fence(window, opening)
             if fence.is_prose:
                 self._fence_close = window.offset + fence.close
             return ("fence", fence.body) if fence.is_prose else ("code", fence.end)

@@ -39,7 +39,7 @@ FILLER = pattern(
 
 COURTESY = pattern(
     r"(?:sure(?: thing)?|of course|certainly|okay|ok|alright|all right|got it|understood|no problem|great|perfect"
-    r"|absolutely(?=!|,)|(?:hello|hi|hey)(?: there| again)?|greetings|welcome(?: back)?|good (?:morning|afternoon"
+    r"|absolutely(?=,)|(?:hello|hi|hey)(?: there| again)?|greetings|welcome(?: back)?|good (?:morning|afternoon"
     r"|evening|day|luck)|goodbye|bye|take care|cheers|(?:best|kind|warm) (?:regards|wishes)|my pleasure"
     r"|have a (?:great|good|nice|wonderful|lovely) (?:day|one|evening|weekend|trip)|you(?:'re| are) (?:very )?welcome"
     r"|(?:many )?thanks?(?: you)?(?: (?:so|very) much)?(?: for (?:asking|waiting|reaching out|getting in touch"
@@ -47,7 +47,8 @@ COURTESY = pattern(
     r"|(?:(?:that|this)(?:'s| is) an? |what an? )?(?:very |really )?(?:great|good|excellent|interesting|fair) question"
     r"|(?:i(?:'m| am) )?(?:very |so |really )?sorry(?: about that| to hear that| for (?:the|any) \w+)?"
     r"|(?:i apologi[sz]e|(?:my )?apologies)(?: for (?:the|any) \w+)?|i understand(?: your \w+)?|i see"
-    r"|(?:i(?:'m| am|'d be| would be|'ll be| will be) )?(?:always )?(?:happy|glad|here) (?:to|i could) (?:help|assist)"
+    r"|(?:i(?:'m| am|'d be| would be|'ll be| will be) )?(?:always )?(?:happy|glad|here) (?:to|i could)"
+    r" (?:help|assist|explain|clarify)"
     r"(?: you)?(?: with (?:that|this|it|anything else|your questions?))?(?: further)?"
     r"|i can (?:certainly |definitely )?(?:help|assist)(?: you)?(?: with (?:that|this|it))?"
     r"|(?:i )?hope (?:this|that|it)(?: information| answer| summary| explanation| overview)? (?:helps(?: you)?|helped"
@@ -67,6 +68,7 @@ COURTESY = pattern(
 # Each of the next three is followed by a topic, which must itself assert nothing.
 REQUEST = pattern(
     rf"(?:{_OFFER} (?:if (?:you(?: have| need| want|'d like| would like)|i can)|which|what|whether|how)"
+    rf"|{_OFFER} if (?:this|that|it) (?:helps|answers your question|works|makes sense|is (?:clear|helpful))"
     r"|(?:please|kindly) (?:clarify|specify|rephrase|tell me|provide|share)"
     r"|if you (?:have (?:any )?(?:\w+ )?questions|(?:need|would like|'d like|want) (?:more|any|further|help))"
     r"|i(?: have|'ve)? (?:searched|looked|checked)(?: the web| through)?(?= for| the| your)"
@@ -97,7 +99,9 @@ GAP = pattern(
     r"|i(?:'m| am) not (?:sure|certain)"
     rf"|(?:there(?:'s| is| are| was)(?: no| not enough|n't enough|n't any| insufficient)|no|not enough|insufficient)"
     r" (?:(?:specific|relevant|further|explicit|direct|other|additional|such|clear) )?(?:information|mention|details"
-    r"|answer)(?: (?:is|was|are|were))?(?: (?:available|provided|given|found))?"
+    r"|answer)(?:(?: (?:is|was|are|were))? (?:available|provided|given|found))?"
+    r"(?=$|[,;.]| (?:about|on|of|regarding|concerning|in|to|for|as|here|with)\b)"
+    rf"|it(?:'s| is) (?:unclear|not (?:clear|stated|specified|mentioned)) (?:from|in) {_DOCUMENTS}"
     rf"|there(?:'s| is| are) (?:nothing|no(?: [\w-]+){{1,4}}) in {_DOCUMENTS}"
     r"|(?:die|den) (?:\w+ )?(?:dokumente|quellen|unterlagen) (?:enthalten|nennen|erwähnen|sagen|geben|machen)"
     r" (?:\w+ ){0,2}(?:keine|nichts|nicht)|ich kann (?:\w+ ){0,9}nicht beantworten"
@@ -107,7 +111,8 @@ GAP = pattern(
 )
 
 PASSIVE_GAP = pattern(
-    rf"(?P<topic>[^,;:]{{0,120}}?)(?:(?:\bis|\bare|\bwas|\bwere|'s){_NOT}|^not|^none|\bcannot be|\bcould not be) "
+    rf"no (?:[\w-]+ ){{1,8}}(?:is|are|was|were) (?:given|mentioned|provided|listed|stated|specified) in {_DOCUMENTS}\b"
+    rf"|(?P<topic>[^,;:]{{0,120}}?)(?:(?:\bis|\bare|\bwas|\bwere|'s){_NOT}|^not|^none|\bcannot be|\bcould not be) "
     rf"{_ADVERB}(?:(?:mentioned|specified|stated|covered|addressed|provided|available|included|found|given|discussed"
     rf"|described|listed|answered|determined|clear|present) )?(?:(?:in|by|from|within|based on) {_DOCUMENTS})\b"
     rf"|(?:this|that|the) (?:information|detail) (?:is|was){_NOT} (?:available|provided|given|specified|mentioned)\b"
@@ -130,7 +135,8 @@ LOADED_QUESTION = pattern(
     r"\b(?:(?:did|do)(?:n't)? you (?:\w+ )?(?:know|realis|realiz|hear|notice)|aware|(?:have|had) you heard|believe"
     r"|given that|now that|considering|since|because|although|even though|despite|the fact|wussten|wusstest|saviez"
     r"|savez-vous que|sabías|sabía|(?:know|note|remember|mention|true|surprising|great) that)|知道"
-    r"|[;—]|, (?:which|who|where|as|it|they|but|and (?:it|they|the))\b|^why (?:is|are|was|were|did|does|do|has) (?!you)"
+    r"|[;—]|, (?:which|who|where|as|it|they|but|and (?:it|they|the))\b"
+    r"|^why (?:is|are|was|were|did|does|do|has|not) (?!you)"
 )
 
 POINTER = pattern(
@@ -152,6 +158,8 @@ OPEN_PREDICATE = pattern(
     r"|les suivante?s|l[oa]s siguientes|(?:in |for )?(?:the following|these|several|a few|some|various|multiple|two"
     r"|three|four|five)(?: [\w-]+){0,3}))?)(?:,? (?:including|such as|namely))?$"
 )
+
+SECTION_NAME = pattern(r"(?i)tl;dr|summary|overview|answer|conclusion|details|background|introduction|key points")
 
 SOURCES_HEADING = (
     r"(?:(?:cited|relevant|key) )?(?:sources?(?: (?:used|cited|consulted))?|references?|citations?|bibliography"

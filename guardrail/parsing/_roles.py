@@ -8,6 +8,7 @@ from guardrail.parsing._intent import IntentReader, Role, may_decline
 from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, read_opening
 from guardrail.parsing._markers import MarkerReader
 from guardrail.parsing._patterns import pattern
+from guardrail.parsing._phrases import SECTION_NAME
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence
 from guardrail.parsing._window import Window
@@ -37,7 +38,7 @@ class RoleReader:
         """`opening` is how its line opens, if it is the first sentence there."""
         block = opening or self._block
         prose = claim.prose
-        if opening and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
+        if (opening or claim.markers) and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
             return "source" if claim.markers or prose[skip:].strip() else "sources-heading"
         if is_entry or (self.in_footer and kind != "heading"):
             is_link_definition = bool(claim.links) and len(claim.text.split()) == 2
@@ -68,7 +69,7 @@ class RoleReader:
         """Bold text, or a short line with no full stop, with something under it."""
         if len(prose) > 120:
             return False
-        if _EMPHASISED.fullmatch(prose):
+        if _EMPHASISED.fullmatch(prose) or SECTION_NAME.fullmatch(prose):
             return self._heads_something(window, sentence, opening)
         if not prose[-1].isalnum() or not (below := self._below(window, sentence.end)):
             return False

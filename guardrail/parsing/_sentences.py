@@ -25,7 +25,7 @@ _AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
 _WORD = pattern(r"\S{0,40}")
 _EDITORS_NOTE = pattern(r"\[(?:(?:[a-z]+ ){1,2}(?:needed|added|omitted)|sic)\]")
 _CAPTION = pattern(r"""(?i)\b(?:alt|title|value)\s*+=\s*+["']?\s*+\w""")
-_BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false")
+_BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false absolutely definitely exactly indeed")
 
 
 class Sentence:
@@ -224,7 +224,8 @@ class SentenceReader:
         before, ending = text[max(sentence.start, stop - 60) : stop], text[stop:closed].rstrip("*_")
         following = text[following_at]
         # "Yes." belongs to the sentence that backs it, and "2." to the item that it numbers.
-        if not is_cited and (before.strip("*_ ").lower() in _BARE_ANSWERS or (len(before) < 3 and before.isdecimal())):
+        lone = before.strip("*_ ").lower()
+        if not is_cited and (lone in _BARE_ANSWERS or (len(lone) < 3 and lone.isdecimal())):
             return False
         if is_cited and not following.islower():
             return True

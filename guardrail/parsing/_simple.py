@@ -6,14 +6,19 @@ It reads exactly what the full reader would, several times faster. A property te
 from __future__ import annotations
 
 from guardrail._claims import Claim, Marker
+from guardrail.parsing._footer import heading_length
 from guardrail.parsing._markers import MarkerReader
 from guardrail.parsing._patterns import pattern
 from guardrail.parsing._segments import Segment
 from guardrail.parsing._window import Window
 
+_WORDS = (
+    r"[a-zA-Z0-9 ,;%À-ÿ–—€£°*_+-]++|[:&](?= )|/(?!/)|(?<=[a-z])['’](?=[a-z])|(?<=[0-9])[.:](?=[0-9])"
+    r"|\$(?=[0-9][0-9,.]*+ [\[a-z])|\((?:[A-Za-z]{2,20}|[0-9]++)\)"
+)
 _SENTENCE = pattern(
-    r" ([A-Z](?:[a-zA-Z0-9 ,;%À-ÿ-]++|(?<=[a-z])['’](?=[a-z])|(?<=[0-9])\.(?=[0-9])|\$(?=[0-9][0-9,.]*+ [\[a-z]))*+)"
-    r"(?<= )((?:\[[\w-]++\])++)\.(?= (?:[A-RT-Z]|S[^oO]))"
+    rf" ([A-Z](?:{_WORDS})*+(?:“((?:{_WORDS})++)”(?:{_WORDS})*+)?)"
+    r"(?<= )((?:\[[\w-]++\])++)\.(?= (?:[A-RT-Z]|S[^oO])|\Z)"
 )
 
 
@@ -24,23 +29,25 @@ def read_simple(window: Window, position: int, previous: Segment, markers: Marke
     kind, block, group, level = previous.kind, previous.block, previous.group, previous.level
     antecedent = previous.claim.prose
     while (match := match_at(text, position)) and "citeturn" not in (words := match[1]):
+        if (":" in words or len(words) < 20) and heading_length(words):
+            break
         start, position = match.span()
-        found, at = [], offset + match.start(2)
-        for content in match[2][1:-1].split("]["):
+        if position == len(text) and not window.is_final:
+            break
+        found, at = [], offset + match.start(3)
+        for content in match[3][1:-1].split("]["):
             named = resolve(content)
             if named is None or named.unknown:
                 return segments
-            found.append(Marker((at, at := at + len(content) + 2), *named))
-        # A frozen dataclass sets its fields one at a time, which would be a fifth of the work here.
+            found.append(tuple.__new__(Marker, ((at, at := at + len(content) + 2), *named)))
+        # The usual constructors, which set one field at a time, would be a third of the work here.
         claim = object.__new__(Claim)
-        claim.__dict__.update(
-            span=(offset + start + 1, offset + position),
-            text=text[start + 1 : position],
-            cited_sources=cited_by(found),
-            markers=tuple(found),
-            antecedent=antecedent,
-            prose=(antecedent := words.ljust(position - start - 2) + "."),
-        )
+        fields = claim.__dict__
+        fields["span"], fields["text"] = (offset + start + 1, offset + position), text[start + 1 : position]
+        fields["cited_sources"], fields["markers"] = cited_by(found), tuple(found)
+        fields["antecedent"], fields["prose"] = antecedent, (antecedent := words.ljust(position - start - 2) + ".")
+        if match[2]:
+            fields["quotations"] = ((offset + match.start(2), offset + match.end(2)),)
         segments.append(Segment(claim, kind, "claim", " ", "", block, group, level))
     return segments
 

@@ -46,6 +46,8 @@ class Composer:
     def add(self, segment: Segment) -> str:
         if self._strips:
             self._track(segment)
+        elif segment.role == "claim" and not self._held:
+            return self._write(segment)
         self._held.append(segment)
         is_cited_lead_in = segment.role == "lead-in" and bool(segment.claim.cited_sources)
         if segment.verdict == "failed" or not (
@@ -130,7 +132,7 @@ class Composer:
         )
         reopened = _unmatched_emphasis(" ".join(s.claim.text for s in same_block), closing=False)
         if last is None:
-            return self._prefix(opener).lstrip(" \t") + reopened
+            return (opener.prefix if segment.kind == "code" else self._prefix(opener).lstrip(" \t")) + reopened
         if last.block == segment.block:
             return (segment.gap or " " * (segment.claim.text[0] < "\u2e80")) + reopened
         gaps = [s.gap for s in (*skipped, segment)]

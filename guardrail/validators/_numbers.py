@@ -16,11 +16,14 @@ from guardrail.parsing._patterns import pattern
 from guardrail.validators._quotes import QuoteNotFound
 
 # A plain number with the word after it, or else one lone digit.
-_PLAIN = pattern(r"[\d¼-¾⅐-⅞](?:(?<=[ $][0-9])[0-9,.]*+(?<![,.])(?:%| [a-z]{3,}+(?<!and)(?! \d)))?")
+_WITH_UNIT = r"(?:(?<=[ $][0-9])[0-9,.]*+(?<![,.])(?:%| [a-z]{3,}+(?<!and)(?! \d)))?"
+_PLAIN = pattern(rf"[\d¼-¾⅐-⅞]{_WITH_UNIT}")
+_PLAIN_IN_ASCII = pattern(rf"[0-9]{_WITH_UNIT}")  # the same, in a third of the time
 _BELOW_ZERO = pattern(r"(?i)minus|negative|below|loss|fell|down|drop|declin|decreas|[-−–(]\s?[$€£]?\d")
 _PERIOD = pattern(r"([12]\d\d0)['’]?s\b|(\d\d?)(?:st|nd|rd|th)[ -]centur")
 _POINTER = pattern(rf"(?i)\b(?:{LABEL}|steps?|options?)(?: \d{{1,3}}(?:,| and|, and| or))* \Z")
 _NUMBERING = pattern(r"(?:(?<=[:;,] )|(?<=and )|(?<=or ))\(?\d\) |(?<=[:;] )[12]\. ")
+_SPELLED = COUNTING_WORDS | {word.title() for word in COUNTING_WORDS}
 _MAX_QUICK_SEARCH = 20_000
 _MAX_ROUNDING = 0.1
 
@@ -31,8 +34,8 @@ class NumberNotFound:
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         prose = claim.prose
-        phrases = _PLAIN.findall(prose)
-        has_words = not COUNTING_WORDS.isdisjoint(prose.lower().replace("-", " ").split())
+        phrases = (_PLAIN_IN_ASCII if prose.isascii() else _PLAIN).findall(prose)
+        has_words = not _SPELLED.isdisjoint(prose.replace("-", " ").split())
         if not (phrases or has_words) or not (sources := context.sources_of(claim)):
             return ()
         numbers = [] if _stand_verbatim(phrases, sources) else list(read_numbers(prose))
