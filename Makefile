@@ -35,7 +35,7 @@ test-live: $(VENV)/dev.stamp ## Test against the chat endpoint in OPENAI_BASE_UR
 	$(BIN)/python -m pytest -q -m live
 
 test-models: $(VENV)-models/stamp ## Test with a real entailment model and vocabulary, which are downloaded
-	$(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
+	OMP_WAIT_POLICY=PASSIVE $(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
 
 test-install: $(VENV)/dev.stamp ## Install the wheel, the sdist and the git checkout, and run each
 	PYTHON=$(abspath $(BIN)/python) .ci/check-install wheel sdist git

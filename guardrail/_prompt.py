@@ -66,13 +66,19 @@ def ground(
     evidence: Iterable[Evidence],
     *,
     offers_tools: bool = False,
+    wants_example: bool = True,
     text_type: str = "text",
 ) -> list[Any]:
     """A new list: our instructions after the caller's own, and the evidence in the last user message."""
     grounded = with_evidence(messages, evidence, text_type=text_type)
-    after_system = next(n for n, message in enumerate(grounded) if _role(message) not in ("system", "developer"))
-    grounded.insert(after_system, {"role": "system", "content": instructions(options, offers_tools=offers_tools)})
-    return grounded
+    start = next(n for n, message in enumerate(grounded) if _role(message) not in ("system", "developer"))
+    ours = [{"role": "system", "content": instructions(options, offers_tools=offers_tools)}]
+    # Small models follow an example only as a turn of its own. In a history, it would pass for something the user said.
+    is_first_turn = start == len(grounded) - 1
+    if wants_example and is_first_turn and options.profile == "answer" and options.prompt is None and not offers_tools:
+        ours.append({"role": "user", "content": prompt_text("answer-example-question")})
+        ours.append({"role": "assistant", "content": prompt_text("answer-example-reply")})
+    return [*grounded[:start], *ours, *grounded[start:]]
 
 
 def with_evidence(messages: Sequence[Any], evidence: Iterable[Evidence], *, text_type: str = "text") -> list[Any]:

@@ -111,12 +111,19 @@ class GuardedRunnable(Runnable[Any, Any]):
         name, evidence = getattr(self._model, "model_name", None), options.pop("evidence", evidence)
         exchange = yield from settings.open(question_in(conversation), evidence, name, in_async=in_async, config=config)
         offers_tools = bool(options.get("tools") or _bound(self._model, "tools"))
-        messages = ground(conversation, settings.guard, exchange.evidence.values(), offers_tools=offers_tools)
+        shape = Shape.of(settings.guard, settings.prose_fields, True) if options.get("response_format") else self._shape
+        messages = ground(
+            conversation,
+            settings.guard,
+            exchange.evidence.values(),
+            offers_tools=offers_tools,
+            wants_example=not shape.is_json,
+        )
         call = getattr(self._model, f"a{method}" if in_async else method)
         return _Request(
             exchange,
             lambda added: call(convert_to_messages([*messages, *added]), quiet_config(config), **options),
-            Shape.of(settings.guard, settings.prose_fields, True) if options.get("response_format") else self._shape,
+            shape,
             offers_tools,
         )
 

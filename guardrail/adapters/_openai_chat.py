@@ -30,7 +30,11 @@ class ChatApi(Api):
 
     def grounded(self, added: list[Message]) -> Request:
         messages = ground(
-            self.conversation, self.guard, self.exchange.evidence.values(), offers_tools=self.offers_tools
+            self.conversation,
+            self.guard,
+            self.exchange.evidence.values(),
+            offers_tools=self.offers_tools,
+            wants_example=not self.shape.is_json,
         )
         return {**self.request, "messages": messages + added}
 

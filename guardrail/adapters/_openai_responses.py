@@ -28,7 +28,15 @@ class ResponsesApi(Api):
 
     def grounded(self, added: list[Message]) -> Request:
         evidence = self.exchange.evidence.values()
-        items = ground(self.conversation, self.guard, evidence, offers_tools=self.offers_tools, text_type="input_text")
+        is_continued = bool(self.request.get("previous_response_id") or self.request.get("conversation"))
+        items = ground(
+            self.conversation,
+            self.guard,
+            evidence,
+            offers_tools=self.offers_tools,
+            wants_example=not (self.shape.is_json or is_continued),
+            text_type="input_text",
+        )
         return {**self.request, "input": items + added}
 
     def read(self, reply: Any) -> list[Draft] | None:

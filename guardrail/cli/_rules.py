@@ -11,6 +11,7 @@ from guardrail._errors import no_such
 from guardrail._rules import RULES
 from guardrail.cli._arguments import AsJson
 from guardrail.cli._terminal import console, print_json
+from guardrail.legal._catalogue import LINT_RULES
 
 
 def command(
@@ -18,9 +19,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Explain each rule, and what it misses."""
-    if rule_id is not None and rule_id not in RULES:
-        raise no_such("rule", rule_id, RULES)
-    rules = [RULES[rule_id]] if rule_id else list(RULES.values())
+    known = RULES | LINT_RULES
+    if rule_id is not None and rule_id not in known:
+        raise no_such("rule", rule_id, known)
+    rules = [known[rule_id]] if rule_id else list(known.values())
     if as_json:
         print_json([rule._asdict() for rule in rules])
         return

@@ -149,7 +149,8 @@ POINTER = pattern(
 )
 
 OPEN_PREDICATE = pattern(
-    r"\b(?:(?:(?:can|may|might|will|should|must|also|typically|generally|usually|often|mainly) )*"
+    r"\b(?:(?:(?:can|may|might|will|should|must|not|cannot|do|does|also|typically|generally|usually|often"
+    r"|mainly) ){0,4}"
     r"(?:be to|is|are|was|were|be"
     r"|includes?|included|involves?|contains?|comprises?|consists? of|covers?|offers?|provides?|requires?|needs?"
     r"|ha(?:s|ve)|appl(?:y|ies)|works?|states?|says?|reads?|shows?|lists?|supports?|depends? on|can|must|should"

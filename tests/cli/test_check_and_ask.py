@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from guardrail import REFUSAL
+from guardrail._resources import schema
 from guardrail._rules import RULES
 from tests.helpers.provider import Raw
 
@@ -126,7 +127,8 @@ def test_with_a_model(cli, provider, reply, code, out):
 
 
 def test_rules_explains_every_rule(cli):
-    assert all(f"{rule}: " in cli("rules").out for rule in RULES)
+    listed = cli("rules").out
+    assert all(f"{rule}: " in listed for rule in (*RULES, *schema("config-legal")["properties"]["checks"]["properties"]))
     assert json.loads(cli("rules", "unknown-id", "--json").out)[0]["misses"] == RULES["unknown-id"].misses
 
 

@@ -100,6 +100,7 @@ def test_ordinary_brackets_are_not_markers(text):
         "To book a seat, follow these steps:", "There are three options:", "According to the documents:",
         "Based on the provided documents, the opening hours are as follows:",
         "The library offers the following services:", "Here are the 3 things that you should know:", "In summary:",
+        "The plan does not cover:",
         "TL;DR", "**1. Fridays**", "I'd be happy to explain.", "Please let me know if that answers your question!",
         "No details about parking are given in the documents.", "It is unclear from the sources whether it is free.",
         "Absolutely! Lockers cost $2 [2].", "## The opening hours", "- Run [2]:\n  ```sh\n  ls\n  ```",
