@@ -30,18 +30,23 @@ _MAX_FAULTS_LISTED = 20
 
 def render_item(item: Evidence) -> str:
     """No text in an item can close its delimiter, or open a line as another item would."""
-    text = _DELIMITER.sub("&lt;", item.text)
+    name, text = _attribute(item.id), _without_delimiters(item.text)
     if "[" in text:
         text = _LOOKS_LIKE_ITEM.sub(r"\\", text)
-    details = "".join(
-        f' {name}="{_attribute(value)}"' for name, value in (("title", item.title), ("url", item.url)) if value
-    )
-    return f'<evidence id="{_attribute(item.id)}"{details}>\n[{_attribute(item.id)}] {text}\n</evidence>'
+    title = f' title="{_attribute(item.title)}"' if item.title else ""
+    url = f' url="{_attribute(item.url)}"' if item.url else ""
+    return f'<evidence id="{name}"{title}{url}>\n[{name}] {text}\n</evidence>'
+
+
+def _without_delimiters(text: str) -> str:
+    return _DELIMITER.sub("&lt;", text) if "<" in text or "＜" in text or "﹤" in text else text
 
 
 def _attribute(value: str) -> str:
+    if value.isalnum():
+        return value
     return (
-        _DELIMITER.sub("&lt;", " ".join(value.splitlines()))
+        _without_delimiters(" ".join(value.splitlines()))
         .replace("<", "&lt;")
         .replace(">", "&gt;")
         .replace('"', "&quot;")

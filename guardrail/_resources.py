@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,16 +18,25 @@ def _read(folder: str, name: str) -> str:
     # A wheel holds the folders inside the package; a checkout holds them beside it.
     root = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, folder)) else os.path.dirname(_PACKAGE)
     with open(os.path.join(root, folder, name), encoding="utf-8") as file:
-        return file.read()
+        return file.read().rstrip("\n")
 
 
 def fill(template: str, **values: str) -> str:
     """Replace each `{name}` in one pass, so that braces in a value, or in JSON examples, stay as they are."""
-    return re.sub(r"\{(\w+)\}", lambda slot: values.get(slot[1], slot[0]), template)
+    pieces = [*_slots(template)]
+    for index in range(1, len(pieces), 2):
+        pieces[index] = values.get(pieces[index], f"{{{pieces[index]}}}")
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=64)
+def _slots(template: str) -> tuple[str, ...]:
+    """Text and the names of slots, in turn."""
+    return tuple(re.split(r"\{(\w+)\}", template))
 
 
 def prompt_text(name: str, /, **values: str) -> str:
-    return fill(_read("prompts", f"{name}.txt").rstrip("\n"), **values)
+    return fill(_read("prompts", f"{name}.txt"), **values)
 
 
 def schema(name: str) -> dict[str, Any]:

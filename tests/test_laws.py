@@ -84,6 +84,7 @@ plain_words = st.lists(
     st.sampled_from(
         [
             "The",
+            "The documents do not say",
             "Source",
             "Sure",
             "shop",
@@ -99,7 +100,9 @@ plain_words = st.lists(
             "U",
             "citeturn0news1",
             "“no fee at all”",
-            "(Source)", "Source:", "References",
+            "(Source)",
+            "Source:",
+            "References",
             "(30)",
             "a/b",
             "//",
@@ -120,9 +123,8 @@ plain_sentences = st.builds(
 
 
 @settings(max_examples=500)
-@given(st.lists(plain_sentences | st.sampled_from(PIECES), max_size=6).map(" ".join))
+@given(st.lists(plain_sentences | plain_sentences | st.sampled_from(PIECES), max_size=6).map(" ".join))
 def test_the_short_cut_reads_what_the_full_reader_does(text):
-    text = f"It shuts [1]. {text}"
     with mock.patch("guardrail.parsing._markdown.read_simple", return_value=[]):
         expected = Guard().check(text, EVIDENCE)
     assert Guard().check(text, EVIDENCE) == expected

@@ -8,13 +8,12 @@ import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from statistics import median
 
 import workload
 from probe import CALLS, LIBRARIES
 
 HERE = Path(__file__).resolve().parent
-ROUNDS = 3
+ROUNDS = 5
 QUIET = {
     "DO_NOT_TRACK": "1",
     "NEMO_GUARDRAILS_NO_USAGE_STATS": "1",
@@ -88,7 +87,7 @@ def probe(python, home, *arguments):
 
 
 def measure(root, home, url):
-    """Rounds go through every library in turn, so that a busy moment does not fall on one."""
+    """Rounds go through every library in turn, and each one's best counts, so that a busy moment falls on none."""
     pythons = {library: install(library, root / library) for library in LIBRARIES}
     samples = {library: {"chain": [], "added": [], "start_up": []} for library in LIBRARIES}
     for _ in range(ROUNDS):
@@ -96,7 +95,7 @@ def measure(root, home, url):
             for what, taken in samples[library].items():
                 taken.append(probe(python, home, library, what, *[url] * (what == "added")))
     return {
-        library: {what: None if None in taken else median(taken) for what, taken in figures.items()}
+        library: {what: None if None in taken else min(taken) for what, taken in figures.items()}
         | dict(zip(("packages", "megabytes"), footprint(root / library), strict=True))
         for library, figures in samples.items()
     }

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from guardrail.parsing import _phrases as phrases
 from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, has_new_figure, has_sure_verb, is_label, words_of
-from guardrail.parsing._patterns import end_of, pattern
+from guardrail.parsing._patterns import end_of, pattern, word_set
 
 Role: TypeAlias = Literal["claim", "chatter", "gap", "heading", "lead-in", "sources-heading", "source", "structure"]
 
@@ -35,7 +35,9 @@ _POINTS_AHEAD = pattern(r"\b(?:as follows|like (?:this|so)|(?:the following|thes
 _CLAUSE_JOINT = pattern(r", | and (?=(?:the|it|they|these|there|is|are|was|were|has|have|had) )| who | which | that ")
 _PERK = pattern(r"\b(?:our|your|an?) (?:free|unlimited|lifetime|complimentary|guaranteed) ")
 _SPECIFIC = pattern(r"[\d@./]|\bfree\b|\bto (?:get|claim|receive)\b")
-_GAP_WORD = pattern(r"(?i)n['’]t|\b(?:no|not|none|nothing|neither|cannot|unable|insufficient|silent|lacks?)\b")
+_GAP_WORDS = word_set(
+    "no not none nothing neither cannot unable insufficient silent unclear lack lacks keine nicht pas"
+)
 
 
 def plain(text: str) -> str:
@@ -45,7 +47,7 @@ def plain(text: str) -> str:
 
 def may_decline(text: str) -> bool:
     """A quick test that spares most cited sentences the full reading."""
-    return _GAP_WORD.search(text) is not None
+    return "n't" in text or "n’t" in text or not _GAP_WORDS.isdisjoint(text.lower().replace("*", "").split())
 
 
 class IntentReader:

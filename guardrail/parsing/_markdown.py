@@ -48,12 +48,12 @@ class MarkdownReader:
         window = Window("".join(self._pieces), self._offset, is_final)
         segments = []
         try:
+            if self._previous is None and self._position == 0 and window.text[:1] != " ":
+                segments += self._take(read_simple(window, 0, None, self._markers))
             while self._position < len(window.text):
                 segments.append(last := self._read(window))
-                is_mid_paragraph = last.role == "claim" and last.kind == "text" and not self._roles.in_footer
-                if is_mid_paragraph and (simple := read_simple(window, self._position, last, self._markers)):
-                    segments += simple
-                    self._previous, self._position = simple[-1], simple[-1].claim.span[1] - self._offset
+                if last.role == "claim" and last.kind == "text" and not self._roles.in_footer:
+                    segments += self._take(read_simple(window, self._position, last, self._markers))
         except Undecided:
             pass
         settled = max(0, self._position - _LOOK_BEHIND)
@@ -63,6 +63,14 @@ class MarkdownReader:
         self._position -= settled
         self._reread_at = self._unsettled + self._unsettled // 8 if self._unsettled > _ALWAYS_REREAD else 0
         return segments
+
+    def _take(self, simple: list[Segment]) -> list[Segment]:
+        if simple:
+            last = self._previous = simple[-1]
+            self._position, self._at_start = last.claim.span[1] - self._offset, False
+            self._block, self._group = last.block, last.group
+            self._roles.settle(last, self._opening)
+        return simple
 
     def _read(self, window: Window) -> Segment:
         """Read one segment. State changes only in `_settle`, after everything that can raise `Undecided`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +29,7 @@ class Profile(NamedTuple):
     """What its prompt has slots for, beside `{refusal}`."""
 
 
+@cache
 def load_profile(name: str) -> Profile:
     profile: Profile = import_module(f"{__name__}._{name}").PROFILE
     return profile

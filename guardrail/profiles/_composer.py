@@ -46,8 +46,10 @@ class Composer:
     def add(self, segment: Segment) -> str:
         if self._strips:
             self._track(segment)
-        elif segment.role == "claim" and not self._held:
-            return self._write(segment)
+        elif segment.role == "claim" and self.has_claim and not (self._held or self._skipped):
+            self._last = segment  # the usual case, and what `_write` would do
+            self.released.append(segment.claim.span)
+            return segment.gap + segment.prefix + segment.claim.text
         self._held.append(segment)
         is_cited_lead_in = segment.role == "lead-in" and bool(segment.claim.cited_sources)
         if segment.verdict == "failed" or not (

@@ -23,7 +23,10 @@ _BELOW_ZERO = pattern(r"(?i)minus|negative|below|loss|fell|down|drop|declin|decr
 _PERIOD = pattern(r"([12]\d\d0)['’]?s\b|(\d\d?)(?:st|nd|rd|th)[ -]centur")
 _POINTER = pattern(rf"(?i)\b(?:{LABEL}|steps?|options?)(?: \d{{1,3}}(?:,| and|, and| or))* \Z")
 _NUMBERING = pattern(r"(?:(?<=[:;,] )|(?<=and )|(?<=or ))\(?\d\) |(?<=[:;] )[12]\. ")
-_SPELLED = COUNTING_WORDS | {word.title() for word in COUNTING_WORDS}
+# How each counting word starts. Most claims have none, and this sees that quickly.
+_SPELLED = pattern(
+    r" (?:[tT](?:w[oe]|hree|hirt|en\b)|[fF](?:our|ort|ive|ift)|[sS](?:ix|even)|[eE](?:ight|leven)|[nN]ine)"
+)
 _MAX_QUICK_SEARCH = 20_000
 _MAX_ROUNDING = 0.1
 
@@ -35,7 +38,7 @@ class NumberNotFound:
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         prose = claim.prose
         phrases = (_PLAIN_IN_ASCII if prose.isascii() else _PLAIN).findall(prose)
-        has_words = not _SPELLED.isdisjoint(prose.replace("-", " ").split())
+        has_words = _SPELLED.search(f" {prose.replace('*', ' ')}") is not None
         if not (phrases or has_words) or not (sources := context.sources_of(claim)):
             return ()
         numbers = [] if _stand_verbatim(phrases, sources) else list(read_numbers(prose))

@@ -3,6 +3,7 @@
 import pytest
 
 import guardrail
+from guardrail.parsing._number_words import COUNTING_WORDS
 
 
 def findings(claim, evidence, question=""):
@@ -41,6 +42,12 @@ def test_the_same_number_in_another_form(claimed, given):
 )  # fmt: skip
 def test_another_number(claimed, given):
     assert [rule for rule, *_ in findings(f"It is {claimed} now", f"It was {given} then.")] == ["number-not-found"]
+
+
+@pytest.mark.parametrize("word", sorted(COUNTING_WORDS))
+def test_every_counting_word_is_checked(word):
+    for claim in (f"It takes {word} days", f"**{word.title()} days** are needed"):
+        assert [rule for rule, *_ in findings(claim, "It takes 365 days.")] == ["number-not-found"]
 
 
 def test_a_number_from_the_question_is_a_warning_unless_contradicted():
