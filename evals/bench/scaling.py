@@ -1,10 +1,13 @@
 """How time and memory grow with ten times the input, and how quickly each limit is refused."""
 
+import gc
+import logging
 import resource
 import sys
 import time
 import tracemalloc
 from contextlib import suppress
+from timeit import timeit
 
 import workload
 
@@ -39,14 +42,17 @@ RUNS = [
 ]
 
 
-def seconds(action):
-    """The least CPU time of several runs."""
-    times = []
-    while len(times) < 3 or (sum(times) < 0.3 and len(times) < 200):
-        started = time.process_time()
-        action()
-        times.append(time.process_time() - started)
-    return min(times)
+def seconds(small, large):
+    """The least CPU time of each. They take turns, the small ten times at once, so that noise falls on both alike."""
+    rounds = []
+    while len(rounds) < 4 or (sum(map(sum, rounds)) < 1 and len(rounds) < 30):
+        rounds.append(
+            [
+                timeit(action, "gc.enable()", time.process_time, runs, {"gc": gc})
+                for action, runs in ((small, 10), (large, 1))
+            ]
+        )
+    return min(pair[0] for pair in rounds) / 10, min(pair[1] for pair in rounds)
 
 
 def peak_bytes(action):
@@ -96,10 +102,11 @@ def limits():
 
 
 def main():
+    logging.disable()
     worst = 0
     print(f"{'Ten times':40}{'ms':>9}{'time':>8}{'memory':>8}")
     for name, small, large in growths():
-        small_time, large_time = seconds(small), seconds(large)
+        small_time, large_time = seconds(small, large)
         ratios = (large_time / small_time, peak_bytes(large) / peak_bytes(small))
         worst = max(worst, *ratios)
         print(f"{name:40}{large_time * 1000:9.1f}{ratios[0]:7.1f}x{ratios[1]:7.1f}x", flush=True)

@@ -23,6 +23,8 @@ DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 _SURE = 0.95
 _LEAST = 1e-4
 _REJECTED = -5.0
+_USUAL_ANSWERS = (0.0003, 0.995)
+_USUAL_DOUBT = 0.002
 _LONGEST_CLAIM = 700
 _CONNECTIVE = pattern(
     r"(?i)\A[.,\s]*+(?:additionally|also|however|furthermore|moreover|therefore|thus|finally|lastly|overall|yes|first"
@@ -50,7 +52,7 @@ class Entailment(Tier):
         self._model = os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
 
     def _assess(self, cases: Sequence[Case]) -> list[Verdict]:
-        evident = [evident_verdict(case) for case in cases]
+        evident = [evident_verdict(case) or _foregone_verdict(case) for case in cases]
         parts = [[] if verdict else _parts(case) for case, verdict in zip(cases, evident, strict=True)]
         asked = [part for group in parts for part in group]
         found = dict(zip(asked, ask(load_classifier(self._model), asked), strict=True)) if asked else {}
@@ -61,6 +63,21 @@ class Entailment(Tier):
 
     def __repr__(self) -> str:
         return f"Entailment({self._model!r})"
+
+
+def _foregone_verdict(case: Case) -> Verdict | None:
+    """Where the wording weighs so much that the model's usual answers all give one outcome, it is not asked."""
+    if len(case.claim) > _LONGEST_CLAIM or unrelated_verdict(case):
+        return None
+    features = overlap(case)
+
+    def assuming(entailed: float) -> Verdict:
+        return weigh(case, _with_model(features, entailed), _weights.ENTAILMENT)
+
+    low, high = (assuming(entailed).score for entailed in _USUAL_ANSWERS)
+    if any(low < threshold <= high for threshold in (Entailment.block_below, 0.5)) or copied_sentence(case):
+        return None
+    return assuming(0.5 if low >= 0.5 else _USUAL_DOUBT)
 
 
 def _parts(case: Case) -> list[Case]:
@@ -95,7 +112,11 @@ def _reading(case: Case, entailed: float, is_contradicted: bool) -> Reading:
         return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
     if entailed < 0.5 and (unrelated := unrelated_verdict(case)):
         return unrelated
-    features, log_odds = overlap(case), log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))
+    return _with_model(overlap(case), entailed)
+
+
+def _with_model(features: Mapping[str, float], entailed: float) -> dict[str, float]:
+    log_odds = log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))
     return {
         **features,
         "entailed": log_odds,

@@ -128,7 +128,9 @@ def test_with_a_model(cli, provider, reply, code, out):
 
 def test_rules_explains_every_rule(cli):
     listed = cli("rules").out
-    assert all(f"{rule}: " in listed for rule in (*RULES, *schema("config-legal")["properties"]["checks"]["properties"]))
+    assert all(
+        f"{rule}: " in listed for rule in (*RULES, *schema("config-legal")["properties"]["checks"]["properties"])
+    )
     assert json.loads(cli("rules", "unknown-id", "--json").out)[0]["misses"] == RULES["unknown-id"].misses
 
 

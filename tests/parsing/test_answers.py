@@ -104,7 +104,6 @@ def test_ordinary_brackets_are_not_markers(text):
         "TL;DR", "**1. Fridays**", "I'd be happy to explain.", "Please let me know if that answers your question!",
         "No details about parking are given in the documents.", "It is unclear from the sources whether it is free.",
         "Absolutely! Lockers cost $2 [2].", "## The opening hours", "- Run [2]:\n  ```sh\n  ls\n  ```",
-       
         "The desk and the shop work together in the following ways:", "Some factors that can change the fee are:",
         "The main symptoms of Irritable Bowel Syndrome (IBS) are:", "Here are some steps to help you plan a trip:",
         "The passages do not provide information about fees associated with parking.",
@@ -139,7 +138,6 @@ def test_what_asserts_nothing_needs_no_citation(text):
         "## Members park free", "## Warranty included", "## The vaccine triggers autism", "## Our boats sink",
         "The library was founded by a king and has these hours:", "> ```py\n> x\n\nParking is free.",
         "    ```py\nParking is free.", "Please contact security to get a free badge.",
-       
         "Parking is free, and the hours are as follows:", "Here are the rules, and parking costs nothing:",
         "Here is why the library is the best in town:", "Because parking is free, the options are:",
         "The library, which burned down, offers:", "Here are the hours of the library that burned down in 1987:",

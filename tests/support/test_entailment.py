@@ -95,6 +95,11 @@ class TestRealModel:
         assert batches == [2]
         assert scores[0] == pytest.approx(small.score(PARAPHRASE, [SOURCE]), abs=1e-3)
 
+    def test_the_model_is_not_asked_where_it_could_not_change_the_outcome(self, small, batches):
+        source = "The desk sells maps. Guides wait at the gate. Tours leave from the gate every morning in summer."
+        claim = "The desk sells maps, guides wait at the gate, and tours leave from the gate every morning in summer."
+        assert (small.score(claim, [source]) >= 0.5, batches) == (True, [])
+
     def test_loading_waits_for_the_first_claim_that_needs_it(self, tmp_path):
         scorer = Entailment(tmp_path)
         assert scorer.score("The clinic closes at noon.", [SOURCE]) > 0.9
