@@ -31,7 +31,6 @@ assert guardrail.result_of(reply).status == "grounded"
 for extra, use in {
     "agents": lambda: importlib.import_module("guardrail.langchain"),
     "nli": lambda: guardrail.check("It is free [1].", ["Parking costs nothing."], support="nli"),
-    "legal": lambda: importlib.import_module("guardrail.legal").lint("Oakes v. Brill, 12 F.3d 40 (9th Cir. 1994)."),
 }.items():
     try:
         use()
@@ -39,3 +38,6 @@ for extra, use in {
         assert f"[{extra}]" in str(error), error
     else:
         raise AssertionError(f"no error names the missing extra {extra}")
+
+[unchecked] = [finding for finding in guardrail.legal.lint("Oakes, 12 F.3d at 44.") if finding.rule == "check-failed"]
+assert "[legal]" in unchecked.message + unchecked.help, unchecked.help
