@@ -15,7 +15,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def no_real_endpoint(request, monkeypatch):
-    if not request.node.get_closest_marker("live"):
+    if request.node.get_closest_marker("live"):
+        monkeypatch.setenv("MODEL", os.environ.get("MODEL", "default"))  # a local server takes any name
+    else:
         for name in [name for name in os.environ if name.startswith(("OPENAI_", "ANTHROPIC_", "LANGSMITH_"))]:
             monkeypatch.delenv(name)
 
