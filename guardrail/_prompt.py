@@ -61,6 +61,14 @@ def instructions(options: Options, *, offers_tools: bool = False) -> str:
     return f"{text}\n\n{prompt_text('tools')}" if offers_tools else text
 
 
+def with_instructions(system: Any, options: Options, *, offers_tools: bool) -> Any:
+    """For APIs with one system prompt: the caller's, as text or as blocks, and then ours."""
+    ours = instructions(options, offers_tools=offers_tools)
+    if not system or isinstance(system, str):
+        return f"{system or ''}\n\n{ours}".lstrip("\n")
+    return [*system, {"type": "text", "text": ours}]
+
+
 def frame_question(evidence: Iterable[Evidence], question: str) -> str:
     return prompt_text("question", evidence="\n".join(map(render_item, evidence)), question=question).lstrip()
 

@@ -10,7 +10,7 @@ from anthropic import types
 
 from guardrail._evidence import EvidenceLike, read_evidence
 from guardrail._exchange import Draft
-from guardrail._prompt import Message, instructions, with_evidence
+from guardrail._prompt import Message, with_evidence, with_instructions
 from guardrail._relay import Relay
 from guardrail._result import Result
 from guardrail._steps import is_async
@@ -39,8 +39,7 @@ class MessagesApi(Api):
 
     def grounded(self, added: list[Message]) -> Request:
         self.exchange.present = self.citations.unmarked
-        own, ours = self.request.get("system") or "", instructions(self.guard, offers_tools=self.offers_tools)
-        system = f"{own}\n\n{ours}".lstrip("\n") if isinstance(own, str) else [*own, {"type": "text", "text": ours}]
+        system = with_instructions(self.request.get("system"), self.guard, offers_tools=self.offers_tools)
         unsent = [item for name, item in self.exchange.evidence.items() if name not in self.citations.added]
         return {**self.request, "system": system, "messages": with_evidence(self.conversation, unsent) + added}
 

@@ -17,7 +17,7 @@ from guardrail._evidence import Evidence, read_item
 from guardrail._exchange import Draft, Exchange
 from guardrail._guard import Guard
 from guardrail._options import OptionValues
-from guardrail._prompt import Message, instructions, render_item
+from guardrail._prompt import Message, render_item, with_instructions
 from guardrail._steps import Call, Steps, arun, run
 from guardrail._structured import Shape
 from guardrail.adapters import _langchain_messages as lc
@@ -76,7 +76,7 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
         drafts = (yield from exchange.converse(send)) if request.tools or not exchange.lacks_evidence else []
         result = yield from exchange.decide()
         message = lc.checked_message(drafts, result)
-        if not drafts or (drafts[-1].is_replaced_in(result) and result.status == "blocked"):
+        if not drafts or result.status == "blocked":
             return ModelResponse([message])
         replies = [reply for reply in responses[-1].result if isinstance(reply, ToolMessage)]
         return ModelResponse([message, *replies], responses[-1].structured_response)
@@ -88,11 +88,8 @@ def _grounded(request: ModelRequest[Any], results: dict[int, list[Evidence]], ex
     for index, items in results.items():
         shown = "\n".join(render_item(item) for item in items if item.id in exchange.evidence)
         messages[index] = messages[index].model_copy(update={"content": shown or "(no results)"})
-    own, ours = (
-        request.system_message.content if request.system_message else "",
-        instructions(exchange.guard, offers_tools=True),
-    )
-    content = f"{own}\n\n{ours}".lstrip("\n") if isinstance(own, str) else [*own, {"type": "text", "text": ours}]
+    own = request.system_message.content if request.system_message else ""
+    content = with_instructions(own, exchange.guard, offers_tools=True)
     return request.override(messages=messages, system_message=SystemMessage(content))
 
 

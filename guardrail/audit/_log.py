@@ -19,7 +19,7 @@ _BLOCK = 16_384
 def append(path: str, contents: Sequence[Record]) -> None:
     """All the records are on the disk when this returns. The file is opened anew, so that it can be rotated."""
     try:
-        with open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open_private(path) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise _unwritable(path, "it is not a regular file; to send records elsewhere, give audit a function")
             with locked(file):
@@ -27,6 +27,11 @@ def append(path: str, contents: Sequence[Record]) -> None:
             os.fsync(file.fileno())
     except OSError as error:
         raise _unwritable(path, error.strerror or type(error).__name__) from error
+
+
+def open_private(path: str | os.PathLike[str]) -> FileIO:
+    """For appending. A log can hold drafts that were never released, so a new one is for its owner alone."""
+    return open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 if sys.platform == "win32":

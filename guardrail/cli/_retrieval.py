@@ -11,14 +11,14 @@ from dataclasses import dataclass
 
 from guardrail._evidence import Evidence
 from guardrail._guard import Guard
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._patterns import UNSPACED, pattern, word_set
 
 _STOP_WORDS = word_set("""
     a about am an and any are as at be by can could did do does for from get had has have how i if in is it its long
     many may me much must my of on or our should so tell than that the their there they this to was we were what when
     where which who whom why will with would you your s t
 """)
-_UNSPACED = pattern(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = pattern(rf"[{UNSPACED}]")
 _MAX_TERMS = 64
 
 

@@ -15,7 +15,7 @@ from guardrail._errors import InputError
 from guardrail._evidence import Evidence
 from guardrail._options import Path
 from guardrail._result import Result
-from guardrail.audit._log import locked
+from guardrail.audit._log import locked, open_private
 from guardrail.evaluation._cases import FORMAT_VERSION
 
 _BLOCK = 1 << 16
@@ -46,7 +46,7 @@ def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, is_durable: bo
     """With no rows, only check that the file can be appended to, and mend its end."""
     # ASCII reads the same in whatever encoding the rows before it have.
     data = "".join(json.dumps(row) + "\n" for row in rows).encode("ascii")
-    with _open_private(path) as file, locked(file):
+    with open_private(path) as file, locked(file):
         _mend_end(file, path)
         _write(file, data)
         if is_durable:
@@ -56,11 +56,6 @@ def append_rows(path: Path, rows: Sequence[Mapping[str, Any]], *, is_durable: bo
 def _write(file: FileIO, data: bytes) -> None:
     while data:
         data = data[file.write(data) :]
-
-
-def _open_private(path: Path) -> FileIO:
-    """Drafts that were never released are for the file's owner alone."""
-    return open(path, "a+b", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def _mend_end(file: FileIO, path: Path) -> None:
@@ -75,7 +70,7 @@ def _mend_end(file: FileIO, path: Path) -> None:
     if not last:
         return
     if _is_torn(last):
-        with _open_private(f"{os.fspath(path)}.torn") as aside:
+        with open_private(f"{os.fspath(path)}.torn") as aside:
             _write(aside, last + b"\n")
         file.truncate(line_start)
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._patterns import UNSPACED, pattern, word_set
 
 AUXILIARIES = word_set("""
     is are was were am has have had does did do can cannot could will would shall should must might isn't aren't
@@ -51,7 +51,7 @@ _FIGURE = pattern(
     r"|(?<![\d,.])(\d{1,3}(?:[,. -]\d{3,4})++|\d{5,})",
     re.I,
 )
-_UNSPACED_SCRIPT = pattern(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_SCRIPT = pattern(rf"[{UNSPACED}]")
 _MAX_LABEL_WORDS = 12
 _MAX_FOREIGN_LABEL_WORDS = 4
 _MAX_UNSPACED_LABEL_CHARACTERS = 6

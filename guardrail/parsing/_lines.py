@@ -49,6 +49,10 @@ def next_line(window: Window, line_break: int) -> int:
     return line_break + 1 + (window.text[line_break] == "\r" and window.at(line_break + 1) == "\n")
 
 
+def ends_in_colon(text: str) -> bool:
+    return text.rstrip("*_ ").endswith((":", "："))
+
+
 def read_opening(window: Window, line_start: int) -> Opening:
     text = window.text
     start = window.skip(_MARGIN, line_start)
@@ -82,7 +86,7 @@ def continues_line(window: Window, line: str, line_break: int, is_cited: bool, i
     first = window.at(opening.content)
     if opening.kind != "text" or first in BREAKS or (opening.is_quoted and not in_quote_block):
         return False
-    if line.endswith(("  ", "\\")) or line.rstrip("*_ ").endswith((":", "：")) or not (words := line.split()):
+    if line.endswith(("  ", "\\")) or ends_in_colon(line) or not (words := line.split()):
         return False
     if words[-1] in _DANGLING or words[-1].endswith((",", "，", "、")):
         return True

@@ -8,7 +8,16 @@ from dataclasses import replace
 from guardrail._claims import Claim, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._intent import Role
-from guardrail.parsing._lines import BREAKS, LAST_BREAK, WHITE_SPACE, Opening, next_line, read_fence, read_opening
+from guardrail.parsing._lines import (
+    BREAKS,
+    LAST_BREAK,
+    WHITE_SPACE,
+    Opening,
+    ends_in_colon,
+    next_line,
+    read_fence,
+    read_opening,
+)
 from guardrail.parsing._links import find_links
 from guardrail.parsing._markers import MarkerReader, bare_tokens
 from guardrail.parsing._patterns import pattern
@@ -229,7 +238,7 @@ class MarkdownReader:
             return True
         is_tight = len((segment.gap + ".").splitlines()) <= 2
         if segment.kind in ("item", "row", "header", "rule", "code"):
-            is_introduced = previous.claim.prose.rstrip("*_ ").endswith((":", "："))
+            is_introduced = ends_in_colon(previous.claim.prose)
             return not (is_tight or is_introduced or segment.kind == previous.kind == "item")
         return not (is_tight or opening.level >= 2) or opening.is_quoted != self._opening.is_quoted
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any, cast
 
+UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""For a character class: the scripts that put no spaces between words."""
+
 
 class _LazyPattern:
     def __init__(self, source: str, flags: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from guardrail._claims import Claim
 from guardrail.parsing._footer import Footer, heading_length
 from guardrail.parsing._intent import IntentReader, Role, may_decline
-from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, read_opening
+from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, ends_in_colon, read_opening
 from guardrail.parsing._markers import MarkerReader
 from guardrail.parsing._patterns import pattern
 from guardrail.parsing._phrases import SECTION_NAME
@@ -51,7 +51,7 @@ class RoleReader:
         if kind == "row":
             return "claim"
         if claim.markers and kind != "heading":
-            if prose.rstrip("*_ ").endswith((":", "：")):
+            if ends_in_colon(prose):
                 return "lead-in"
             # Until something is asserted, "the documents do not say [1]" may still make the answer a refusal.
             is_gap = not self._has_asserted and may_decline(prose) and self._intent.of_sentence(prose) == "gap"

@@ -30,6 +30,10 @@ class Segment:
     """The segment whose citations it borrows, and without which it cannot be released."""
     verdict: Literal["passed", "failed"] | None = None
 
+    def is_bullet_under(self, item: Segment) -> bool:
+        """Models nest bullets under a numbered item without indenting them."""
+        return self.kind == "item" and item.prefix.strip()[:1].isdigit() and not self.prefix.strip()[:1].isdigit()
+
 
 class Reader(Protocol):
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:

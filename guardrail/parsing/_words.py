@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._patterns import UNSPACED, pattern, word_set
 
 NEGATIONS = word_set("""
     not no never none nor neither nobody nothing nowhere cannot without unless except cant dont doesnt didnt isnt arent
@@ -15,9 +15,7 @@ NEGATIONS = word_set("""
 _DROPPED = pattern(r"['’‘ʼ`´\u00ad\u200b-\u200f\u2060\ufeff]|\[\d{1,3}\]")
 _BROKEN_WORD = pattern(r"(?<=[^\W\d_])[-‐]\s*\n\s*(?=[^\W\d_])")
 # Scripts without spaces are compared character by character. Combining marks belong to their word.
-_WORD = pattern(
-    r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])+"
-)
+_WORD = pattern(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])+")
 _ASCII_WORD = pattern(r"[a-z0-9]+")
 
 

@@ -199,12 +199,7 @@ def _ends(opener: Segment, segment: Segment, previous: Segment | None) -> bool:
     if opener.role == "sources-heading":
         return segment.role != "source"
     if opener.kind == "item":
-        is_nested_by_bullet = opener.prefix.strip()[:1].isdigit() and not segment.prefix.strip()[:1].isdigit()
-        return (
-            segment.block != opener.block
-            and segment.level <= opener.level
-            and not (segment.kind == "item" and is_nested_by_bullet)
-        )
+        return segment.block != opener.block and segment.level <= opener.level and not segment.is_bullet_under(opener)
     if opener.role == "heading":
         return segment.role == "heading" and segment.kind == "text"
     is_first_block = previous is opener or (previous is not None and previous.block == segment.block)

@@ -219,7 +219,7 @@ def _is_under(segment: Segment, lead_in: Segment, previous: Segment | None) -> b
     if segment.block == lead_in.block or segment.kind == "heading":
         return False
     if lead_in.kind == "item":
-        is_bullet_under_number = _is_numbered(lead_in) and segment.kind == "item" and not _is_numbered(segment)
+        is_bullet_under_number = segment.is_bullet_under(lead_in)
         is_same_item = previous is not None and previous.block == segment.block
         return (
             is_same_item or segment.level > lead_in.level or (is_bullet_under_number and segment.level == lead_in.level)
@@ -228,7 +228,3 @@ def _is_under(segment: Segment, lead_in: Segment, previous: Segment | None) -> b
     if segment.kind in ("header", "row", "rule"):
         return previous is lead_in or (was_table and segment.gap.count("\n") < 2)
     return not was_table and (segment.kind == "item" or (segment.level >= 2 and previous is not lead_in))
-
-
-def _is_numbered(item: Segment) -> bool:
-    return item.prefix.strip()[:1].isdigit()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 
 from guardrail.parsing._number_words import COUNTING_WORDS, WORD_VALUES
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail.parsing._patterns import UNSPACED, pattern, word_set
 
 NOT = "¬"
 """The one term for every negation, so that "never ships" meets "doesn't ship"."""
@@ -39,8 +39,7 @@ _STEM_LENGTH = 6
 _NEGATING = pattern(r"\b(?:can(?:not|'t)|won't|shan't)\b|n't\b|\bnot (?:true|the case) that\b")
 # "Not only", "whether or not" and "No. 5" deny nothing.
 _FALSE_NEGATION = pattern(r"\bno(?:t (?=only\b|just\b)|(?<=or no)t\b|\.(?= ?\d)|(?= matter\b))")
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = pattern(rf"\d++(?:[.,]\d++)*+|[{_UNSPACED}%]|(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])++")
+_WORD = pattern(rf"\d++(?:[.,]\d++)*+|[{UNSPACED}%]|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])++")
 _ASCII_WORD = pattern(r"[a-z]++|\d++(?:[.,]\d++)*+|%")
 _ACCENT = pattern(r"[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
 _HUMP = pattern(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
