@@ -46,7 +46,8 @@ test-lowest: ## Run the tests on the lowest supported version of each dependency
 	$(VENV)-lowest/bin/python -m pip install --quiet --constraint $(VENV)-lowest/pins.txt --editable ".[dev]"
 	$(VENV)-lowest/bin/python -m pytest -q
 
-lint: $(VENV)/dev.stamp ## Run ruff on all code
+lint: $(VENV)/dev.stamp ## Run ruff on all code, and check the layers
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 

@@ -7,7 +7,7 @@ import gzip
 import sys
 from pathlib import Path
 
-DATA = Path(__file__).parent.parent / "guardrail" / "legal" / "data"
+DATA = Path(__file__).parent.parent / "guardrail" / "_text" / "data"
 
 
 def main(source: str = "/usr/share/dict/american-english", licence: str = "/usr/share/doc/wamerican/copyright") -> None:

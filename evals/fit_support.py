@@ -18,19 +18,19 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from support_data import CachedClassifier, Row, by_source, print_table, read_rows
 
+from guardrail._text.passages import Passage
 from guardrail.support import _weights
-from guardrail.support._case import Case
+from guardrail.support._case import Pairing
 from guardrail.support._entailment import DEFAULT_MODEL, ask
 from guardrail.support._lexical import Reading, evident_verdict, read_wording
 from guardrail.support._overlap import combine
-from guardrail.support._passages import Passage
 
 # The promise is 2%. The rest is a margin for sampling error: one standard error is 0.3% on 2,500 supported claims.
 WRONGLY_BLOCKED = 0.017
 
 
 def read(row: Row, model: CachedClassifier | None) -> Reading:
-    case = Case(row.claim, [Passage(text) for text in row.evidence])
+    case = Pairing(row.claim, [Passage(text) for text in row.evidence])
     return read_wording(case) if model is None else evident_verdict(case) or ask(model, [case])[0]
 
 

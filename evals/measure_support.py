@@ -23,10 +23,10 @@ from typing import Any
 from support_data import CachedClassifier, Row, by_source, print_table, read_lines, read_rows
 
 from guardrail import Guard, GuardrailError
-from guardrail._resources import schema
+from guardrail._io.resources import schema
+from guardrail._text.passages import Passage
 from guardrail.support import Entailment, Judge, Lexical
 from guardrail.support._entailment import DEFAULT_MODEL
-from guardrail.support._passages import Passage
 
 AUXILIARY = r"\b(is|are|was|were|can|will|should|does|do|did)"
 NAME = r"[A-Z][a-z]+(?: [A-Z][a-z]+)*"

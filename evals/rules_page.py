@@ -2,7 +2,7 @@
 
 import textwrap
 
-from guardrail._rules import RULES
+from guardrail._types.rules import RULES
 
 print("# Rules\n\nOnly errors block; `severity` changes a rule's level. This page is made by `make rules-page`.")
 print("The checks of `guardrail citecheck` are in [legal.md](legal.md#checks-without-a-model).")

@@ -4,19 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from guardrail._api import build_grounded_prompt, check, extract_citations, wrap
-from guardrail._chain import Context, Validator
-from guardrail._claims import Claim, Finding
-from guardrail._errors import Blocked, GuardrailError, InputError
-from guardrail._evidence import Evidence
+from guardrail._engine.chain import Context, Validator
+from guardrail._engine.replies import result_of
 from guardrail._guard import Guard
-from guardrail._replies import result_of
-from guardrail._result import REFUSAL, Result
-
-__version__ = "0.1.0"
+from guardrail._types.citations import Citation
+from guardrail._types.claims import Claim, Finding
+from guardrail._types.errors import GuardrailError, InputError
+from guardrail._types.evidence import Evidence
+from guardrail._types.result import REFUSAL, Blocked, Result
+from guardrail._types.version import __version__ as __version__
 
 __all__ = [
     "REFUSAL",
     "Blocked",
+    "Citation",
     "Claim",
     "Context",
     "Evidence",

@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack
 
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike, read_evidence
-from guardrail._exchange import Exchange
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.steps import run
 from guardrail._guard import Guard
-from guardrail._limits import LimitExceeded
 from guardrail._options import OptionValues
-from guardrail._result import REFUSAL, Result
-from guardrail._steps import run
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike, read_evidence
+from guardrail._types.limits import LimitExceeded
+from guardrail._types.result import REFUSAL, Result
 
 
 @cache
@@ -28,7 +28,7 @@ def check(answer: str, evidence: EvidenceLike = (), *, question: str = "", **opt
 
 
 if TYPE_CHECKING:
-    from guardrail.adapters._typed import Wrap
+    from guardrail._typed import Wrap
 
     wrap: Wrap
 else:
@@ -46,11 +46,11 @@ def build_grounded_prompt(
     question: str, evidence: EvidenceLike, **options: Unpack[OptionValues]
 ) -> list[dict[str, Any]]:
     """The chat messages that a guard with these options would send."""
-    from guardrail._prompt import as_messages, ground
+    from guardrail._engine.prompt import as_messages, ground
 
-    exchange = Exchange(Guard(**options), question, evidence)
+    exchange = Exchange(Guard(**options)._policy, question, evidence)
     run(exchange.fit_evidence())
-    return ground(as_messages(question), exchange.guard, exchange.evidence.values())
+    return ground(as_messages(question), exchange.prompt, exchange.evidence.values())
 
 
 def extract_citations(text: str, evidence: EvidenceLike | None = None) -> list[str]:
@@ -60,10 +60,11 @@ def extract_citations(text: str, evidence: EvidenceLike | None = None) -> list[s
     """
     from guardrail.parsing._markdown import MarkdownReader
     from guardrail.parsing._markers import MarkerReader
+    from guardrail.parsing._stock import StockSentences
 
     if not isinstance(text, str):
         raise InputError(f"the text must be a string, not {type(text).__name__}")
-    reader = MarkdownReader(MarkerReader(read_evidence(() if evidence is None else evidence)), REFUSAL)
+    reader = MarkdownReader(MarkerReader(read_evidence(() if evidence is None else evidence)), StockSentences(REFUSAL))
     try:
         segments = reader.feed(text, is_final=True)
     except LimitExceeded as limit:

@@ -7,10 +7,9 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from guardrail._errors import InputError, no_such
-from guardrail._files import read_text
-from guardrail._options import Path
-from guardrail._resources import schema_validator
+from guardrail._io.files import Path, read_text
+from guardrail._io.resources import schema_validator
+from guardrail._types.errors import InputError, no_such
 
 T = TypeVar("T")
 

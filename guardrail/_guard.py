@@ -6,20 +6,22 @@ from collections.abc import AsyncIterable, Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from guardrail._chain import Chain
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._exchange import Draft, Exchange, Observer
-from guardrail._limits import MAX_ANSWER_CHARACTERS
-from guardrail._options import Options, OptionValues, Path, check_option_names
-from guardrail._result import Result
-from guardrail._steps import Steps, arun, run
-from guardrail.profiles import Profile, load_profile
+from guardrail._building import build_policy
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.policy import Policy
+from guardrail._engine.steps import Steps, arun, run
+from guardrail._io.files import Path
+from guardrail._options import Options, OptionValues, check_option_names
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike
+from guardrail._types.limits import MAX_ANSWER_CHARACTERS
+from guardrail._types.result import Result
 
 if TYPE_CHECKING:
-    from guardrail._relay import Relay
-    from guardrail._streams import AsyncStream, Stream
-    from guardrail.adapters._typed import Wrap
+    from guardrail._engine.relay import Relay
+    from guardrail._engine.streams import AsyncStream, Stream
+    from guardrail._typed import Wrap
 
 Model = Callable[[list[dict[str, Any]]], Any]
 
@@ -27,20 +29,12 @@ Model = Callable[[list[dict[str, Any]]], Any]
 class Guard(Options):
     """A policy. It is immutable, picklable, and safe to share between threads and tasks."""
 
-    _profile: Profile
-    _chain: Chain
-    _observers: tuple[Observer, ...]
-    _holds_streams: bool
+    _policy: Policy
 
     def __init__(self, **options: Unpack[OptionValues]) -> None:
         check_option_names(options)
         super().__init__(**options)
-        profile = load_profile(self.profile)
-        chain = Chain([*profile.validators(self), *self.validators], self.severity)
-        holds = self.release == "answer" or chain.needs_whole_text or not profile.is_prose
-        # Nothing is released before its audit record is written, and the record needs the verdict.
-        holds = holds or self.audit is not None
-        vars(self).update(_profile=profile, _chain=chain, _observers=_observers(self), _holds_streams=holds)
+        vars(self)["_policy"] = build_policy(self)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Guard is immutable; make a new one with the options that you want")
@@ -72,14 +66,14 @@ class Guard(Options):
 
     def stream(self, chunks: Iterable[str], evidence: EvidenceLike = (), *, question: str = "") -> Stream[str]:
         """Iterate over the text that has passed. Afterwards the stream has a `.result`."""
-        from guardrail._streams import Stream
+        from guardrail._engine.streams import Stream
 
         return Stream.started(self._relay(chunks, evidence, question))
 
     def astream(
         self, chunks: AsyncIterable[str] | Iterable[str], evidence: EvidenceLike = (), *, question: str = ""
     ) -> AsyncStream[str]:
-        from guardrail._streams import AsyncStream
+        from guardrail._engine.streams import AsyncStream
 
         return AsyncStream.started(self._relay(chunks, evidence, question))
 
@@ -92,48 +86,35 @@ class Guard(Options):
 
         def wrap(self, target, *, retriever=None, prose_fields=None, **options):
             """Guard a client, a LangChain chat model or a function. Further options override this guard's."""
-            from guardrail.adapters import Settings, wrap_target
+            from guardrail.adapters._settings import Settings
+            from guardrail.adapters._targets import wrap_target
 
-            return wrap_target(target, Settings(self._with(options), retriever, prose_fields))
+            return wrap_target(target, Settings(self._with(options)._policy, retriever, prose_fields))
 
     def _with(self, options: OptionValues) -> Self:
         return type(self)(**{**self._values(), **options}) if options else self
 
     def _ask(self, model: Model, question: str, evidence: EvidenceLike, in_async: bool) -> Steps[Result]:
-        from guardrail.adapters import Settings
         from guardrail.adapters._function import ask
+        from guardrail.adapters._settings import Settings
 
-        return ask(Settings(self), model, question, evidence, in_async)
+        return ask(Settings(self._policy), model, question, evidence, in_async)
 
     def _check(self, answer: str, evidence: EvidenceLike, question: str) -> Steps[Result]:
         if not isinstance(answer, str):
             raise InputError(f"the answer must be a string, not {type(answer).__name__}")
         if len(answer) > MAX_ANSWER_CHARACTERS:
             raise InputError(f"the answer is longer than {MAX_ANSWER_CHARACTERS:,} characters; check it in parts")
-        exchange = Exchange(self, question, evidence)
+        exchange = Exchange(self._policy, question, evidence)
         yield from exchange.fit_evidence()
         yield from exchange.check(Draft([answer]), is_attempt=False)
-        return (yield from exchange.decide())
+        return (yield from exchange.decide()).result
 
     def _relay(self, chunks: object, evidence: EvidenceLike, question: str) -> Relay:
-        from guardrail._relay import TextRelay
-        from guardrail._structured import Shape
+        from guardrail._engine.relay import TextRelay
+        from guardrail._engine.structured import Shape
 
         if self.repairs:
             raise InputError("repairs need a model to call, and stream() has only its text; use ask() or wrap()")
-        run((exchange := Exchange(self, question, evidence)).fit_evidence())
+        run((exchange := Exchange(self._policy, question, evidence)).fit_evidence())
         return TextRelay(exchange, lambda added: chunks, Shape())
-
-
-def _observers(options: Options) -> tuple[Observer, ...]:
-    """The audit log comes last, so that it records a release only when nothing else can stop it."""
-    observers: list[Observer] = []
-    if options.record is not None:
-        from guardrail.evaluation._recorder import TrafficRecorder
-
-        observers.append(TrafficRecorder(options.record))
-    if options.audit is not None:
-        from guardrail.audit._observer import AuditObserver
-
-        observers.append(AuditObserver(options))
-    return tuple(observers)

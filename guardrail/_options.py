@@ -6,27 +6,26 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from types import MappingProxyType
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
-from guardrail._chain import Validator, check_interface, rules_of
-from guardrail._errors import InputError, no_such
-from guardrail._result import REFUSAL, Result
-from guardrail._rules import RULES
-from guardrail.profiles import PROFILE_NAMES
+from guardrail._engine.chain import Validator, check_interface, rules_of
+from guardrail._engine.policy import OnBlock
+from guardrail._io.files import Path
+from guardrail._types.claims import Level
+from guardrail._types.errors import InputError, no_such
+from guardrail._types.result import REFUSAL
+from guardrail._types.rules import RULES
 
-Coverage: TypeAlias = Literal["sentence", "paragraph", "answer"]
-OnBlock: TypeAlias = Literal["refuse", "raise", "strip"] | Callable[[Result], Any]
+if TYPE_CHECKING:
+    from guardrail.support._study import Scorer
+
+PROFILE_NAMES = ("answer", "review", "report")
+
+Coverage: TypeAlias = Literal["sentence", "verified", "paragraph", "answer"]
 Release: TypeAlias = Literal["sentence", "answer"]
-Level: TypeAlias = Literal["error", "warning", "off"]
-Path: TypeAlias = str | os.PathLike[str]
 
 
-class Scorer(Protocol):
-    def score(self, claim: str, evidence: Sequence[str]) -> float:
-        """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
-
-
-Support: TypeAlias = Literal["lexical", "nli", "off"] | Scorer | None
+Support: TypeAlias = "Literal['lexical', 'nli', 'off'] | Scorer | None"
 
 
 class OptionValues(TypedDict, total=False):
@@ -57,7 +56,7 @@ class Options:
     profile: str = "answer"
     """What the model writes: `"answer"`, `"review"` or `"report"`."""
     coverage: Coverage = "sentence"
-    """How far a citation reaches: its own claim, its paragraph or list, or the whole answer."""
+    """Each claim cites; or one that does not is verified, and its marker attached; or a marker reaches further."""
     on_block: OnBlock = "refuse"
     """Release the refusal, raise `Blocked`, strip what failed, or call a function for the text to release."""
     repairs: int = 0
@@ -93,7 +92,7 @@ class Options:
 
     def __post_init__(self) -> None:
         _choose("profile", self.profile, PROFILE_NAMES)
-        _choose("coverage", self.coverage, ("sentence", "paragraph", "answer"))
+        _choose("coverage", self.coverage, ("sentence", "verified", "paragraph", "answer"))
         _choose("release", self.release, ("sentence", "answer"))
         if not callable(self.on_block):
             _choose("on_block", self.on_block, ("refuse", "raise", "strip"))

@@ -5,7 +5,8 @@ import pytest
 import tiktoken
 import tiktoken.load
 
-from guardrail import Guard, _budget
+from guardrail import Guard
+from guardrail._engine import budget as _budget
 
 EVIDENCE = dict.fromkeys(("first", "second", "third"), "the shop is open " * 20)
 

@@ -4,7 +4,6 @@ import json
 import random
 from itertools import product
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -78,56 +77,6 @@ def test_adding_an_uncited_fact_or_an_unknown_id_always_blocks(case, fact, layou
         .status
         == "blocked"
     )
-
-
-plain_words = st.lists(
-    st.sampled_from(
-        [
-            "The",
-            "The documents do not say",
-            "Source",
-            "Sure",
-            "shop",
-            "isn't",
-            "$5",
-            "$5.5 a",
-            "3.5",
-            "1,2",
-            "é",
-            "-",
-            "no",
-            "rows",
-            "U",
-            "citeturn0news1",
-            "“no fee at all”",
-            "(Source)",
-            "Source:",
-            "References",
-            "(30)",
-            "a/b",
-            "//",
-            "mailto:",
-            "9:30",
-            "&",
-            "**",
-            "“",
-            "”",
-        ]
-    ),
-    min_size=1,
-    max_size=4,
-).map(" ".join)
-plain_sentences = st.builds(
-    "{}{}.".format, plain_words, st.sampled_from([" [1]", "[1]", " [1][doc_2]", " [9]", " [1-1]", " [sic]", ""])
-)
-
-
-@settings(max_examples=500)
-@given(st.lists(plain_sentences | plain_sentences | st.sampled_from(PIECES), max_size=6).map(" ".join))
-def test_the_short_cut_reads_what_the_full_reader_does(text):
-    with mock.patch("guardrail.parsing._markdown.read_simple", return_value=[]):
-        expected = Guard().check(text, EVIDENCE)
-    assert Guard().check(text, EVIDENCE) == expected
 
 
 @pytest.mark.parametrize("text", json.loads(Path(__file__).with_name("fuzz_findings.json").read_text(encoding="utf-8")))

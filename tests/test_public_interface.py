@@ -12,7 +12,7 @@ from pathlib import Path
 
 import typer
 
-from guardrail._rules import RULES
+from guardrail._types.rules import RULES
 from guardrail.cli._app import build_app
 
 MODULES = ["", ".audit", ".evaluation", ".langchain", ".legal", ".loading", ".sources", ".support"]

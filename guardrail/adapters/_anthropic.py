@@ -8,12 +8,13 @@ from typing import Any
 
 from anthropic import types
 
-from guardrail._evidence import EvidenceLike, read_evidence
-from guardrail._exchange import Draft
-from guardrail._prompt import Message, with_evidence, with_instructions
-from guardrail._relay import Relay
-from guardrail._result import Result
-from guardrail._steps import is_async
+from guardrail._engine.action import Release
+from guardrail._engine.draft import Draft
+from guardrail._engine.prompt import Message, with_evidence, with_instructions
+from guardrail._engine.relay import Relay
+from guardrail._engine.steps import is_async
+from guardrail._types.claims import Span
+from guardrail._types.evidence import EvidenceLike, read_evidence
 from guardrail.adapters._anthropic_citations import NativeCitations
 from guardrail.adapters._anthropic_stream import MessagesRelay
 from guardrail.adapters._proxy import Proxy, Routes
@@ -29,6 +30,9 @@ class MessagesApi(Api):
     def citations(self) -> NativeCitations:
         return NativeCitations(self.conversation)
 
+    def carriers(self, text: str) -> Sequence[Span]:
+        return self.citations.spans_in(text)
+
     def asks_for_json(self) -> bool:
         return bool((self.request.get("output_config") or {}).get("format"))
 
@@ -38,8 +42,7 @@ class MessagesApi(Api):
         return self.citations.join(read_evidence(() if evidence is None else evidence))
 
     def grounded(self, added: list[Message]) -> Request:
-        self.exchange.present = self.citations.unmarked
-        system = with_instructions(self.request.get("system"), self.guard, offers_tools=self.offers_tools)
+        system = with_instructions(self.request.get("system"), self.exchange.prompt, offers_tools=self.offers_tools)
         unsent = [item for name, item in self.exchange.evidence.items() if name not in self.citations.added]
         return {**self.request, "system": system, "messages": with_evidence(self.conversation, unsent) + added}
 
@@ -52,7 +55,7 @@ class MessagesApi(Api):
             if block.type == "text"
         )
         calls = [(block.name, block.input) for block in reply.content if block.type == "tool_use"]
-        return [self.shape.read([text or (self.guard.refusal if reply.stop_reason == "refusal" else "")], calls)]
+        return [self.shape.read([text or (self.exchange.refusal if reply.stop_reason == "refusal" else "")], calls)]
 
     def blank_reply(self) -> Any:
         return types.Message.construct(
@@ -73,18 +76,18 @@ class MessagesApi(Api):
             return without_extras(blanked) if self.offers_tools else None
         return block if block.type.endswith(("tool_use", "tool_result", "container_upload")) else None
 
-    def write(self, reply: Any, verdicts: Sequence[tuple[Draft, Result]]) -> None:
-        [(draft, result)] = verdicts
+    def write(self, reply: Any, releases: Sequence[Release]) -> None:
+        [(result, released, _, withholds_tool_calls)] = releases
         is_blocked = result.status == "blocked"
         blocks = [without_extras(b) if b.type == "text" else self.carried(b) for b in reply.content]
-        blocks = [b for b in blocks if b and not (is_blocked and draft.is_structured and b.type == "tool_use")]
+        blocks = [b for b in blocks if b and not (withholds_tool_calls and b.type == "tool_use")]
         written = "".join(block.text for block in blocks if block.type == "text")
-        if draft.is_replaced_in(result) and written != result.answer:
+        if released is not None and written != result.answer:
             place = next((n for n, block in enumerate(blocks) if block.type in ("text", "tool_use")), len(blocks))
             blocks = [block for block in blocks if block.type != "text"]
             blocks[place:place] = [
                 types.TextBlock.construct(type="text", text=text, citations=citations or None)
-                for text, citations in self.citations.split(self.exchange.released_with_markers)
+                for text, citations in self.citations.split(released)
             ]
         without_extras(reply).content = blocks
         if is_blocked:

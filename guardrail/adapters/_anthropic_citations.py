@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from guardrail._evidence import Evidence
-from guardrail._result import REFUSAL
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
+from guardrail._types.evidence import Evidence
+from guardrail._types.result import REFUSAL
 from guardrail.parsing._markdown import MarkdownReader
 from guardrail.parsing._markers import MarkerReader
-from guardrail.parsing._patterns import pattern
+from guardrail.parsing._stock import StockSentences
 
 _MARKER = pattern(r"⟦[^⟦⟧]*†\d+⟧")
 
@@ -48,7 +50,7 @@ class NativeCitations:
         if not citations:
             return text
         markers = "".join(self._marker(citation, evidence) for citation in citations)
-        segments = MarkdownReader(MarkerReader({}), REFUSAL).feed(text, is_final=True)
+        segments = MarkdownReader(MarkerReader({}), StockSentences(REFUSAL)).feed(text, is_final=True)
         ends = [segment.claim.span[1] for segment in segments if segment.role != "structure"] or [len(text.rstrip())]
         return markers.join(text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
 
@@ -70,8 +72,8 @@ class NativeCitations:
         if position < len(text):
             yield text[position:], []
 
-    def unmarked(self, text: str) -> str:
-        return "".join(stretch for stretch, _ in self.split(text))
+    def spans_in(self, text: str) -> list[Span]:
+        return [match.span() for match in _MARKER.finditer(text) if match[0] in self._by_marker]
 
     def _marker(self, citation: Any, evidence: Mapping[str, Evidence]) -> str:
         marker = f"⟦{self._name(citation, evidence)}†{len(self._by_marker)}⟧"

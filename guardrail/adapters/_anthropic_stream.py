@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from anthropic import types
 
-from guardrail._prompt import Message
-from guardrail._relay import Relay
-from guardrail._steps import Emit, Steps
+from guardrail._engine.prompt import Message
+from guardrail._engine.relay import Relay
+from guardrail._engine.steps import Emit, Steps
+from guardrail._types.claims import Span
 from guardrail.adapters._sdk import UNREADABLE, total_usage, usage_of, without_extras
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ class MessagesRelay(Relay):
         self.awaits_tool_calls = api.offers_tools
         self._api = api
         self._usages: list[Any] = []
+
+    def carriers(self, text: str) -> Sequence[Span]:
+        return self._api.carriers(text)
 
     def begin(self) -> None:
         self._usage: Any = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from guardrail._errors import GuardrailError, InputError
+from guardrail._types.errors import GuardrailError, InputError
 
 
 class ModelUnreachable(GuardrailError):

@@ -7,16 +7,17 @@ from functools import partial
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import Any
 
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._exchange import Draft, Exchange
-from guardrail._prompt import Message, as_messages, ground, question_in
-from guardrail._relay import TextRelay
-from guardrail._replies import attach
-from guardrail._result import Result
-from guardrail._steps import Call, Steps, arun, is_async, run
-from guardrail._streams import AsyncStream, Stream
-from guardrail._structured import Shape
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message, as_messages, ground, question_in
+from guardrail._engine.relay import TextRelay
+from guardrail._engine.replies import attach
+from guardrail._engine.steps import Call, Steps, arun, is_async, run
+from guardrail._engine.streams import AsyncStream, Stream
+from guardrail._engine.structured import Shape
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike
+from guardrail._types.result import Result
 from guardrail.adapters._settings import Settings
 
 
@@ -39,7 +40,7 @@ def ask(
 
     if not exchange.lacks_evidence:
         yield from exchange.converse(send)
-    return (yield from exchange.decide())
+    return (yield from exchange.decide()).result
 
 
 def wrap_function(model: Callable[..., Any], settings: Settings) -> Callable[..., Any]:
@@ -77,4 +78,4 @@ def _open(
     conversation = as_messages(question)
     name = getattr(model, "model_name", None)
     exchange = yield from settings.open(question_in(conversation), evidence, name, in_async=in_async)
-    return exchange, lambda added: model(ground(conversation, settings.guard, exchange.evidence.values()) + added)
+    return exchange, lambda added: model(ground(conversation, exchange.prompt, exchange.evidence.values()) + added)

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from guardrail._errors import Blocked, InputError
-from guardrail._exchange import Draft, Exchange
-from guardrail._prompt import Message, ground, question_in
-from guardrail._replies import attach
-from guardrail._steps import Call, Steps, arun, run
-from guardrail._streams import AsyncStream, Stream
-from guardrail._structured import Shape
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message, ground, question_in
+from guardrail._engine.replies import attach
+from guardrail._engine.steps import Call, Steps, arun, run
+from guardrail._engine.streams import AsyncStream, Stream
+from guardrail._engine.structured import Shape
+from guardrail._types.errors import InputError
+from guardrail._types.result import Blocked
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._langchain_quiet import quiet_config, quiet_stream, quietly, unobserved
 from guardrail.adapters._langchain_stream import ChunkRelay
@@ -44,7 +46,7 @@ class GuardedRunnable(Runnable[Any, Any]):
         self._settings = settings
         self._is_structured = is_structured or _ends_in_parser(model)
         self._shape = Shape.of(
-            settings.guard, settings.prose_fields, self._is_structured or bool(_bound(model, "response_format"))
+            settings.policy, settings.prose_fields, self._is_structured or bool(_bound(model, "response_format"))
         )
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> GuardedRunnable:
@@ -111,10 +113,12 @@ class GuardedRunnable(Runnable[Any, Any]):
         name, evidence = getattr(self._model, "model_name", None), options.pop("evidence", evidence)
         exchange = yield from settings.open(question_in(conversation), evidence, name, in_async=in_async, config=config)
         offers_tools = bool(options.get("tools") or _bound(self._model, "tools"))
-        shape = Shape.of(settings.guard, settings.prose_fields, True) if options.get("response_format") else self._shape
+        shape = (
+            Shape.of(settings.policy, settings.prose_fields, True) if options.get("response_format") else self._shape
+        )
         messages = ground(
             conversation,
-            settings.guard,
+            exchange.prompt,
             exchange.evidence.values(),
             offers_tools=offers_tools,
             wants_example=not shape.is_json,
@@ -135,26 +139,26 @@ class GuardedRunnable(Runnable[Any, Any]):
                 output = yield Call(partial(start, added), blocking=False)
             except Exception as error:
                 return lc.unparsable(error)
-            return self._read(output, shape)
+            return self._read(output, shape, exchange.refusal)
 
         drafts = (yield from exchange.converse(send)) if offers_tools or not exchange.lacks_evidence else []
-        result = yield from exchange.decide()
+        release = yield from exchange.decide()
+        result = release.result
         output = drafts[-1].reply if drafts else None
         if not self._is_structured and isinstance(output, BaseMessage | str | None):
-            return lc.checked_message(drafts, result)
+            return lc.checked_message(drafts, release)
         if output is None or result.status == "blocked":
             raise Blocked(result)
         return attach(CheckedDict(output) if isinstance(output, dict) else output, result)
 
-    def _read(self, output: Any, shape: Shape) -> Draft:
-        guard = self._settings.guard
+    def _read(self, output: Any, shape: Shape, refusal: str) -> Draft:
         if isinstance(output, BaseMessage):
-            return lc.read_message(output, shape, guard.refusal)
+            return lc.read_message(output, shape, refusal)
         if isinstance(output, str):
             return shape.read([output])
         if isinstance(output, dict) and isinstance(output.get("raw"), BaseMessage):
             raise InputError("include_raw would return the unchecked message; use result_of(output) instead")
-        draft = Shape.of(guard, self._settings.prose_fields, True).read(
+        draft = Shape.of(self._settings.policy, self._settings.prose_fields, True).read(
             [lc.as_json(output)] if output is not None else []
         )
         draft.reply = output

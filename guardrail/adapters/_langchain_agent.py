@@ -7,31 +7,26 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import Any, Unpack
+from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, AnyMessage, SystemMessage, ToolMessage, convert_to_messages
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence, read_item
-from guardrail._exchange import Draft, Exchange
-from guardrail._guard import Guard
-from guardrail._options import OptionValues
-from guardrail._prompt import Message, render_item, with_instructions
-from guardrail._steps import Call, Steps, arun, run
-from guardrail._structured import Shape
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message, render_item, with_instructions
+from guardrail._engine.steps import Call, Steps, arun, run
+from guardrail._engine.structured import Shape
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence, read_item
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._langchain_quiet import quiet_config, unobserved
+from guardrail.adapters._settings import Settings
 
 
-class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Checks each of an agent's model replies. Put it last in `middleware`, so that no other sees a draft."""
-
-    def __init__(
-        self, guard: Guard | None = None, *, prose_fields: Sequence[str] | None = None, **options: Unpack[OptionValues]
-    ) -> None:
-        self._guard = (guard or Guard())._with(options)
-        self._prose_fields = prose_fields
+class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
+    def __init__(self, _settings: Settings) -> None:
+        self._settings = _settings
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -46,13 +41,13 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
             return await arun(self._call(request, handler))
 
     def _call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Steps[ModelResponse[Any]]:
-        guard = self._guard
-        shape = Shape.of(guard, self._prose_fields, request.response_format is not None)
+        policy = self._settings.policy
+        shape = Shape.of(policy, self._settings.prose_fields, request.response_format is not None)
         results = _tool_evidence(request.messages)
         question = next((str(message.text) for message in reversed(request.messages) if message.type == "human"), "")
         # The newest results rank first, so that a token budget drops the oldest.
         evidence = [item for items in reversed(results.values()) for item in items]
-        exchange = Exchange(guard, question, evidence, getattr(request.model, "model_name", None))
+        exchange = Exchange(policy, question, evidence, getattr(request.model, "model_name", None))
         yield from exchange.fit_evidence()
         grounded = _grounded(request, results, exchange)
         responses: list[ModelResponse[Any]] = []
@@ -67,16 +62,16 @@ class GuardrailMiddleware(AgentMiddleware[Any, Any, Any]):
                 (message for message in responses[-1].result if isinstance(message, AIMessage)), AIMessage("")
             )
             draft = lc.read_message(
-                message, replace(shape, is_json=shape.is_json and not message.tool_calls), guard.refusal
+                message, replace(shape, is_json=shape.is_json and not message.tool_calls), exchange.refusal
             )
-            if responses[-1].structured_response is not None and not draft.is_structured and guard._profile.is_prose:
+            if responses[-1].structured_response is not None and not draft.is_structured and policy.profile.is_prose:
                 draft.fault, draft.is_structured = "the structured output has none of the prose fields", True
             return draft
 
         drafts = (yield from exchange.converse(send)) if request.tools or not exchange.lacks_evidence else []
-        result = yield from exchange.decide()
-        message = lc.checked_message(drafts, result)
-        if not drafts or result.status == "blocked":
+        release = yield from exchange.decide()
+        message = lc.checked_message(drafts, release)
+        if not drafts or release.result.status == "blocked":
             return ModelResponse([message])
         replies = [reply for reply in responses[-1].result if isinstance(reply, ToolMessage)]
         return ModelResponse([message, *replies], responses[-1].structured_response)
@@ -89,7 +84,7 @@ def _grounded(request: ModelRequest[Any], results: dict[int, list[Evidence]], ex
         shown = "\n".join(render_item(item) for item in items if item.id in exchange.evidence)
         messages[index] = messages[index].model_copy(update={"content": shown or "(no results)"})
     own = request.system_message.content if request.system_message else ""
-    content = with_instructions(own, exchange.guard, offers_tools=True)
+    content = with_instructions(own, exchange.prompt, offers_tools=True)
     return request.override(messages=messages, system_message=SystemMessage(content))
 
 

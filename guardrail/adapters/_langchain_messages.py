@@ -14,12 +14,13 @@ from langchain_core.messages.ai import add_usage
 from langchain_core.prompt_values import PromptValue
 from pydantic import BaseModel, ValidationError
 
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._exchange import Draft
-from guardrail._replies import attach
-from guardrail._result import Result, Usage
-from guardrail._structured import Shape
+from guardrail._engine.action import Release
+from guardrail._engine.draft import Draft
+from guardrail._engine.replies import attach
+from guardrail._engine.structured import Shape
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike
+from guardrail._types.result import Result, Usage
 
 M = TypeVar("M", bound=AIMessage)
 
@@ -61,13 +62,13 @@ def stamped(message: M, metadata: dict[str, Any], result: Result) -> M:
     return attach(message, result)
 
 
-def checked_message(drafts: Sequence[Draft], result: Result) -> AIMessage:
+def checked_message(drafts: Sequence[Draft], release: Release) -> AIMessage:
     """A new message with what was released, and the usage of every attempt."""
     draft = drafts[-1] if drafts else Draft([])
     original = draft.reply if isinstance(draft.reply, AIMessage) else AIMessage("")
-    keeps_calls = not (draft.is_structured and result.status == "blocked")
+    result, keeps_calls = release.result, not release.withholds_tool_calls
     message = AIMessage(
-        result.answer if draft.is_replaced_in(result) or not draft.is_structured else str(original.text),
+        result.answer if release.text is not None or not draft.is_structured else str(original.text),
         id=original.id,
         name=original.name,
         tool_calls=original.tool_calls if keeps_calls else [],

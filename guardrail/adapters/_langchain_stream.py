@@ -7,12 +7,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessageChunk, BaseMessage
 
-from guardrail._errors import InputError
-from guardrail._exchange import Exchange
-from guardrail._prompt import Message
-from guardrail._relay import Relay
-from guardrail._steps import Emit, Steps
-from guardrail._structured import Shape
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message
+from guardrail._engine.relay import Relay
+from guardrail._engine.steps import Emit, Steps
+from guardrail._engine.structured import Shape
+from guardrail._types.errors import InputError
 from guardrail.adapters import _langchain_messages as lc
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")

@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from guardrail._exchange import Draft
-from guardrail._prompt import Message, ground
-from guardrail._relay import Lane, Relay
-from guardrail._result import Result
-from guardrail._steps import Emit, Steps
-from guardrail._structured import ToolCall
+from guardrail._engine.action import Release
+from guardrail._engine.draft import Draft
+from guardrail._engine.prompt import Message, ground
+from guardrail._engine.relay import Lane, Relay
+from guardrail._engine.steps import Emit, Steps
+from guardrail._engine.structured import ToolCall
 from guardrail.adapters._sdk import UNREADABLE, Api, Request, text_of, total_usage, usage_of, without_extras
 
 _SAFE_EXTRAS = ("prompt_filter_results", "content_filter_results", "timings", "provider")
@@ -31,7 +31,7 @@ class ChatApi(Api):
     def grounded(self, added: list[Message]) -> Request:
         messages = ground(
             self.conversation,
-            self.guard,
+            self.exchange.prompt,
             self.exchange.evidence.values(),
             offers_tools=self.offers_tools,
             wants_example=not self.shape.is_json,
@@ -51,7 +51,7 @@ class ChatApi(Api):
         if message.function_call:
             calls.append((message.function_call.name, message.function_call.arguments))
         # The model's own words of refusal are unchecked text too.
-        return self.shape.read([text_of(message.content) or (self.guard.refusal if message.refusal else "")], calls)
+        return self.shape.read([text_of(message.content) or (self.exchange.refusal if message.refusal else "")], calls)
 
     def identity(self) -> dict[str, Any]:
         return {"id": "chatcmpl-guardrail", "created": int(time.time()), "model": self.exchange.model or ""}
@@ -60,11 +60,11 @@ class ChatApi(Api):
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": None}}
         return ChatCompletion.construct(**self.identity(), object="chat.completion", choices=[choice])
 
-    def write(self, reply: Any, verdicts: Sequence[tuple[Draft, Result]]) -> None:
+    def write(self, reply: Any, releases: Sequence[Release]) -> None:
         without_extras(reply, *_SAFE_EXTRAS)
-        for choice, (draft, result) in zip(reply.choices, verdicts, strict=True):
+        for choice, (result, text, _, withholds_tool_calls) in zip(reply.choices, releases, strict=True):
             message = without_extras(without_extras(choice, *_SAFE_EXTRAS).message)
-            if draft.is_replaced_in(result) or message.refusal:
+            if text is not None or message.refusal:
                 message.content, message.annotations = result.answer or None, None
                 message.refusal = result.answer if message.refusal and result.status == "refused" else None
             if message.audio:
@@ -73,7 +73,7 @@ class ChatApi(Api):
                 choice.logprobs = None
             if result.status == "blocked":
                 choice.finish_reason = "content_filter"
-                if draft.is_structured:
+                if withholds_tool_calls:
                     message.tool_calls = message.function_call = None
 
     def parsed(self, reply: Any, parser: Callable[[Any], Any], is_withheld: list[bool]) -> Any:

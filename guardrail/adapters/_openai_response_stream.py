@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from openai.types import responses as types
 
-from guardrail._prompt import Message
-from guardrail._relay import Relay
-from guardrail._steps import Emit, Steps
+from guardrail._engine.prompt import Message
+from guardrail._engine.relay import Relay
+from guardrail._engine.steps import Emit, Steps
 from guardrail.adapters._openai_response_items import awaits_caller, cleaned, is_carried, mark_blocked, text_message
 from guardrail.adapters._sdk import UNREADABLE, total_usage, usage_of, without_extras
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 from openai.types import responses as types
 
-from guardrail._exchange import Draft
-from guardrail._prompt import Message, ground
-from guardrail._relay import Relay
-from guardrail._result import Result
+from guardrail._engine.action import Release
+from guardrail._engine.draft import Draft
+from guardrail._engine.prompt import Message, ground
+from guardrail._engine.relay import Relay
 from guardrail.adapters._openai_response_items import awaits_caller, cleaned, is_carried, mark_blocked, text_message
 from guardrail.adapters._openai_response_stream import ResponsesRelay
 from guardrail.adapters._sdk import Api, Request, text_of, without_extras
@@ -31,7 +31,7 @@ class ResponsesApi(Api):
         is_continued = bool(self.request.get("previous_response_id") or self.request.get("conversation"))
         items = ground(
             self.conversation,
-            self.guard,
+            self.exchange.prompt,
             evidence,
             offers_tools=self.offers_tools,
             wants_example=not (self.shape.is_json or is_continued),
@@ -44,7 +44,9 @@ class ResponsesApi(Api):
             return None
         output: list[Any] = reply.output
         texts = [
-            "".join(text_of(part.text) if part.type == "output_text" else self.guard.refusal for part in item.content)
+            "".join(
+                text_of(part.text) if part.type == "output_text" else self.exchange.refusal for part in item.content
+            )
             for item in output
             if item.type == "message"
         ]
@@ -64,16 +66,14 @@ class ResponsesApi(Api):
             tools=[],
         )
 
-    def write(self, reply: Any, verdicts: Sequence[tuple[Draft, Result]]) -> None:
-        [(draft, result)] = verdicts
+    def write(self, reply: Any, releases: Sequence[Release]) -> None:
+        [(result, text, _, withholds_tool_calls)] = releases
         is_blocked = result.status == "blocked"
         messages = [item for item in reply.output if item.type == "message"]
         output = [cleaned(item) for item in reply.output if item.type == "message" or is_carried(item)]
-        if is_blocked and draft.is_structured:
+        if withholds_tool_calls:
             output = [item for item in output if not awaits_caller(item)]
-        if draft.is_replaced_in(result) or any(
-            part.type != "output_text" for item in messages for part in item.content
-        ):
+        if text is not None or any(part.type != "output_text" for item in messages for part in item.content):
             place = output.index(messages[0]) if messages else len(output)
             output = [item for item in output if item.type != "message"]
             if result.answer:

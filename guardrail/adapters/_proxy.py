@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from guardrail._errors import GuardrailError, InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._replies import attach, results_behind
-from guardrail._steps import Call, Steps, arun, run
+from guardrail._engine.replies import attach, results_behind
+from guardrail._engine.steps import Call, Steps, arun, run
+from guardrail._types.errors import GuardrailError, InputError
+from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters._sdk import Api, Request, guarded_call
 from guardrail.adapters._settings import Settings
 

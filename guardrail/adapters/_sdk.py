@@ -7,16 +7,19 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._exchange import Draft, Exchange
-from guardrail._prompt import Message, as_messages, question_in
-from guardrail._relay import Relay
-from guardrail._replies import attach
-from guardrail._result import Result, Usage
-from guardrail._steps import Call, Steps
-from guardrail._streams import AsyncStream, Stream
-from guardrail._structured import Shape
+from guardrail._engine.action import Release
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message, as_messages, question_in
+from guardrail._engine.relay import Relay
+from guardrail._engine.replies import attach
+from guardrail._engine.steps import Call, Steps
+from guardrail._engine.streams import AsyncStream, Stream
+from guardrail._engine.structured import Shape
+from guardrail._types.claims import Span
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike
+from guardrail._types.result import Usage
 from guardrail.adapters._settings import Settings
 
 T = TypeVar("T")
@@ -41,12 +44,12 @@ class Api(ABC):
             if request.get(name):
                 raise InputError(f"{name}= cannot be guarded; {way_out}")
         self.request = {**request, "tools": list(request["tools"])} if request.get("tools") else request
-        self.guard = settings.guard
+        self.policy = settings.policy
         self.conversation = as_messages(request.get(self.conversation_key) or [])
         self.offers_tools = bool(self.request.get("tools") or request.get("functions"))
         self.choices = request.get("n") or 1
-        self.shape = Shape.of(self.guard, prose_fields or settings.prose_fields, self.asks_for_json())
-        if self.choices > 1 and self.guard.repairs:
+        self.shape = Shape.of(self.policy, prose_fields or settings.prose_fields, self.asks_for_json())
+        if self.choices > 1 and self.policy.repairs:
             raise InputError("repairs mend one draft, and n asks for several; set n=1 or repairs=0")
 
     @classmethod
@@ -60,6 +63,9 @@ class Api(ABC):
     def with_own_evidence(self, evidence: EvidenceLike | None) -> EvidenceLike | None:
         """Add any evidence that the request itself carries."""
         return evidence
+
+    def carriers(self, text: str) -> Sequence[Span]:
+        return ()
 
     @abstractmethod
     def asks_for_json(self) -> bool: ...
@@ -77,7 +83,7 @@ class Api(ABC):
         """A reply of the SDK's type, to hold the refusal where the model gave none."""
 
     @abstractmethod
-    def write(self, reply: Any, verdicts: Sequence[tuple[Draft, Result]]) -> None:
+    def write(self, reply: Any, releases: Sequence[Release]) -> None:
         """Remove from the reply all that was not released."""
 
     @abstractmethod
@@ -107,18 +113,14 @@ def guarded_call(
 
     if api.request.get("stream"):
         return (yield from (AsyncStream if in_async else Stream).opened(api.relay(start), calls_model=calls_model))
-    reply, drafts, exchanges = (
-        (yield from _converse(api, start)) if calls_model else (None, [Draft([])], [api.exchange])
-    )
-    results = []
+    reply, _, exchanges = (yield from _converse(api, start)) if calls_model else (None, [Draft([])], [api.exchange])
+    releases = []
     for exchange in exchanges:
-        results.append((yield from exchange.decide()))
-    verdicts = list(zip(drafts, results, strict=True))
-    api.write(reply := reply or api.blank_reply(), verdicts)
+        releases.append((yield from exchange.decide(carriers=api.carriers)))
+    results = [release.result for release in releases]
+    api.write(reply := reply or api.blank_reply(), releases)
     if parser:
-        is_withheld = [
-            result.status in ("blocked", "refused") and draft.is_replaced_in(result) for draft, result in verdicts
-        ]
+        is_withheld = [release.is_stand_in for release in releases]
         reply = api.parsed(reply, parser, is_withheld)
     for choice, result in zip(getattr(reply, "choices", ()), results, strict=False):
         attach(choice, result)

@@ -5,20 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from guardrail._errors import InputError
-from guardrail._evidence import EvidenceLike
-from guardrail._exchange import Exchange
-from guardrail._steps import Call, Steps, is_async
-
-if TYPE_CHECKING:
-    from guardrail._guard import Guard
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.policy import Policy
+from guardrail._engine.steps import Call, Steps, is_async
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import EvidenceLike
 
 
 @dataclass(frozen=True)
 class Settings:
-    guard: Guard
+    policy: Policy
     retriever: Any = None
     prose_fields: Sequence[str] | None = None
 
@@ -34,10 +32,10 @@ class Settings:
             evidence = yield self._retrieval(question, in_async, config)
             if evidence is None:
                 raise InputError("the retriever returned None; return a list of evidence, which may be empty")
-        if evidence is None and self.guard._profile.needs_evidence:
+        if evidence is None and self.policy.profile.needs_evidence:
             raise InputError("this call has no evidence; pass evidence=[…], or give wrap() a retriever")
         name = model if isinstance(model, str) else None
-        exchange = Exchange(self.guard, question, () if evidence is None else evidence, name)
+        exchange = Exchange(self.policy, question, () if evidence is None else evidence, name)
         yield from exchange.fit_evidence()
         return exchange
 

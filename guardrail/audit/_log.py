@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 
-from guardrail._errors import GuardrailError
+from guardrail._types.errors import GuardrailError
 from guardrail.audit._hashes import Link, Record, chained, could_be_torn, is_record, parse_line
 
 _BLOCK = 16_384

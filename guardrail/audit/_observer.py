@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from guardrail._errors import GuardrailError, InputError
-from guardrail._exchange import Decision
-from guardrail._options import Options
-from guardrail._steps import is_async
+from guardrail._engine.policy import Decision
+from guardrail._engine.steps import is_async
+from guardrail._io.files import Path
+from guardrail._types.errors import GuardrailError, InputError
 from guardrail.audit._hashes import Link, Record, chained
 from guardrail.audit._log import append
 from guardrail.audit._policy import policy_hash
@@ -18,19 +18,20 @@ from guardrail.audit._records import records_of
 
 
 class AuditObserver:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, destination: Path | Callable[[Record], Any], has_text: bool, options: Mapping[str, Any]) -> None:
         self._policy_hash = policy_hash(options)
+        self._has_text = has_text
         self._write: Callable[[list[Record]], Awaitable[None] | None]
-        if callable(options.audit):
-            self._write = _FunctionLog(options.audit).append
-        elif not options.audit:
+        if callable(destination):
+            self._write = _FunctionLog(destination).append
+        elif not destination:
             raise InputError("audit must be a path that is not empty, or a function")
         else:
-            path = os.path.abspath(options.audit)
+            path = os.path.abspath(destination)
             self._write = lambda records: append(path, records)
 
     def __call__(self, decision: Decision) -> Awaitable[None] | None:
-        return self._write(records_of(decision, self._policy_hash))
+        return self._write(records_of(decision, self._policy_hash, self._has_text))
 
 
 class _FunctionLog:

@@ -7,19 +7,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from functools import partial
+from typing import Any
 
-from guardrail import __version__
-from guardrail._options import Options
-from guardrail._resources import prompt_text
+from guardrail._io.resources import prompt_text
+from guardrail._types.version import __version__
 from guardrail.audit._hashes import digest
 
 _LOGGING = ("audit", "audit_text", "record")
 _MAX_DEPTH = 6
 
 
-def policy_hash(options: Options) -> str:
-    values = {name: value for name, value in options._values().items() if name not in _LOGGING}
-    values["prompt"] = options.prompt or prompt_text(options.profile)
+def policy_hash(options: Mapping[str, Any]) -> str:
+    values = {name: value for name, value in options.items() if name not in _LOGGING}
+    values["prompt"] = options["prompt"] or prompt_text(options["profile"])
     return digest([__version__, _described(values, _MAX_DEPTH)])
 
 

@@ -7,48 +7,48 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from uuid import uuid4
 
-from guardrail._claims import Finding
-from guardrail._exchange import Decision
-from guardrail._rules import summary_of
-from guardrail.audit._citations import Outcome, outcomes_of
+from guardrail._engine.policy import Decision
+from guardrail._types.claims import Finding
+from guardrail._types.rules import summary_of
+from guardrail.audit._citations import CitationOutcome, outcomes_of
 from guardrail.audit._hashes import Record
 
 
-def records_of(decision: Decision, policy_hash: str) -> list[Record]:
+def records_of(decision: Decision, policy_hash: str, has_text: bool) -> list[Record]:
     shared = {"timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "request_id": str(uuid4())}
-    citations = [{"type": "citation", **shared, **fields} for fields in _citations(decision)]
-    return [*citations, {"type": "decision", **shared, "policy_hash": policy_hash, **_decision(decision)}]
+    citations = [{"type": "citation", **shared, **fields} for fields in _citations(decision, has_text)]
+    return [*citations, {"type": "decision", **shared, "policy_hash": policy_hash, **_decision(decision, has_text)}]
 
 
-def _citations(decision: Decision) -> Iterator[Record]:
-    options = decision.options
+def _citations(decision: Decision, has_text: bool) -> Iterator[Record]:
     for attempt, (result, context) in enumerate(decision.checks, 1):
-        for outcome in outcomes_of(result, context, options.profile == "report"):
+        for outcome in outcomes_of(result, context, decision.profile == "report"):
             yield {
                 "attempt": attempt,
-                "citation": outcome.name if options.audit_text else outcome.shown,
+                "citation": outcome.name if has_text else outcome.shown,
                 "validation_result": "PASS" if outcome.is_valid else "FAIL",
                 "source_status": outcome.source_status,
                 "content_match": outcome.content_match,
                 "action": "revision_requested" if attempt < len(decision.checks) else _action(result.status, outcome),
                 "rules": list(outcome.rules),
+                **({"attached": outcome.attached} if outcome.attached else {}),
             }
 
 
-def _action(status: str, outcome: Outcome) -> str:
+def _action(status: str, outcome: CitationOutcome) -> str:
     if status == "blocked":
         return "blocked"
     return "removed" if status in ("trimmed", "refused") and not outcome.is_released else "released"
 
 
-def _decision(decision: Decision) -> Record:
-    result, has_text = decision.result, decision.options.audit_text
+def _decision(decision: Decision, has_text: bool) -> Record:
+    result = decision.result
     revisions = [
         {"attempt": attempt, "findings": _findings([f for f in draft.findings if f.severity == "error"], has_text)}
         for attempt, (draft, _) in enumerate(decision.checks[:-1], 1)
     ]
     return {
-        "profile": decision.options.profile,
+        "profile": decision.profile,
         "model": None if decision.model is None else str(decision.model),
         "status": result.status,
         "action": "blocked" if result.status == "blocked" else "released",

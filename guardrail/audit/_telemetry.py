@@ -6,8 +6,8 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-from guardrail import __version__
-from guardrail._exchange import Decision
+from guardrail._engine.policy import Decision
+from guardrail._types.version import __version__
 
 _EVENT = "gen_ai.evaluation.result"
 
@@ -38,7 +38,7 @@ def _trace(decision: Decision) -> None:
 def _span_attributes(decision: Decision) -> dict[str, Any]:
     result = decision.result
     return {
-        "guardrail.profile": decision.options.profile,
+        "guardrail.profile": decision.profile,
         "guardrail.status": result.status,
         "guardrail.attempts": len(decision.checks),
         "guardrail.claims": len(result.claims),

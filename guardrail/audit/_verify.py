@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from io import BufferedReader, FileIO
 from typing import Literal, NamedTuple
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 from guardrail.audit._hashes import VERSION, Link, Record, could_be_torn, is_intact, is_record, parse_line
 from guardrail.audit._log import locked
 

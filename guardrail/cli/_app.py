@@ -10,8 +10,8 @@ from importlib import import_module
 
 import typer
 
-from guardrail import __version__
-from guardrail._errors import GuardrailError, InputError
+from guardrail._types.errors import GuardrailError, InputError
+from guardrail._types.version import __version__
 from guardrail.adapters._endpoint import ModelUnreachable
 from guardrail.cli._terminal import BAD_INPUT, BLOCKED, UNREACHABLE, complain
 

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from guardrail._errors import Blocked, InputError
+from guardrail._types.errors import InputError
+from guardrail._types.result import Blocked
 from guardrail.adapters._endpoint import Endpoint
 from guardrail.cli._arguments import AsJson, BaseUrl, Config, guard_from
 from guardrail.cli._corpus import read_corpus

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from guardrail._errors import Blocked, InputError
-from guardrail._files import decode, read_text
+from guardrail._io.files import decode, read_text
+from guardrail._types.errors import InputError
+from guardrail._types.result import Blocked
 from guardrail.cli._arguments import AsJson, Config, guard_from
 from guardrail.cli._corpus import read_corpus
 from guardrail.cli._diagnostics import print_verdict
@@ -34,7 +35,7 @@ def command(
     """Check an answer that is already written."""
     given: dict[str, Any] = {"profile": profile, "support": support, "record": record}
     guard = guard_from(config, **{name: value for name, value in given.items() if value})
-    if evidence is None and guard._profile.needs_evidence:
+    if evidence is None and guard._policy.profile.needs_evidence:
         raise InputError(f"the {guard.profile} profile needs evidence; add --evidence PATH")
     if guard.profile == "review" and not question:
         raise InputError("a review is checked against its citation; add --question TEXT")

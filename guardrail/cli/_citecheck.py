@@ -14,8 +14,8 @@ from typing import Annotated
 
 import typer
 
-from guardrail._claims import Finding, Severity
-from guardrail._errors import InputError
+from guardrail._types.claims import Finding, Severity
+from guardrail._types.errors import InputError
 from guardrail.cli._arguments import AsJson, BaseUrl, Config
 from guardrail.cli._diagnostics import print_findings
 from guardrail.cli._terminal import BLOCKED, RELEASED, UNREACHABLE, complain, console, print_json, printable

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence
-from guardrail._files import read_text
+from guardrail._io.files import read_text
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
 
 _DOCUMENTS = (".txt", ".md")
 _CHUNK = 1000

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from rich.cells import cell_len
 from rich.text import Text
 
-from guardrail._claims import Finding
-from guardrail._result import Result
+from guardrail._types.claims import Finding
+from guardrail._types.result import Result
 from guardrail.cli._terminal import console, printable
 
 _BEFORE, _WITHIN, _AFTER = 50, 110, 30

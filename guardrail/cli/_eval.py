@@ -11,8 +11,8 @@ from typing import IO, Annotated
 
 import typer
 
-from guardrail._errors import InputError, no_such
-from guardrail._resources import schema
+from guardrail._io.resources import schema
+from guardrail._types.errors import InputError, no_such
 from guardrail.cli._arguments import AsJson, Config, guard_from
 from guardrail.cli._progress import progress
 from guardrail.cli._terminal import BLOCKED

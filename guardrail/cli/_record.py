@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 from guardrail.adapters._endpoint import Endpoint, ModelUnreachable
 from guardrail.cli._arguments import AsJson, BaseUrl, Config, guard_from
 from guardrail.cli._progress import progress

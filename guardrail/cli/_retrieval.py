@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from guardrail._evidence import Evidence
 from guardrail._guard import Guard
-from guardrail.parsing._patterns import UNSPACED, pattern, word_set
+from guardrail._text.patterns import UNSPACED, pattern, word_set
+from guardrail._types.evidence import Evidence
 
 _STOP_WORDS = word_set("""
     a about am an and any are as at be by can could did do does for from get had has have how i if in is it its long

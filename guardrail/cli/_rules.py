@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from guardrail._errors import no_such
-from guardrail._rules import RULES
+from guardrail._types.errors import no_such
+from guardrail._types.rules import RULES
 from guardrail.cli._arguments import AsJson
 from guardrail.cli._terminal import console, print_json
 from guardrail.legal._catalogue import LINT_RULES

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 
 if TYPE_CHECKING:
     from rich.console import Console

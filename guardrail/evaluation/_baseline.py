@@ -8,10 +8,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from guardrail._errors import InputError
-from guardrail._files import read_text
-from guardrail._options import Path
-from guardrail.evaluation._cases import FORMAT_VERSION, STATUSES
+from guardrail._io.files import Path, read_text
+from guardrail._types.errors import InputError
+from guardrail._types.version import FORMAT_VERSION
+from guardrail.evaluation._cases import STATUSES
 from guardrail.evaluation._outcomes import Outcome
 
 _RANKS = {"blocked": 0, "trimmed": 1, "refused": 2, "neutral": 2, "grounded": 3}

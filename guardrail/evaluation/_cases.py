@@ -11,17 +11,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from guardrail._errors import InputError, no_such
-from guardrail._evidence import Evidence
-from guardrail._options import Path
+from guardrail._io.files import Path
+from guardrail._options import PROFILE_NAMES
+from guardrail._types.errors import InputError, no_such
+from guardrail._types.evidence import Evidence
+from guardrail._types.version import FORMAT_VERSION
 from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
 from guardrail.loading._rows import Row, kind_of, read_rows, without_point
-from guardrail.profiles import PROFILE_NAMES
 
-FORMAT_VERSION = 1
 STATUSES = ("grounded", "refused", "trimmed", "blocked", "neutral")
 
 _EXPECTATIONS = ("status", "rules", "cited_sources")

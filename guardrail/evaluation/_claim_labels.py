@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from guardrail._api import extract_citations
-from guardrail._claims import Claim, Finding, Span
-from guardrail._evidence import Evidence
+from guardrail._types.claims import Claim, Finding, Span
+from guardrail._types.evidence import Evidence
 from guardrail.loading._evidence import as_names
 from guardrail.loading._rows import Row
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from guardrail._chain import Context
-from guardrail._result import Result
+from guardrail._engine.chain import Context
+from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case
 from guardrail.evaluation._claim_labels import Spans
 

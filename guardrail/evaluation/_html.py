@@ -10,8 +10,8 @@ from importlib.resources import files
 from itertools import islice
 from typing import IO
 
-from guardrail._resources import fill
-from guardrail._rules import summary_of
+from guardrail._io.resources import fill
+from guardrail._types.rules import summary_of
 from guardrail.evaluation._details import Detail, script_json
 from guardrail.evaluation._report import Report
 

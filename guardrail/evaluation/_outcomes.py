@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from guardrail._claims import Finding
-from guardrail._result import Result
+from guardrail._types.claims import Finding
+from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case, digest
 from guardrail.evaluation._claim_labels import Spans, count_claims, label_of_answer
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from guardrail._guard import Guard
-    from guardrail._options import Path
+    from guardrail._io.files import Path
     from guardrail.evaluation._cases import Case
 
 
@@ -20,8 +20,8 @@ def suite_tests(*suites: Path, guard: Guard | None = None, baseline: Path | None
     """
     import pytest
 
-    from guardrail._errors import InputError
     from guardrail._guard import Guard
+    from guardrail._types.errors import InputError
     from guardrail.evaluation._baseline import Baseline
     from guardrail.evaluation._cases import read_cases
     from guardrail.evaluation._outcomes import score

@@ -10,17 +10,17 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence
-from guardrail._exchange import Exchange
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.prompt import Message, as_messages, ground
+from guardrail._engine.steps import run
 from guardrail._guard import Guard, Model
-from guardrail._options import Path
-from guardrail._prompt import Message, as_messages, ground
-from guardrail._resources import prompt_text
-from guardrail._steps import run
+from guardrail._io.files import Path
+from guardrail._io.resources import prompt_text
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
+from guardrail.audit._suite_file import append_rows, case_row
 from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, Names, default_id, digest, read_question
 from guardrail.evaluation._replay import guard_for, judge
-from guardrail.evaluation._suite_file import append_rows, case_row
 from guardrail.loading._rows import Row, read_rows
 
 _SECONDS_FOR_CALLS_UNDER_WAY = 5
@@ -80,11 +80,11 @@ def unanswered(questions: Sequence[Question], out: Path, model_name: str) -> lis
 
 def record_answer(question: Question, model: Model, model_name: str, out: Path) -> None:
     case, guard = question
-    exchange = Exchange(guard, case.question, case.evidence)
+    exchange = Exchange(guard._policy, case.question, case.evidence)
     run(exchange.fit_evidence())
     evidence = list(exchange.evidence.values())
-    messages: list[Message] = ground(as_messages(case.question), guard, evidence)
-    answer = guard.refusal if exchange.lacks_evidence else model(messages)
+    messages: list[Message] = ground(as_messages(case.question), exchange.prompt, evidence)
+    answer = exchange.refusal if exchange.lacks_evidence else model(messages)
     row = case_row(
         case.id,
         judge(exchange, answer),

@@ -6,12 +6,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from guardrail._chain import Context
-from guardrail._errors import InputError
-from guardrail._exchange import Draft, Exchange
+from guardrail._engine.chain import Context
+from guardrail._engine.draft import Draft
+from guardrail._engine.exchange import Exchange
+from guardrail._engine.steps import run
 from guardrail._guard import Guard
-from guardrail._result import Result
-from guardrail._steps import run
+from guardrail._types.errors import InputError
+from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case
 
 _THRESHOLDS = ("support_block_below", "support_warn_below")
@@ -46,9 +47,7 @@ def guard_for(case: Case, policy: Mapping[str, Any], **overrides: Any) -> Guard:
 
 
 def judge(exchange: Exchange, answer: str, fault: str | None = None) -> tuple[Result, Context]:
-    """The gate's verdict. The exchange is never decided, so `on_block`, logs and traces do not hear of it."""
-    run(exchange.check(Draft([answer], fault=fault), is_attempt=False))
-    return exchange._checks[-1]
+    return run(exchange.rehearse(Draft([answer], fault=fault)))
 
 
 class Replayer:
@@ -59,7 +58,7 @@ class Replayer:
         self._guards: dict[tuple[str | None, str], Guard] = {}
 
     def replay(self, case: Case) -> tuple[Result, Context]:
-        return judge(Exchange(self._guard(case), case.question, case.evidence), case.answer, case.fault)
+        return judge(Exchange(self._guard(case)._policy, case.question, case.evidence), case.answer, case.fault)
 
     def _guard(self, case: Case) -> Guard:
         if case.options.get("support", self._policy["support"]) == "nli":

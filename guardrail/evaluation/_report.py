@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
+from guardrail._types.version import FORMAT_VERSION
 from guardrail.evaluation._baseline import Baseline, Flip
-from guardrail.evaluation._cases import FORMAT_VERSION
 from guardrail.evaluation._figures import check_thresholds, figures
 from guardrail.evaluation._outcomes import Outcome
 

@@ -15,7 +15,7 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from guardrail._errors import GuardrailError
+from guardrail._types.errors import GuardrailError
 from guardrail.evaluation._cases import CASE_COLUMNS, Names, default_id, read_case, suite_rows
 from guardrail.evaluation._details import Detail, detail_of
 from guardrail.evaluation._outcomes import Outcome, score

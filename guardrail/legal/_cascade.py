@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from guardrail._claims import Finding, Span
+from guardrail._types.claims import Finding, Span
 from guardrail.parsing._review import Edit, apply_edits
 
 T = TypeVar("T")

@@ -1,6 +1,6 @@
 """The cite-checker's rules, as `guardrail rules` explains them. Their levels are set under `[legal.checks]`."""
 
-from guardrail._rules import Rule
+from guardrail._types.rules import Rule
 
 _CHECKS = (
     (

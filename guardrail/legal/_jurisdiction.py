@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from re import Match
 
+from guardrail._text.patterns import pattern
 from guardrail.legal._markup import Styled
-from guardrail.legal._passage import Passage
+from guardrail.legal._passage import CitationText
 from guardrail.legal._tables import squeezed
 from guardrail.legal.checks._signals import SIGNALS
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._review import ReviewError, apply_edits, edits_between
 
 _CURLY = str.maketrans("“”‘’", "\"\"''")
@@ -30,14 +30,14 @@ _INITIALS = pattern(r"(?<=\d)(?: ?\([A-Z]{2,4}\))+")
 _WORD = pattern(r"[^\W\d_][\w’']*+\.?")
 
 
-def check_for(error: ReviewError, passage: Passage) -> str | None:
+def check_for(error: ReviewError, passage: CitationText) -> str | None:
     """Models name their errors freely, so what a fix does counts first, and what it is called second."""
     label = error.fields["error_type"].lower().replace("_", " ")
     named = next((check for check, words in _NAMED.items() if words.search(label)), None)
     return _by_effect(error, passage) or named
 
 
-def _by_effect(error: ReviewError, passage: Passage) -> str | None:
+def _by_effect(error: ReviewError, passage: CitationText) -> str | None:
     fixed = Styled(apply_edits(passage.raw, error.edits))
     old, new = passage.plain, fixed.plain
     if old == new:
@@ -59,7 +59,7 @@ def _by_effect(error: ReviewError, passage: Passage) -> str | None:
     return "abbreviation" if _abbreviates(error.fields["current"], error.fields["correct"]) else None
 
 
-def _by_italics(passage: Passage, fixed: Styled) -> str | None:
+def _by_italics(passage: CitationText, fixed: Styled) -> str | None:
     changed = [index for index in range(len(passage.plain)) if passage.is_italic(index) != fixed.is_italic(index)]
     words = passage.text[changed[0] : changed[-1] + 1][:200] if changed else ""
     return "signal" if _SIGNAL.fullmatch(words[:40]) else "short-form" if _SHORT_FORM.fullmatch(words) else None

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from guardrail._claims import Finding, Severity, Span
-from guardrail._errors import InputError, missing_extra
-from guardrail._limits import MAX_ANSWER_CHARACTERS
+from guardrail._types.claims import Finding, Severity, Span
+from guardrail._types.errors import InputError, missing_extra
+from guardrail._types.limits import MAX_ANSWER_CHARACTERS
 from guardrail.legal._cascade import edits_of, fold, is_fixed, overlapping
-from guardrail.legal._passage import Fault, Passage
-from guardrail.legal._settings import Config, Settings, read_settings
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import Config, LegalSettings, read_settings
 from guardrail.legal.checks._abbreviations import abbreviations
 from guardrail.legal.checks._capitals import parenthetical_capitals
 from guardrail.legal.checks._dockets import judge_initials
@@ -22,7 +22,7 @@ from guardrail.legal.checks._spaces import breaking_spaces
 from guardrail.parsing._review import Edit, apply_edits
 
 _MAX_ROUNDS = 4
-_CHECKS: dict[str, Callable[[Passage, Settings], Iterable[Fault]]] = {
+_CHECKS: dict[str, Callable[[CitationText, LegalSettings], Iterable[Defect]]] = {
     "judge-initials": judge_initials,
     "abbreviation": abbreviations,
     "short-form": short_forms,
@@ -39,7 +39,7 @@ class _Located(NamedTuple):
     span: Span
     rule: str
     severity: Severity
-    fault: Fault
+    fault: Defect
 
 
 def lint(text: str, *, config: Config = None) -> list[Finding]:
@@ -55,22 +55,22 @@ def fix(text: str, *, config: Config = None) -> str:
     return apply_edits(text, edits_of(lint(text, config=config)))
 
 
-def read_passage(text: str) -> Passage:
+def read_passage(text: str) -> CitationText:
     if not isinstance(text, str):
         raise InputError(f"the text must be a string, not {type(text).__name__}")
     if len(text) > MAX_ANSWER_CHARACTERS:
         raise InputError(f"the text is longer than {MAX_ANSWER_CHARACTERS:,} characters; pass one footnote at a time")
-    return Passage(text)
+    return CitationText(text)
 
 
-def find_faults(passage: Passage, settings: Settings) -> list[Finding]:
+def find_faults(passage: CitationText, settings: LegalSettings) -> list[Finding]:
     findings = _check(passage, settings)
     errors = later = [*filter(is_fixed, findings)]
     for _ in range(_MAX_ROUNDS):
         if not later:
             break
         fixed = apply_edits(passage.raw, edits_of(errors))
-        if later := [*filter(is_fixed, _check(Passage(fixed), settings))]:
+        if later := [*filter(is_fixed, _check(CitationText(fixed), settings))]:
             errors = list(fold(errors, fixed, later))
     offered = [*errors, *(finding for finding in findings if finding.fix is not None and not is_fixed(finding))]
     groups = overlapping(offered, lambda finding: finding.span)
@@ -78,7 +78,7 @@ def find_faults(passage: Passage, settings: Settings) -> list[Finding]:
     return sorted([*kept, *(finding for finding in findings if finding.fix is None)], key=lambda finding: finding.span)
 
 
-def _check(passage: Passage, settings: Settings) -> list[Finding]:
+def _check(passage: CitationText, settings: LegalSettings) -> list[Finding]:
     findings, located = [], []
     for rule, check in _CHECKS.items():
         if (level := settings.level(rule)) == "off":
@@ -96,13 +96,13 @@ def _check(passage: Passage, settings: Settings) -> list[Finding]:
     return findings + [_finding(passage, group, settings) for group in groups]
 
 
-def _span(passage: Passage, fault: Fault) -> Span:
+def _span(passage: CitationText, fault: Defect) -> Span:
     edits = fault.edits or []
     start, end = passage.offsets[fault.start], passage.offsets[fault.end - 1] + 1
     return min([start, *(edit.start for edit in edits)]), max([end, *(edit.end for edit in edits)])
 
 
-def _finding(passage: Passage, group: list[_Located], settings: Settings) -> Finding:
+def _finding(passage: CitationText, group: list[_Located], settings: LegalSettings) -> Finding:
     """Fixes that overlap become one, under the rule of the widest."""
     # What is left to a person must not ride along with a fix that is made without asking.
     group = [item for item in group if item.severity == "error"] or group

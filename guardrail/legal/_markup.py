@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 from guardrail.parsing._review import Edit
 
 ITALIC, BOLD, SMALL_CAPS = 1, 2, 4

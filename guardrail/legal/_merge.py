@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from guardrail._claims import Finding, Span
-from guardrail._evidence import Evidence
-from guardrail._result import Result
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Finding, Span
+from guardrail._types.evidence import Evidence
+from guardrail._types.result import Result
 from guardrail.legal._cascade import is_fixed
 from guardrail.legal._jurisdiction import check_for
 from guardrail.legal._markup import Styled
-from guardrail.legal._passage import Passage
+from guardrail.legal._passage import CitationText
 from guardrail.legal._report import Dropped, Entry, edits_for, in_context, span_of
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import pattern
+from guardrail.legal._settings import LegalSettings
 from guardrail.parsing._review import Edit, ReviewError, apply_edits, read_review
 
 _UNSTATED_CONFIDENCE = 0.5
@@ -25,7 +25,7 @@ _FIRST_SENTENCE = pattern(r"(?s).{1,300}?(?:(?<=[a-z]{3})\.(?=\s[A-Z])|\Z)")
 
 
 class Merger:
-    def __init__(self, passage: Passage, settings: Settings, rules: Mapping[str, Evidence]) -> None:
+    def __init__(self, passage: CitationText, settings: LegalSettings, rules: Mapping[str, Evidence]) -> None:
         self.errors: list[Entry] = []
         self.warnings: list[Entry] = []
         self.dropped: list[Dropped] = []

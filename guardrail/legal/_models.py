@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence
+from guardrail._engine.steps import is_async
 from guardrail._guard import Guard
-from guardrail._resources import schema
-from guardrail._result import Result
-from guardrail._steps import is_async
+from guardrail._io.resources import schema
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
+from guardrail._types.result import Result
 from guardrail.adapters._endpoint import Endpoint, ModelUnreachable
 from guardrail.legal._report import ModelCall
-from guardrail.legal._settings import Settings
+from guardrail.legal._settings import LegalSettings
 
 Messages: TypeAlias = list[dict[str, Any]]
 Model: TypeAlias = str | Callable[[Messages], str]
@@ -28,7 +28,7 @@ class Consultant:
     """One model, over a run of citations."""
 
     def __init__(
-        self, role: Literal["primary", "fallback"], model: Model, settings: Settings, base_url: str | None
+        self, role: Literal["primary", "fallback"], model: Model, settings: LegalSettings, base_url: str | None
     ) -> None:
         if not (callable(model) or (isinstance(model, str) and model.strip())) or is_async(model):
             raise InputError(f"the {role} model must be a model's name, or a plain function from messages to text")
@@ -79,7 +79,7 @@ class Consultant:
 class _NamedModel:
     """Asks for structured output until the endpoint rejects that. One call is one request: the SDK does not retry."""
 
-    def __init__(self, name: str, settings: Settings, base_url: str | None) -> None:
+    def __init__(self, name: str, settings: LegalSettings, base_url: str | None) -> None:
         self.model_name = name
         self._endpoint = Endpoint(name, base_url, max_retries=0, timeout=settings.timeout)
         self._limit = settings.max_tokens

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from re import Match
 from typing import NamedTuple
 
-from guardrail._claims import Span
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
 from guardrail.legal._markup import Styled
 from guardrail.parsing._parentheticals import find_parentheticals
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._quotation_marks import find_quotations
 from guardrail.parsing._review import Edit
 
@@ -22,7 +22,7 @@ _BLOCK_QUOTATION = pattern(r"(?m)^ {0,3}>.*")
 _SPACES = pattern(r"[\u00a0\u202f\u2009\t\r]")
 
 
-class Fault(NamedTuple):
+class Defect(NamedTuple):
     start: int
     end: int
     """In the passage's plain text."""
@@ -32,7 +32,7 @@ class Fault(NamedTuple):
     is_doubtful: bool = False
 
 
-class Passage(Styled):
+class CitationText(Styled):
     """Each view has the length of `plain`, so that a match in one is a place in all."""
 
     def __init__(self, raw: str) -> None:
@@ -54,8 +54,8 @@ class Passage(Styled):
     def before(self, index: int, length: int = 40) -> str:
         return self.unquoted[max(0, index - length) : index]
 
-    def rewrite(self, start: int, end: int, text: str, message: str) -> Fault:
-        return Fault(start, end, message, self.replace(start, end, text))
+    def rewrite(self, start: int, end: int, text: str, message: str) -> Defect:
+        return Defect(start, end, message, self.replace(start, end, text))
 
     def lacks_italics(self, start: int, end: int) -> bool:
         return any(not self.is_italic(index) and self.text[index] not in " ,\n" for index in range(start, end))

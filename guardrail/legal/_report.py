@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Literal, TypedDict
 
-from guardrail._claims import Span
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
 from guardrail.legal._settings import Book
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._review import Edit, edits_between
 
 _WORD_BEFORE, _WORD_AFTER = pattern(r"\S{0,30}\s?\Z"), pattern(r"\s?\S{0,30}")

@@ -6,9 +6,9 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import replace
 
-from guardrail._evidence import Evidence
+from guardrail._text.patterns import pattern
+from guardrail._types.evidence import Evidence
 from guardrail.legal._rule_file import RuleFile
-from guardrail.parsing._patterns import pattern
 
 _BUDGET = 8_000
 """Characters of rule text in one prompt."""

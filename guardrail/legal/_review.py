@@ -6,18 +6,18 @@ import json
 from collections.abc import Sequence
 from contextlib import closing
 
-from guardrail._claims import Finding
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence
-from guardrail._resources import prompt_text
+from guardrail._io.resources import prompt_text
+from guardrail._types.claims import Finding
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
 from guardrail.legal._lint import find_faults, read_passage
 from guardrail.legal._merge import Merger
 from guardrail.legal._models import Consultant, Model
-from guardrail.legal._passage import Passage
+from guardrail.legal._passage import CitationText
 from guardrail.legal._report import Entry, ModelCall, Review
 from guardrail.legal._retrieval import RuleIndex
 from guardrail.legal._rule_file import RuleSource, read_rule_file
-from guardrail.legal._settings import Config, Settings, read_settings
+from guardrail.legal._settings import Config, LegalSettings, read_settings
 
 _MAX_LINES_BRIEFED = 40
 
@@ -44,7 +44,12 @@ class Reviewer:
     """Reads the rules and connects to the models once, for any number of footnotes."""
 
     def __init__(
-        self, settings: Settings, model: Model | None, fallback: Model | None, rules: RuleSource, base_url: str | None
+        self,
+        settings: LegalSettings,
+        model: Model | None,
+        fallback: Model | None,
+        rules: RuleSource,
+        base_url: str | None,
     ) -> None:
         if fallback is not None and model is None:
             raise InputError("a fallback model stands in for a primary one; name that too")
@@ -90,13 +95,13 @@ class Reviewer:
             attempts=attempts,
         )
 
-    def _rules_behind(self, findings: Sequence[Finding], passage: Passage) -> list[str]:
+    def _rules_behind(self, findings: Sequence[Finding], passage: CitationText) -> list[str]:
         checks = [finding.rule for finding in findings if finding.rule != "check-failed"]
         checks += ["parenthetical-capital"] * bool(passage.parentheticals)
         return [self._settings.authority(check).evidence_id for check in checks]
 
 
-def _briefing(passage: Passage, errors: Sequence[Entry]) -> str:
+def _briefing(passage: CitationText, errors: Sequence[Entry]) -> str:
     kinds = [
         f"- {_as_data(passage.raw[found.start : min(found.end, found.start + 60)])}: "
         + ("inside a quotation" if found.in_quotation else found.kind)

@@ -7,11 +7,10 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence
-from guardrail._files import read_text
-from guardrail._options import Path
-from guardrail._resources import schema_validator
+from guardrail._io.files import Path, read_text
+from guardrail._io.resources import schema_validator
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
 from guardrail.legal._settings import BOOKS, Authority
 
 RuleSource: TypeAlias = Path | Mapping[str, Any] | None

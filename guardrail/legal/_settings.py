@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from guardrail._errors import InputError, no_such
-from guardrail._options import Level, Path
+from guardrail._io.files import Path
+from guardrail._types.claims import Level
+from guardrail._types.errors import InputError, no_such
 
 Book: TypeAlias = Literal["redbook", "bluebook"]
 Config: TypeAlias = Path | Mapping[str, Any] | None
@@ -42,7 +43,7 @@ _AUTHORITIES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class LegalSettings:
     rules: str | None = None
     page_range_dash: Literal["en-dash", "hyphen"] = "en-dash"
     labels: tuple[str, ...] = ()
@@ -59,9 +60,9 @@ class Settings:
         return next((Authority(book, numbers[book]) for book in BOOKS if book in numbers), _AUTHORITIES[check])
 
 
-def read_settings(config: Config) -> Settings:
+def read_settings(config: Config) -> LegalSettings:
     if config is None:
-        return Settings()
+        return LegalSettings()
     if isinstance(config, Mapping):
         table = _checked(dict(config))
     elif isinstance(config, str | os.PathLike):
@@ -74,11 +75,11 @@ def read_settings(config: Config) -> Settings:
         raise InputError(
             f"config must be the path of a guardrail.toml, or its [legal] table, not {type(config).__name__}"
         )
-    return Settings(**{**table, "labels": tuple(table.get("labels", ()))})
+    return LegalSettings(**{**table, "labels": tuple(table.get("labels", ()))})
 
 
 def _checked(table: dict[str, Any]) -> dict[str, Any]:
-    from guardrail._resources import schema_validator
+    from guardrail._io.resources import schema_validator
 
     for fault in schema_validator("config-legal").iter_errors(table):
         rules: Any = fault.schema

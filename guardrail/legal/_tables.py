@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.patterns import pattern, word_set
 
 _NOT_LETTERS = pattern(r"[\s.’',]")
 _LONG_ORDINAL = pattern(r"(?<!1)([23])[nr]d")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 from guardrail.loading._columns import Columns, plain_name
 
 _LINES_SEARCHED = 100

@@ -8,11 +8,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from guardrail._errors import InputError
-from guardrail._evidence import Evidence, read_evidence, read_item
-from guardrail._files import read_text
-from guardrail._limits import MAX_EVIDENCE_ITEMS
-from guardrail._options import Path
+from guardrail._io.files import Path, read_text
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence, read_evidence, read_item
+from guardrail._types.limits import MAX_EVIDENCE_ITEMS
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._json import Value

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 
 _CHUNK = 1 << 18
 # Files that were joined end to end have a byte-order mark, or an old end-of-file mark, at each seam.

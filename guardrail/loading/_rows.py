@@ -7,9 +7,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
-from guardrail._errors import InputError
-from guardrail._files import open_text
-from guardrail._options import Path
+from guardrail._io.files import Path, open_text
+from guardrail._types.errors import InputError
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._csv import read_table

@@ -6,10 +6,10 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 
-from guardrail._claims import Claim
-from guardrail._evidence import Evidence
-from guardrail.parsing._grammar import is_label, words_of
-from guardrail.parsing._patterns import pattern
+from guardrail._text.grammar import is_label, words_of
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim
+from guardrail._types.evidence import Evidence
 from guardrail.parsing._phrases import SOURCES_HEADING
 
 _HEADING = pattern(rf"[*_\s(]{{0,6}}{SOURCES_HEADING}[*_\s]{{0,6}}(?:[:：][*_\s]{{0,6}}|\Z)", re.I)

@@ -8,8 +8,8 @@ from collections.abc import Collection, Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from guardrail._limits import MAX_IDS_FROM_RANGES, MAX_IDS_IN_RANGE, LimitExceeded
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.limits import MAX_IDS_FROM_RANGES, MAX_IDS_IN_RANGE, LimitExceeded
 
 LABEL = (
     r"(?:(?:source|doc(?:ument)?|passage|evidence|chunk|context)[ _]ids?|sources?|src|ids?|docs?|documents?|passages?"

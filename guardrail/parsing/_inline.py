@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.patterns import pattern, word_set
 from guardrail.parsing._window import Window
 
 QUOTE_OPENERS = "\"'“‘„«»「『"

@@ -6,9 +6,9 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
+from guardrail._text.grammar import AUXILIARIES, has_finite_verb, has_new_figure, has_sure_verb, is_label, words_of
+from guardrail._text.patterns import end_of, pattern, word_set
 from guardrail.parsing import _phrases as phrases
-from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, has_new_figure, has_sure_verb, is_label, words_of
-from guardrail.parsing._patterns import end_of, pattern, word_set
 
 Role: TypeAlias = Literal["claim", "chatter", "gap", "heading", "lead-in", "sources-heading", "source", "structure"]
 

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from guardrail._claims import Span
-from guardrail._limits import MAX_JSON_DEPTH, LimitExceeded
+from guardrail._text.patterns import end_of, pattern
+from guardrail._types.claims import Span
+from guardrail._types.limits import MAX_JSON_DEPTH, LimitExceeded
 from guardrail.parsing._inline import REASONING_TAGS
-from guardrail.parsing._patterns import end_of, pattern
 
 _WRAPPING = pattern(
     rf"(?is)[\s\ufeff]*+(?:<({'|'.join(sorted(REASONING_TAGS))})>.*?</\1>\s*+)?(?P<fence>`{{3,}}+[a-z]{{0,6}}\s*+)?"

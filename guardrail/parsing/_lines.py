@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
-from guardrail.parsing._abbreviations import STARTERS
-from guardrail.parsing._grammar import has_finite_verb, words_of
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.abbreviations import STARTERS
+from guardrail._text.grammar import has_finite_verb, words_of
+from guardrail._text.patterns import pattern, word_set
 from guardrail.parsing._window import Window
 
 BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"

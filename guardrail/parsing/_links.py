@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from guardrail._claims import Span
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
 
 _URL_CHARACTER = r"[^\s<>\"`\[\]()“”【】（），。；、|]"
 BARE_URL = (

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from guardrail._claims import Claim, Span
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._intent import Role
 from guardrail.parsing._lines import (
@@ -20,11 +21,10 @@ from guardrail.parsing._lines import (
 )
 from guardrail.parsing._links import find_links
 from guardrail.parsing._markers import MarkerReader, bare_tokens
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._roles import RoleReader
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence, SentenceReader
-from guardrail.parsing._simple import cited_by, read_simple
+from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Undecided, Window
 
 _BLANK_LINES = pattern(r"[\s>]*")
@@ -35,10 +35,10 @@ _ALWAYS_REREAD = 1200
 
 
 class MarkdownReader:
-    def __init__(self, markers: MarkerReader, refusal: str, offset: int = 0) -> None:
+    def __init__(self, markers: MarkerReader, stock: StockSentences, offset: int = 0) -> None:
         self._markers = markers
         self._sentences = SentenceReader(markers)
-        self._roles = RoleReader(markers, refusal)
+        self._roles = RoleReader(markers, stock)
         self._pieces: list[str] = []
         self._offset = offset
         self._position = self._unsettled = self._reread_at = 0
@@ -57,12 +57,8 @@ class MarkdownReader:
         window = Window("".join(self._pieces), self._offset, is_final)
         segments = []
         try:
-            if self._previous is None and self._position == 0 and window.text[:1] != " ":
-                segments += self._take(read_simple(window, 0, None, self._markers))
             while self._position < len(window.text):
-                segments.append(last := self._read(window))
-                if last.role == "claim" and last.kind == "text" and not self._roles.in_footer:
-                    segments += self._take(read_simple(window, self._position, last, self._markers))
+                segments.append(self._read(window))
         except Undecided:
             pass
         settled = max(0, self._position - _LOOK_BEHIND)
@@ -72,14 +68,6 @@ class MarkdownReader:
         self._position -= settled
         self._reread_at = self._unsettled + self._unsettled // 8 if self._unsettled > _ALWAYS_REREAD else 0
         return segments
-
-    def _take(self, simple: list[Segment]) -> list[Segment]:
-        if simple:
-            last = self._previous = simple[-1]
-            self._position, self._at_start = last.claim.span[1] - self._offset, False
-            self._block, self._group = last.block, last.group
-            self._roles.settle(last, self._opening)
-        return simple
 
     def _read(self, window: Window) -> Segment:
         """Read one segment. State changes only in `_settle`, after everything that can raise `Undecided`."""
@@ -191,7 +179,7 @@ class MarkdownReader:
         return Claim(
             (base, offset + sentence.end),
             text,
-            cited_by(markers),
+            tuple({name: None for marker in markers for name in marker.known}),
             markers=tuple(markers),
             prose=_blank(text, base, hidden),
             quotations=tuple([(offset + start, offset + end) for start, end in sentence.quotations]),

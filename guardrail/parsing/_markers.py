@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from guardrail._claims import Marker
-from guardrail._evidence import Evidence
+from guardrail._text.patterns import pattern, word_set
+from guardrail._types.claims import Marker
+from guardrail._types.evidence import Evidence
 from guardrail.parsing._ids import Ids, Named, is_file_or_url
-from guardrail.parsing._patterns import pattern, word_set
 from guardrail.parsing._window import Window
 
 SQUARE_OPENERS = "[［【〔〖⟦"

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
-from guardrail.parsing._lexicon import PREFIXES, usage_of
-from guardrail.parsing._patterns import end_of, pattern, word_set
+from guardrail._text.lexicon import PREFIXES, usage_of
+from guardrail._text.patterns import end_of, pattern, word_set
 from guardrail.parsing._quotation_marks import MARKUP, find_pairs, find_quotations
 
 Kind: TypeAlias = Literal[

@@ -1,6 +1,6 @@
 """The stock phrases that assert nothing. They match lowercase text without markup or final punctuation."""
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 
 _SUPPLIED = r"(?:provided|given|supplied|available|retrieved|attached|above|cited|shared|relevant|search|source)"
 _DOCUMENTS = (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from guardrail._claims import Span
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
 
 MARKUP = pattern(r"\[/?SC\]|[*_]")
 

@@ -10,11 +10,11 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any, NamedTuple
 
-from guardrail._claims import Claim, Span
-from guardrail._limits import LimitExceeded
-from guardrail._resources import schema_validator
+from guardrail._io.resources import schema_validator
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Span
+from guardrail._types.limits import LimitExceeded
 from guardrail.parsing._json import json_span, load_json, member_spans
-from guardrail.parsing._patterns import pattern
 
 _MAX_ERRORS = 500
 _MAX_PLACES = 50
@@ -43,7 +43,7 @@ class ReviewError:
 
 
 @dataclass(frozen=True)
-class Review:
+class ModelReview:
     span: Span
     fields: dict[str, Any]
     field_spans: dict[str | int, Span]
@@ -51,7 +51,7 @@ class Review:
     """By their spans in the draft."""
 
 
-def read_review(draft: str, citation: str) -> Review:
+def read_review(draft: str, citation: str) -> ModelReview:
     """Raise `ValueError` unless the draft is a review of the right shape."""
     start, end = json_span(draft)
     fields = load_json(draft[start:end])
@@ -68,7 +68,7 @@ def read_review(draft: str, citation: str) -> Review:
         span: _locate(error, citation, changed)
         for (_, span), error in zip(member_spans(draft, field_spans["errors"][0]), fields["errors"], strict=True)
     }
-    return Review((start, end), fields, field_spans, errors)
+    return ModelReview((start, end), fields, field_spans, errors)
 
 
 def claim_of(draft: str, span: Span, error: ReviewError, known: Iterable[str]) -> Claim:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from guardrail._claims import Claim
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim
 from guardrail.parsing._footer import Footer, heading_length
 from guardrail.parsing._intent import IntentReader, Role, may_decline
 from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, ends_in_colon, read_opening
 from guardrail.parsing._markers import MarkerReader
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._phrases import SECTION_NAME
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence
+from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Window
 
 _CONTENT = pattern(r"[^\W_]")
@@ -19,9 +20,9 @@ _DISPLAY_MATHS = pattern(r"(?s)(?:\$\$|\\\[)(?!.*[^\W\d_]{3} [^\W\d_]{2}).*(?:\$
 
 
 class RoleReader:
-    def __init__(self, markers: MarkerReader, refusal: str) -> None:
+    def __init__(self, markers: MarkerReader, stock: StockSentences) -> None:
         self.in_footer = False
-        self._intent = IntentReader(markers.question, refusal)
+        self._intent = IntentReader(markers.question, stock.refusal)
         self._footer = Footer(markers.evidence)
         self._block = Opening("text", 0)
         self._has_asserted = False

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from guardrail._claims import Claim
+from guardrail._types.claims import Claim
 from guardrail.parsing._intent import Role
 
 Kind: TypeAlias = Literal["text", "item", "heading", "row", "header", "rule", "code", "fence", "markup", "reasoning"]
+
+
+class Attachment(NamedTuple):
+    """A marker that the guard adds to a claim."""
+
+    at: int
+    """An offset into the claim's text."""
+    text: str
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -29,6 +38,13 @@ class Segment:
     cover: Segment | None = None
     """The segment whose citations it borrows, and without which it cannot be released."""
     verdict: Literal["passed", "failed"] | None = None
+    attachment: Attachment | None = None
+
+    @property
+    def marked_ids(self) -> Sequence[str]:
+        """The known IDs in its markers, whether the model wrote them or the guard."""
+        claim = self.claim
+        return claim.cited_sources if claim.attached else [name for marker in claim.markers for name in marker.known]
 
     def is_bullet_under(self, item: Segment) -> bool:
         """Models nest bullets under a numbered item without indenting them."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from guardrail._claims import Marker, Span
+from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_following_words
+from guardrail._text.patterns import pattern, word_set
+from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
-from guardrail.parsing._abbreviations import STARTERS, ends_sentence, needs_following_words
 from guardrail.parsing._lines import BREAKS, continues_line, next_line
 from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
-from guardrail.parsing._patterns import pattern, word_set
 from guardrail.parsing._window import Window
 
 # These scripts' stops end a sentence whatever follows.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 
 _LINE_BREAK = pattern(r"[\n\r\x0b\x0c\x85\u2028\u2029]")
 

@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from functools import partial
 
-from guardrail._chain import Validator
-from guardrail.profiles import Profile
-from guardrail.profiles._prose_gate import ProseGate
-from guardrail.validators._citations import EmptySource, UncitedClaim, UnknownId
-from guardrail.validators._links import UnknownLink
-from guardrail.validators._numbers import NumberNotFound
-from guardrail.validators._parentheticals import MisflaggedParenthetical
-from guardrail.validators._quotes import QuoteNotFound
-
-if TYPE_CHECKING:
-    from guardrail._options import Options
-
-PROSE_RULES: tuple[Validator, ...] = (
-    UnknownId(),
-    UncitedClaim(),
-    EmptySource(),
-    QuoteNotFound(),
-    NumberNotFound(),
-    UnknownLink(),
-    MisflaggedParenthetical(),
-)
+from guardrail._engine.chain import Context, Validator
+from guardrail._engine.policy import Profile
+from guardrail._engine.prompt import Prompt
+from guardrail._engine.prose_gate import ProseGate
+from guardrail._io.resources import prompt_text
+from guardrail.parsing._markdown import MarkdownReader
+from guardrail.parsing._markers import MarkerReader
+from guardrail.parsing._segments import Reader
+from guardrail.parsing._stock import StockSentences
+from guardrail.profiles._recipe import Choices, Recipe, prompt_of
+from guardrail.validators._prose import PROSE_RULES
 
 
-def _validators(options: Options) -> tuple[Validator, ...]:
-    if options.support in (None, "off"):
-        return PROSE_RULES
+def build(choices: Choices) -> Recipe:
+    prompt, gate = partial(_prompt, choices.prompt), partial(ProseGate, _reader)
+    profile = Profile("answer", prompt, gate, refuses_without_evidence=True)
+    if choices.support in (None, "off"):
+        return Recipe(profile, PROSE_RULES)
     from guardrail.support._validator import support_validator
 
-    return (*PROSE_RULES, support_validator(options))
+    support: Validator = support_validator(choices.support, choices.support_block_below, choices.support_warn_below)
+    return Recipe(profile, (*PROSE_RULES, support), support)
 
 
-PROFILE = Profile("answer", ProseGate, _validators, refuses_without_evidence=True)
+def _prompt(own: str | None, slots: Mapping[str, str]) -> Prompt:
+    example = [
+        {"role": "user", "content": prompt_text("answer-example-question")},
+        {"role": "assistant", "content": prompt_text("answer-example-reply")},
+    ]
+    return prompt_of("answer", own, slots, example)
+
+
+def _reader(context: Context, stock: StockSentences, offset: int) -> Reader:
+    return MarkdownReader(MarkerReader(context.supplied, context.question, context._dropped), stock, offset)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING
+from functools import partial
 
-from guardrail._chain import Validator
-from guardrail._gate import Contents
-from guardrail._result import Status
+from guardrail._engine.chain import Context, Validator
+from guardrail._engine.gate import Contents
+from guardrail._engine.policy import Profile
+from guardrail._engine.prompt import Prompt
+from guardrail._engine.prose_gate import ProseGate
+from guardrail._engine.verdict import Substance
 from guardrail.parsing._segments import Reader
-from guardrail.profiles import Profile
-from guardrail.profiles._answer import PROSE_RULES
-from guardrail.profiles._prose_gate import ProseGate
+from guardrail.parsing._stock import StockSentences
+from guardrail.profiles._recipe import Choices, Recipe, prompt_of
 from guardrail.profiles._report_content import ContentOnly, StatedStatus
 from guardrail.profiles._report_markers import ReportMarkers
 from guardrail.profiles._report_reader import ReportReader
@@ -20,29 +23,21 @@ from guardrail.sources._interface import Found, SourceUnavailable
 from guardrail.sources._lookups import Lookups
 from guardrail.sources._registry import read_sources, type_names
 from guardrail.sources._validator import LiveSources, TypedCitations, differs
-
-if TYPE_CHECKING:
-    from guardrail._options import Options
+from guardrail.validators._prose import PROSE_RULES
 
 
 class ReportGate(ProseGate):
-    def _open_reader(self, offset: int) -> Reader:
-        options, context = self._options, self.context
-        markers = ReportMarkers(self._supplied, context.question, context._dropped, type_names(options.sources))
-        typed = context.once(TypedCitations)
-        return ReportReader(markers, typed, options.refusal, options.exempt_sections, offset)
-
-    def _composed_status(self, has_tool_calls: bool) -> Status:
+    def _substance(self, has_tool_calls: bool) -> Substance:
         """A plan of test cases and exempt sections asserts nothing, but is not empty, even with code in it."""
         roles = {segment.role for segment in self._segments}
         has_steps = any(segment.role == "chatter" and segment.kind in ("row", "item") for segment in self._segments)
         if has_steps and not self._has_error and roles.isdisjoint(("claim", "lead-in")):
-            return "neutral"
-        return super()._composed_status(has_tool_calls)
+            return "nothing"
+        return super()._substance(has_tool_calls)
 
-    def _contents(self) -> Contents:
+    def _contents(self, *, is_trimmed: bool) -> Contents:
         """A typed citation is a cited source once it is verified. One that could not be checked is not invalid."""
-        contents, lookups = super()._contents(), Lookups.of(self.context)
+        contents, lookups = super()._contents(is_trimmed=is_trimmed), Lookups.of(self.context)
         verdicts = lookups.verdicts if lookups else {}
         invalid = {
             cited.id: None
@@ -57,22 +52,34 @@ class ReportGate(ProseGate):
         ]
         known = [name for name in contents.known_ids if name in evidence and name not in invalid]
         verified = [name for name in known if name not in unverified]
-        return Contents(claims, contents.released, verified, [*invalid, *contents.unknown_ids])
+        return Contents(claims, verified, [*invalid, *contents.unknown_ids])
 
 
-def _validators(options: Options) -> tuple[Validator, ...]:
-    validators: tuple[Validator, ...] = (LiveSources(options), StatedStatus(), *PROSE_RULES)
-    if options.support == "off":
-        return validators
+def build(choices: Choices) -> Recipe:
+    gate = partial(ReportGate, partial(_reader, choices))
+    profile = Profile("report", partial(_prompt, choices), gate, needs_evidence=False)
+    is_held = choices.release == "answer" or choices.audit is not None
+    validators: tuple[Validator, ...] = (
+        LiveSources(choices.sources, choices.severity, is_held=is_held),
+        StatedStatus(),
+        *PROSE_RULES,
+    )
+    if choices.support == "off":
+        return Recipe(profile, validators)
     from guardrail.support._validator import support_validator
 
-    support = support_validator(options, lenient=True)
-    return (*validators, ContentOnly(support) if options.support in (None, "lexical") else support)
+    support = support_validator(choices.support, choices.support_block_below, choices.support_warn_below, lenient=True)
+    return Recipe(
+        profile, (*validators, ContentOnly(support) if choices.support in (None, "lexical") else support), support
+    )
 
 
-def _prompt_values(options: Options) -> dict[str, str]:
-    formats = "\n".join(f"  - {line}" for line in read_sources(options.sources).formats)
-    return {"formats": formats, "today": str(min(date.today(), datetime.now(UTC).date()))}
+def _prompt(choices: Choices, slots: Mapping[str, str]) -> Prompt:
+    formats = "\n".join(f"  - {line}" for line in read_sources(choices.sources).formats)
+    today = str(min(date.today(), datetime.now(UTC).date()))
+    return prompt_of("report", choices.prompt, {**slots, "formats": formats, "today": today})
 
 
-PROFILE = Profile("report", ReportGate, _validators, needs_evidence=False, prompt_values=_prompt_values)
+def _reader(choices: Choices, context: Context, stock: StockSentences, offset: int) -> Reader:
+    markers = ReportMarkers(context.supplied, context.question, context._dropped, type_names(choices.sources))
+    return ReportReader(markers, context.once(TypedCitations), stock, choices.exempt_sections, offset)

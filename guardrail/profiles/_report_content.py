@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding
-from guardrail.parsing._patterns import pattern
+from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Finding
 from guardrail.sources._interface import Found
 from guardrail.sources._lookups import Cited, Lookups
 from guardrail.sources._validator import TypedCitations

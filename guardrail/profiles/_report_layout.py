@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from guardrail.parsing._grammar import has_finite_verb, is_label, words_of
+from guardrail._text.grammar import has_finite_verb, is_label, words_of
+from guardrail._text.patterns import end_of, pattern, word_set
 from guardrail.parsing._intent import plain
-from guardrail.parsing._patterns import end_of, pattern, word_set
 from guardrail.parsing._phrases import SOURCES_HEADING
 
 _NUMBERING = pattern(r"(?:(?:section|part|appendix) \w{1,3}[.):]? |\d{1,2}(?:\.\d{1,2}){0,4}[.):]? |[a-z][.)] )")

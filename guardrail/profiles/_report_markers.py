@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from html import unescape
 
-from guardrail._claims import Claim, Marker
-from guardrail._evidence import Evidence
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Marker
+from guardrail._types.evidence import Evidence
 from guardrail.parsing._ids import Named
 from guardrail.parsing._markers import MarkerReader, destination_end
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._window import Window
 from guardrail.sources._lookups import Cited
 from guardrail.sources._registry import TYPE_NAME

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from guardrail.parsing._grammar import is_label
+from guardrail._text.grammar import is_label
+from guardrail._text.patterns import pattern
 from guardrail.parsing._intent import IntentReader, Role
 from guardrail.parsing._markdown import MarkdownReader
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._segments import Segment
+from guardrail.parsing._stock import StockSentences
 from guardrail.profiles import _report_layout as layout
 from guardrail.profiles._report_content import without_cited_lines
 from guardrail.profiles._report_markers import ReportMarkers
@@ -31,10 +32,10 @@ class _Section(NamedTuple):
 
 class ReportReader:
     def __init__(
-        self, markers: ReportMarkers, typed: TypedCitations, refusal: str, exempt: Iterable[str], offset: int
+        self, markers: ReportMarkers, typed: TypedCitations, stock: StockSentences, exempt: Iterable[str], offset: int
     ) -> None:
-        self._markdown = MarkdownReader(markers, refusal, offset)
-        self._intent = IntentReader(markers.question, refusal)
+        self._markdown = MarkdownReader(markers, stock, offset)
+        self._intent = IntentReader(markers.question, stock.refusal)
         self._markers = markers
         self._typed = typed
         self._exempt = {layout.heading_key(heading) for heading in exempt}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 
 # Browsers and URL parsers disagree on where an address with one of these leads.
 _AMBIGUOUS = pattern(r"[\x00-\x20\x7f\\]")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from guardrail._errors import InputError
-from guardrail._files import decode
-from guardrail.parsing._patterns import pattern
+from guardrail._io.files import decode
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.sources._addresses import path_under, read_address
 from guardrail.sources._git import LocalRepository
 from guardrail.sources._github import REPOSITORY, GitHub

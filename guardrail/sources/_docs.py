@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from guardrail._errors import InputError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address, same_address
 from guardrail.sources._dates import staleness
 from guardrail.sources._http import MAX_REDIRECTS, Http, Reply, host_of

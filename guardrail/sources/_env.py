@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from guardrail._errors import InputError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address
 from guardrail.sources._dates import staleness
 from guardrail.sources._http import Http, Untrusted

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 from guardrail.sources._http import MAX_BYTES
 from guardrail.sources._interface import SourceNotFound, SourceUnavailable
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
 
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
 from guardrail.sources._addresses import path_under
 from guardrail.sources._dates import days_of
 from guardrail.sources._http import Http, Reply

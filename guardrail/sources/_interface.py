@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Protocol, runtime_checkable
 
-from guardrail._errors import GuardrailError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import GuardrailError
 
 DAY = pattern(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _SHA = pattern(r"[0-9a-fA-F]{7,40}")

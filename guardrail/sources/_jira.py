@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from guardrail._errors import InputError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.sources._addresses import path_under
 from guardrail.sources._dates import days_of
 from guardrail.sources._http import Http, Reply

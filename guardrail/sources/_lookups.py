@@ -11,9 +11,9 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from guardrail._chain import Context
-from guardrail._evidence import byte_length
-from guardrail._limits import MAX_EVIDENCE_BYTES
+from guardrail._engine.chain import Context
+from guardrail._types.evidence import byte_length
+from guardrail._types.limits import MAX_EVIDENCE_BYTES
 from guardrail.sources._cache import Cache
 from guardrail.sources._interface import Citation, Found, MalformedCitation, Source, SourceNotFound, SourceUnavailable
 from guardrail.sources._registry import Registry

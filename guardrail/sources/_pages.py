@@ -7,7 +7,7 @@ from collections import Counter
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.patterns import pattern, word_set
 
 _HIDDEN = word_set("script style template noscript svg")
 _CONTAINERS = word_set("section div article main table dl details")
@@ -21,7 +21,7 @@ _LINK_TARGET = pattern(r"\]\([^()\s]{0,500}\)")
 _NEAR = 200
 
 
-class Page(NamedTuple):
+class DocsPage(NamedTuple):
     text: str
     title: str
     sections: dict[str, list[int]]
@@ -37,16 +37,16 @@ def slug(heading: str) -> str:
     return "-".join(_NOT_IN_SLUG.sub("", heading.lower()).split())
 
 
-def read_html(markup: str) -> Page:
+def read_html(markup: str) -> DocsPage:
     reader = _HtmlReader()
     # The closing mark settles the last text. `close()` is not called: on broken markup it takes quadratic time.
     reader.feed(markup.replace("<![", "<!-") + "<br>")
     text = "".join(reader.pieces)
     title = " ".join(text[slice(*reader.title)].split())
-    return Page(text, title, _sections(text, reader.headings, reader.anchors))
+    return DocsPage(text, title, _sections(text, reader.headings, reader.anchors))
 
 
-def read_markdown(text: str) -> Page:
+def read_markdown(text: str) -> DocsPage:
     headings: list[_Heading] = []
     anchors: dict[str, list[int]] = {}
     position, in_fence, previous = 0, False, ""
@@ -60,7 +60,7 @@ def read_markdown(text: str) -> Page:
             for named in _EXPLICIT_ANCHOR.finditer(line):
                 anchors.setdefault(named[1] or named[2], [position + len(line) - 1, 0])
         position, previous = position + len(line), line
-    return Page(text, "", _sections(text, headings, anchors))
+    return DocsPage(text, "", _sections(text, headings, anchors))
 
 
 def _sections(text: str, headings: list[_Heading], anchors: dict[str, list[int]]) -> dict[str, list[int]]:

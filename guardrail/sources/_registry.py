@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from guardrail._errors import InputError, no_such
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError, no_such
 from guardrail.sources._code import Code
 from guardrail.sources._docs import Docs
 from guardrail.sources._env import Env, Environment

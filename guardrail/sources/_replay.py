@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
-from guardrail._chain import Context
-from guardrail._errors import InputError
-from guardrail._resources import schema_validator
+from guardrail._engine.chain import Context
+from guardrail._io.resources import schema_validator
+from guardrail._types.errors import InputError
 from guardrail.sources._interface import Citation, Found, MalformedCitation, Source, SourceNotFound, SourceUnavailable
 from guardrail.sources._lookups import Lookups
 from guardrail.sources._registry import BUILT_IN

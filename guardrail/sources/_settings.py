@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 
-from guardrail._errors import InputError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address
 from guardrail.sources._interface import SourceUnavailable
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding, Marker, Span
-from guardrail._evidence import Evidence
-from guardrail._options import Options
+from guardrail._engine.chain import Context
+from guardrail._types.claims import Claim, Finding, Marker, Span
+from guardrail._types.evidence import Evidence
 from guardrail.sources._addresses import same_address
 from guardrail.sources._cache import Cache
 from guardrail.sources._interface import Found, MalformedCitation, SourceNotFound
@@ -33,12 +33,14 @@ class LiveSources:
     rules = ("malformed-citation", "source-mismatch", "stale-citation", "needless-citation", "lookups")
     is_quick = True
 
-    def __init__(self, options: Options) -> None:
-        self._severity = options.severity
-        self._registry = read_sources(options.sources)
+    def __init__(
+        self, sources: Mapping[str, Any] | Sequence[Any], severity: Mapping[str, str], *, is_held: bool
+    ) -> None:
+        self._severity = severity
+        self._registry = read_sources(sources)
         self._cache = Cache(self._registry.limits.cache_seconds)
         # A stream that is held anyway gets its lookups all at once, not sentence by sentence.
-        self.wants_whole_answer = options.release == "answer" or options.audit is not None
+        self.wants_whole_answer = is_held
 
     def prepare(self, claims: Sequence[Claim], context: Context) -> None:
         citations = [cited for claim in claims for _, cited in context.once(TypedCitations).of(claim)]

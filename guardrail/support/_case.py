@@ -6,26 +6,31 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import ClassVar, NamedTuple, TypeAlias
 
-from guardrail._errors import InputError
-from guardrail.support._passages import Passage, search
-from guardrail.support._terms import NOT, split_humps, terms_of, words_of
+from guardrail._text.language import language_of
+from guardrail._text.passages import Passage, search
+from guardrail._text.terms import NOT, split_humps, terms_of, words_of
+from guardrail._types.errors import InputError
 
 
-class Case:
+class Pairing:
     def __init__(self, claim: str, passages: Sequence[Passage], own: str | None = None) -> None:
         """`own` is the part of `claim` that is not borrowed from a lead-in or a table's header."""
         self.claim = " ".join(claim.split())
         self.passages = passages
         self._splits_identifiers = any(passage.splits_identifiers for passage in passages)
         self.words = self.read(claim)
-        self.terms = terms_of(self.words)
+        self._language = language_of(self.words, [passage.language for passage in passages] or None)
+        self.terms = self.terms_of(self.words)
         self.own = claim if own is None else own
         self.own_words = self.words if own is None else self.read(own)
-        self.own_terms = [term for term in terms_of(self.own_words) if term != NOT]
+        self.own_terms = [term for term in self.terms_of(self.own_words) if term != NOT]
         self.hits = search(self.terms, passages)
 
     def read(self, text: str) -> list[str]:
         return words_of(split_humps(text) if self._splits_identifiers else text)
+
+    def terms_of(self, words: list[str]) -> list[str]:
+        return terms_of(words, self._language)
 
     @property
     def is_blank(self) -> bool:
@@ -50,18 +55,20 @@ Pending: TypeAlias = Callable[[], Awaitable[list[Verdict]]]
 class Tier(ABC):
     block_below: ClassVar[float]
     """The default for `support_block_below`."""
+    attach_from: ClassVar[tuple[float, float]] = (0.5, 0.5)
+    """The least score at which a marker is attached: of a source that the claim's paragraph cites, and of any other."""
 
     def score(self, claim: str, evidence: Sequence[str]) -> float:
         """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
         texts = list(evidence) if isinstance(evidence, Iterable) and not isinstance(evidence, str) else [evidence]
         if not all(isinstance(text, str) for text in (claim, *texts)):
             raise InputError("score takes a claim as a string, and its evidence as a list of strings")
-        case = Case(claim, [Passage(text) for text in texts])
+        case = Pairing(claim, [Passage(text) for text in texts])
         verdicts = [Verdict(0.0)] if case.is_blank else self._assess([case])
         if not isinstance(verdicts, list):
             raise InputError("score cannot wait for an async model; use acheck, or give the judge a plain function")
         return verdicts[0].score
 
     @abstractmethod
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Pending:
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict] | Pending:
         """A verdict for each case, in order."""

@@ -11,7 +11,7 @@ from math import inf, isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guardrail._errors import GuardrailError, InputError, missing_extra
+from guardrail._types.errors import GuardrailError, InputError, missing_extra
 from guardrail.support._runtimes import Runtime, onnx_runtime, torch_runtime
 
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")

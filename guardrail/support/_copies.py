@@ -6,36 +6,31 @@ fit to learn from. So copies are found here, and rules look at them.
 
 from __future__ import annotations
 
-from guardrail.parsing._patterns import word_set
-from guardrail.support._case import Case
+from guardrail._text import language as data
+from guardrail._text.passages import Excerpt, Hit
+from guardrail._text.terms import NOT, words_of
+from guardrail.support._case import Pairing
 from guardrail.support._negation import NEGATIVE_TERMS
-from guardrail.support._passages import Hit, Sentence
-from guardrail.support._terms import NOT, terms_of, words_of
 
-# Around a copied clause, these may take back what it says.
-_QUALIFYING = word_set("""
-    if whether when only may might could would should claim claims claimed alleged alleges allegedly believe believed
-    believes think thought thinks rumor rumors rumour rumours misconception doubt doubts doubtful disputed suppose
-    assume assumed few
-""")
+_QUALIFYING = data.words("reversals.qualifying")
 _EDGES = " .!,;:\"'“”‘*_•。"
 _STOPS = (".", "!", "。", '"', "”", ")", "]")
 _CLOSE_COPY = 0.75
 
 
-def is_verbatim(case: Case) -> bool:
+def is_verbatim(case: Pairing) -> bool:
     """Whether the claim stands in the evidence, with nothing in the same sentence that could take it back."""
     claim = _plain(case.claim).strip(_EDGES)
     for hit in _statements(case.hits[:5]):
         around = case.passages[hit.passage].sentences[max(0, hit.place - 3) : hit.place + 4]
         lines = "\n".join([_plain(sentence.text) for sentence in around])
         at = lines.replace("\n", " ").find(claim)
-        if at >= 0 and _stands_alone(lines[:at].rpartition("\n")[2], lines[at + len(claim) :].partition("\n")[0]):
+        if at >= 0 and _stands_alone(case, lines[:at].rpartition("\n")[2], lines[at + len(claim) :].partition("\n")[0]):
             return True
     return False
 
 
-def closest_copies(case: Case) -> list[Hit]:
+def closest_copies(case: Pairing) -> list[Hit]:
     """The sentences that have the most of the claim's terms, if that is nearly all of them."""
     # A header's words that the evidence lacks are no part of what was copied.
     terms = set(case.own_terms).union(*[hit.shared for hit in case.hits]) - {NOT}
@@ -47,7 +42,7 @@ def closest_copies(case: Case) -> list[Hit]:
     return [hit for hit in copies if hit.sentence.text.endswith(_STOPS)] or copies
 
 
-def copied_sentence(case: Case) -> Sentence | None:
+def copied_sentence(case: Pairing) -> Excerpt | None:
     """The sentence that has nearly all of the claim's words, and not only its terms."""
     words = set(case.words)
     close = (hit.sentence for hit in closest_copies(case))
@@ -62,10 +57,10 @@ def _plain(text: str) -> str:
     return text.casefold().replace("’", "'")
 
 
-def _stands_alone(before: str, after: str) -> bool:
+def _stands_alone(case: Pairing, before: str, after: str) -> bool:
     joins_a_word = before[-1:].isalnum() or after[:1].isalnum() or before.endswith(("-", "−")) or after.startswith("-")
     joins_a_number = (before[-2:-1].isdigit() and before[-1] in ".,") or (after[1:2].isdigit() and after[0] in ".,")
     rest = words_of(f"{before} {after}")
-    terms = terms_of(rest)
+    terms = case.terms_of(rest)
     is_qualified = NOT in terms or not NEGATIVE_TERMS.isdisjoint(terms) or not _QUALIFYING.isdisjoint(rest)
     return not (joins_a_word or joins_a_number or is_qualified or "?" in after)

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from math import exp, log
 from operator import attrgetter
 
-from guardrail._errors import InputError
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.support import _weights
-from guardrail.support._case import Case, Tier, Verdict
+from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._classifier import Classifier, Logits, load_classifier, require_runtime
 from guardrail.support._copies import copied_sentence
 from guardrail.support._lexical import REVERSED, Reading, evident_verdict, unrelated_verdict, weigh
@@ -51,7 +51,7 @@ class Entailment(Tier):
         require_runtime()
         self._model = os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
 
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict]:
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
         evident = [evident_verdict(case) or _foregone_verdict(case) for case in cases]
         parts = [[] if verdict else _parts(case) for case, verdict in zip(cases, evident, strict=True)]
         asked = [part for group in parts for part in group]
@@ -65,7 +65,7 @@ class Entailment(Tier):
         return f"Entailment({self._model!r})"
 
 
-def _foregone_verdict(case: Case) -> Verdict | None:
+def _foregone_verdict(case: Pairing) -> Verdict | None:
     """Where the wording weighs so much that the model's usual answers all give one outcome, it is not asked."""
     if len(case.claim) > _LONGEST_CLAIM or unrelated_verdict(case):
         return None
@@ -80,17 +80,17 @@ def _foregone_verdict(case: Case) -> Verdict | None:
     return assuming(0.5 if low >= 0.5 else _USUAL_DOUBT)
 
 
-def _parts(case: Case) -> list[Case]:
+def _parts(case: Pairing) -> list[Pairing]:
     """A claim that is too long for the model is judged in parts, and is as good as the worst."""
     if len(case.claim) <= _LONGEST_CLAIM:
         return [case]
     from textwrap import wrap
 
     width = len(case.claim) // (len(case.claim) // _LONGEST_CLAIM + 1) + 40
-    return [Case(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
+    return [Pairing(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
 
 
-def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Reading]:
+def ask(classifier: Classifier, cases: Sequence[Pairing]) -> list[Reading]:
     """Run the model on the cases, and again on those that nearly copy a sentence and yet are not entailed.
 
     Overlap must not outvote a contradiction there. But the model also sees contradictions in sentences that are beside
@@ -107,7 +107,7 @@ def ask(classifier: Classifier, cases: Sequence[Case]) -> list[Reading]:
     return [_reading(case, entailed[case], case in contradicted) for case in cases]
 
 
-def _reading(case: Case, entailed: float, is_contradicted: bool) -> Reading:
+def _reading(case: Pairing, entailed: float, is_contradicted: bool) -> Reading:
     if is_contradicted:
         return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
     if entailed < 0.5 and (unrelated := unrelated_verdict(case)):
@@ -132,7 +132,7 @@ def _without_asides(claim: str) -> str:
     return claim if bare == claim or not bare else bare[0].upper() + bare[1:]
 
 
-def _probabilities(classifier: Classifier, pairs: Mapping[Case, tuple[str, str]]) -> dict[Case, Logits]:
+def _probabilities(classifier: Classifier, pairs: Mapping[Pairing, tuple[str, str]]) -> dict[Pairing, Logits]:
     return dict(zip(pairs, map(_softmax, classifier.classify(list(pairs.values()))), strict=True))
 
 

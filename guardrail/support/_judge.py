@@ -8,15 +8,14 @@ from functools import partial
 from inspect import isawaitable
 from typing import Any
 
-from guardrail._errors import GuardrailError, InputError
-from guardrail._limits import LimitExceeded
-from guardrail._resources import prompt_text, schema_validator
-from guardrail._steps import is_async
+from guardrail._engine.steps import is_async
+from guardrail._io.resources import prompt_text, schema_validator
+from guardrail._text.passages import Passage, cover
+from guardrail._text.words import comparable_words
+from guardrail._types.errors import GuardrailError, InputError
+from guardrail._types.limits import LimitExceeded
 from guardrail.parsing._json import json_span, load_json
-from guardrail.parsing._words import comparable_words
-from guardrail.support._case import Case, Pending, Tier, Verdict
-from guardrail.support._passages import Passage, cover
-from guardrail.support._terms import terms_of
+from guardrail.support._case import Pairing, Pending, Tier, Verdict
 
 _SCORES = {"supported": 1.0, "partial": 0.3, "unsupported": 0.0}
 _SHORTEST_QUOTE = 4
@@ -46,7 +45,7 @@ class Judge(Tier):
         self._model = model
         self._max_characters = max_characters
 
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict] | Pending:
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict] | Pending:
         messages = [
             {"role": "system", "content": prompt_text("judge")},
             {"role": "user", "content": _request(cases, self._max_characters)},
@@ -61,7 +60,7 @@ class Judge(Tier):
         return f"Judge({getattr(self._model, '__name__', type(self._model).__name__)})"
 
 
-def _request(cases: Sequence[Case], max_characters: int) -> str:
+def _request(cases: Sequence[Pairing], max_characters: int) -> str:
     """As JSON, so that no claim or source can pose as another, or as an instruction."""
     cited = dict.fromkeys(passage for case in cases for passage in case.passages)
     names = {passage: f"S{number}" for number, passage in enumerate(cited, 1)}
@@ -74,7 +73,7 @@ def _request(cases: Sequence[Case], max_characters: int) -> str:
     return json.dumps({"sources": {names[p]: text for p, text in texts.items()}, "claims": claims}, ensure_ascii=False)
 
 
-def _excerpts(cases: Sequence[Case], room: int) -> dict[Passage, str]:
+def _excerpts(cases: Sequence[Pairing], room: int) -> dict[Passage, str]:
     """Each claim gets the sentences that cover it; then, in turns while there is room, their neighbours and more."""
     wanted: list[tuple[int, Passage, int]] = []
     for case in cases:
@@ -100,11 +99,11 @@ def _excerpts(cases: Sequence[Case], room: int) -> dict[Passage, str]:
     }
 
 
-async def _read_later(ask: Callable[[], Awaitable[object]], cases: Sequence[Case]) -> list[Verdict]:
+async def _read_later(ask: Callable[[], Awaitable[object]], cases: Sequence[Pairing]) -> list[Verdict]:
     return _read(await ask(), cases)
 
 
-def _read(reply: object, cases: Sequence[Case]) -> list[Verdict]:
+def _read(reply: object, cases: Sequence[Pairing]) -> list[Verdict]:
     text = reply if isinstance(reply, str) else getattr(reply, "text", None)
     if not isinstance(text, str):
         raise UnreadableVerdict(f"the judge returned {type(reply).__name__}, not text")
@@ -124,7 +123,7 @@ def _read(reply: object, cases: Sequence[Case]) -> list[Verdict]:
     ]
 
 
-def _verify(entry: dict[str, Any], case: Case, sources: list[str]) -> Verdict:
+def _verify(entry: dict[str, Any], case: Pairing, sources: list[str]) -> Verdict:
     if entry["verdict"] == "unsupported":
         return Verdict(0.0, case.best_sentence, "the judge found no support")
     quotes = [piece for quote in entry["quotes"] for piece in quote.split(_GAP.strip()) if comparable_words(piece)]
@@ -136,10 +135,10 @@ def _verify(entry: dict[str, Any], case: Case, sources: list[str]) -> Verdict:
     return Verdict(_SCORES[entry["verdict"]], " ".join(telling[0].split()), reason)
 
 
-def _is_telling(quote: str, case: Case) -> bool:
+def _is_telling(quote: str, case: Pairing) -> bool:
     """Any text has "the" in it, so finding that verifies nothing."""
     words = case.read(quote)
-    return len(words) >= _SHORTEST_QUOTE or not set(terms_of(words)).isdisjoint(case.terms)
+    return len(words) >= _SHORTEST_QUOTE or not set(case.terms_of(words)).isdisjoint(case.terms)
 
 
 def _spaced(text: str) -> str:

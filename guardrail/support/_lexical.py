@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from guardrail.support import _weights
-from guardrail.support._case import Case, Tier, Verdict
+from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._copies import closest_copies, is_verbatim
 from guardrail.support._negation import flips_negation
 from guardrail.support._overlap import Features, combine, is_unrelated, overlap
@@ -26,27 +26,28 @@ class Lexical(Tier):
     """Word and phrase coverage, names, numbers and negation. It needs no model, and it cannot follow a paraphrase."""
 
     block_below = _weights.LEXICAL_BLOCK_BELOW
+    attach_from = (0.3, 0.5)
 
-    def _assess(self, cases: Sequence[Case]) -> list[Verdict]:
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
         return [assess_wording(case) for case in cases]
 
     def __repr__(self) -> str:
         return "Lexical()"
 
 
-def assess_wording(case: Case) -> Verdict:
+def assess_wording(case: Pairing) -> Verdict:
     return weigh(case, read_wording(case), _weights.LEXICAL)
 
 
-def read_wording(case: Case) -> Reading:
+def read_wording(case: Pairing) -> Reading:
     return evident_verdict(case) or unrelated_verdict(case) or overlap(case)
 
 
-def weigh(case: Case, reading: Reading, weights: Mapping[str, float]) -> Verdict:
+def weigh(case: Pairing, reading: Reading, weights: Mapping[str, float]) -> Verdict:
     return reading if isinstance(reading, Verdict) else Verdict(combine(reading, weights), case.best_sentence)
 
 
-def unrelated_verdict(case: Case) -> Verdict | None:
+def unrelated_verdict(case: Pairing) -> Verdict | None:
     """The labelled claims were nearly all on their source's topic, so the weights are too mild with one that is not."""
     return (
         Verdict(_UNRELATED, case.best_sentence, "the two have almost no words in common")
@@ -55,7 +56,7 @@ def unrelated_verdict(case: Case) -> Verdict | None:
     )
 
 
-def evident_verdict(case: Case) -> Verdict | None:
+def evident_verdict(case: Pairing) -> Verdict | None:
     """The verdict that needs neither weights nor a model, if there is one."""
     if case.is_blank:
         return Verdict(0.0)

@@ -5,25 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from guardrail.parsing._patterns import pattern
-from guardrail.support._case import Case
-from guardrail.support._passages import Sentence
-from guardrail.support._terms import NOT, terms_of
+from guardrail._text import language as data
+from guardrail._text.passages import Excerpt
+from guardrail._text.patterns import pattern
+from guardrail._text.terms import NOT, listed_terms
+from guardrail.support._case import Pairing
 
-NEGATIVE_TERMS = frozenset(
-    terms_of(
-        """
-        fail failure lack unable refuse deny avoid prevent prohibit forbid forbidden ban exclude except unless rarely
-        seldom hardly barely stop cease instead rather against non absent absence impossible unlikely false untrue myth
-        incorrect wrong reject decline until free zero regardless
-        """.split()
-    )
-)
-"""These can stand for a negation: "failed to win" is "did not win"."""
+NEGATIVE_TERMS = listed_terms("reversals.negative")
 
-_CLAUSE_END = pattern(
-    r"[;:()—]|, |\s(?:but|while|whereas|although|though|because|however|and(?= (?:it|is|are|do|does|did|can)\b))\s"
-)
+_CLAUSE_END = pattern(rf"[;:()—]|, |\s{data.phrases('reversals.clause_joints')}\s")
+_SHARED_NEGATIONS = data.words("reversals.shared_negations")
 _LONGEST_COPY = 120
 _CONTEXT = 4
 
@@ -34,7 +25,7 @@ class _Token(NamedTuple):
     clause: int
 
 
-def flips_negation(case: Case, sentence: Sentence) -> bool:
+def flips_negation(case: Pairing, sentence: Excerpt) -> bool:
     if (NOT not in case.terms and NOT not in sentence.terms) or len(case.terms) > _LONGEST_COPY:
         return False
     claim, source = _tokens(case, case.claim), _tokens(case, sentence.text)
@@ -47,16 +38,18 @@ def flips_negation(case: Case, sentence: Sentence) -> bool:
     if _denies_otherwise(source, theirs, in_source < in_claim):
         return False
     # "Neither A nor B came" has more negations than "A and B did not come", so a count decides only in an exact copy.
-    is_exact = len(ours) == len(claim) == max(theirs) - min(theirs) + 1 and "nor" not in (*case.words, *sentence.words)
+    is_exact = len(ours) == len(claim) == max(theirs) - min(theirs) + 1 and _SHARED_NEGATIONS.isdisjoint(
+        (*case.words, *sentence.words)
+    )
     return is_exact or not (in_claim and in_source)
 
 
-def _tokens(case: Case, text: str) -> list[_Token]:
+def _tokens(case: Pairing, text: str) -> list[_Token]:
     """A negation goes to the term after it or, at the end of a clause, to the one before."""
     tokens: list[_Token] = []
     for number, clause in enumerate(_CLAUSE_END.split(text)):
         is_denied = False
-        for term in terms_of(case.read(clause)):
+        for term in case.terms_of(case.read(clause)):
             if term != NOT:
                 tokens.append(_Token(term, is_denied, number))
             is_denied = term == NOT

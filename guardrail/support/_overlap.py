@@ -7,44 +7,31 @@ from itertools import pairwise
 from math import exp, log1p
 from typing import TypeAlias
 
-from guardrail.parsing._patterns import pattern
-from guardrail.support._case import Case
-from guardrail.support._passages import Hit, cover
-from guardrail.support._terms import terms_of
+from guardrail._text.passages import Hit, cover
+from guardrail._text.patterns import pattern
+from guardrail._text.terms import listed_terms
+from guardrail.support._case import Pairing
 
 Features: TypeAlias = dict[str, float]
 
 _NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
-# Writers add and exchange these freely when they paraphrase, so their absence from the evidence says little.
-_LIGHT = frozenset(
-    terms_of(
-        """
-        make use get take give provide help allow offer need require involve lead cause result based important various
-        different several many much more most often usually generally typically commonly common certain specific
-        particular key main significant example instance way thing type kind factor aspect part one all only even still
-        up out over between through during after before within among across around known called considered refer mean
-        ensure able possible potential likely mention state note suggest say show find reported source information new
-        first same related due addition order available located consist contain become remain continue work play role
-        range variety number
-        """.split()
-    )
-)
+LIGHT_TERMS = listed_terms("terms.light")
 _UNRELATED_SHARE = 0.15
 # Lengths count only over the range that the weights were fitted on.
 _CLAIM_TERMS = (3, 30)
 _EVIDENCE_TERMS = (40, 400)
 
 
-def is_unrelated(case: Case) -> bool:
+def is_unrelated(case: Pairing) -> bool:
     terms = set(case.own_terms)
-    return len(terms) > 1 and _share(terms, terms - _missing_terms(case)) < _UNRELATED_SHARE
+    return len(terms) > 1 and _share(terms, terms - missing_terms(case)) < _UNRELATED_SHARE
 
 
-def overlap(case: Case) -> Features:
-    terms, missing = set(case.own_terms), _missing_terms(case)
-    weighty = terms - _LIGHT or terms
+def overlap(case: Pairing) -> Features:
+    terms, missing = set(case.own_terms), missing_terms(case)
+    weighty = terms - LIGHT_TERMS or terms
     covered = {term for hit in cover(case.hits, 3) for term in hit.shared}
-    names = set(terms_of(case.read(" ".join(_NAME.findall(case.own)))))
+    names = names_in(case)
     return {
         "three_sentences": _share(weighty, covered),
         "best_stretch": max([_share(terms, _around(hit, case)) for hit in case.hits[:5]], default=0.0),
@@ -62,7 +49,11 @@ def combine(features: Features, weights: Mapping[str, float]) -> float:
     return 1 / (1 + exp(min(-total, 50)))
 
 
-def _missing_terms(case: Case) -> set[str]:
+def names_in(case: Pairing) -> set[str]:
+    return set(case.terms_of(case.read(" ".join(_NAME.findall(case.own)))))
+
+
+def missing_terms(case: Pairing) -> set[str]:
     return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
 
 
@@ -76,7 +67,7 @@ def _phrase_share(claim: Sequence[str], sentences: Iterable[Sequence[str]], if_o
     return _share(set(pairwise(claim)), {pair for sentence in sentences for pair in pairwise(sentence)})
 
 
-def _around(hit: Hit, case: Case) -> set[str]:
+def _around(hit: Hit, case: Pairing) -> set[str]:
     stretch = case.passages[hit.passage].sentences[max(0, hit.place - 1) : hit.place + 2]
     return {term for sentence in stretch for term in sentence.terms}
 

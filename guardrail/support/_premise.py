@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from guardrail.parsing._patterns import word_set
-from guardrail.support._passages import Hit, Passage, cover
+from guardrail._text.passages import Hit, Passage, cover
+from guardrail._text.patterns import word_set
 
 _PRONOUNS = word_set("it its they their he his she her this these that those such both")
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
-from guardrail._claims import Claim
-from guardrail.parsing._grammar import AUXILIARIES, has_finite_verb, words_of
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.grammar import AUXILIARIES, has_finite_verb, words_of
+from guardrail._text.patterns import pattern, word_set
+from guardrail._types.claims import Claim
 
 _OPENING_PRONOUN = pattern(
     r"(?i)((?:(?:however|also|additionally|moreover|furthermore|then|later|but|and|in \d{4}),? )?)"
@@ -29,7 +29,7 @@ _LONGEST_SUBJECT = 8
 _LONGEST_CONTEXT = 500
 
 
-class Reader:
+class ClaimReader:
     """Reads one draft's claims in order, so that a run of pronouns keeps its subject."""
 
     def __init__(self) -> None:

@@ -5,21 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from guardrail.parsing._patterns import word_set
-from guardrail.support._case import Case
-from guardrail.support._passages import Sentence
+from guardrail._text import language as data
+from guardrail._text.passages import Excerpt
+from guardrail.support._case import Pairing
 
-# Phrases can change places around these, and the meaning stays.
-_JOINING = word_set("and or nor but with versus vs v as while whereas like unlike plus")
-_MUTUAL = word_set("""
-    married marries met meets equals equal equivalent borders bordered resembles similar same different differs adjacent
-    near opposite aka divorced related sibling cousin
-""")
-# Around these it may stay or not: "Ann called Bob", but "a fee called a levy".
-_UNCLEAR = word_set("called named known means played plays faced faces dated matches next said says")
-_LINKING = word_set("is are was were be been the a an also")
-# A phrase that opens with one of these carries its role with it.
-_MARKING = word_set("in on at by for from to with of during after before since yesterday today now then said says")
+_JOINING = data.words("reversals.joining")
+_MUTUAL = data.words("reversals.mutual")
+_UNCLEAR = data.words("reversals.unclear")
+_LINKING = data.words("reversals.linking")
+_MARKING = data.words("reversals.marking")
 _LONGEST_COPY = 120
 _LONGEST_PHRASE = 8
 
@@ -31,18 +25,18 @@ class _Exchange(NamedTuple):
     second: list[str]
 
 
-def swaps_roles(case: Case, sentence: Sentence) -> bool:
+def swaps_roles(case: Pairing, sentence: Excerpt) -> bool:
     found = _find_exchange(case, sentence)
     return found is not None and not _keeps_meaning(found, sentence) and not _is_unclear(found)
 
 
-def only_reorders(case: Case, sentence: Sentence) -> bool:
+def only_reorders(case: Pairing, sentence: Excerpt) -> bool:
     """As "Bob and Ann" does "Ann and Bob", which entailment models take for a contradiction."""
     found = _find_exchange(case, sentence)
     return found is not None and _keeps_meaning(found, sentence)
 
 
-def _find_exchange(case: Case, sentence: Sentence) -> _Exchange | None:
+def _find_exchange(case: Pairing, sentence: Excerpt) -> _Exchange | None:
     claim, source = case.words, sentence.words
     if len(claim) > _LONGEST_COPY or f" {' '.join(claim)} " in f" {' '.join(source)} ":
         return None
@@ -71,7 +65,7 @@ def _exchange(claim: list[str], source: list[str]) -> _Exchange | None:
     return max(found, key=lambda exchange: len(exchange.between), default=None)
 
 
-def _keeps_meaning(exchange: _Exchange, sentence: Sentence) -> bool:
+def _keeps_meaning(exchange: _Exchange, sentence: Excerpt) -> bool:
     before, first, between, second = exchange
     link, text = _link(between), sentence.text.casefold()
     if not link:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import islice
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding, Span
+from guardrail._engine.chain import Context
+from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._ids import Ids
 
 _LISTED = 5

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding
+from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Finding
 from guardrail.parsing._links import BARE_URL, TRAILING_PUNCTUATION, find_links
-from guardrail.parsing._patterns import pattern
 
 _ADDRESS = pattern(rf"{BARE_URL}|(?<![\w.@/+-])[\w+-]++(?:[.@/][\w+-]++)++(?:/[^\s<>\"()\[\]]*+)?", re.I)
 _SCHEME = pattern(r"(?i)(?:https?:)?//(?:www\.)?|www\.|mailto:|tel:")

@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding
-from guardrail._evidence import Evidence
+from guardrail._engine.chain import Context
+from guardrail._text.number_words import COUNTING_WORDS
+from guardrail._text.numbers import Number, is_hedged, months_in, read_numbers, read_spelled_numbers
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Finding
+from guardrail._types.evidence import Evidence
 from guardrail.parsing._ids import LABEL
-from guardrail.parsing._number_words import COUNTING_WORDS
-from guardrail.parsing._numbers import Number, is_hedged, months_in, read_numbers, read_spelled_numbers
-from guardrail.parsing._patterns import pattern
 from guardrail.validators._quotes import QuoteNotFound
 
 # A plain number with the word after it, or else one lone digit.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding, Span
+from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._parentheticals import Parenthetical, find_parentheticals
-from guardrail.parsing._patterns import pattern
 
 RULE = "misflagged-parenthetical"
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding
-from guardrail.parsing._patterns import pattern
-from guardrail.parsing._words import NEGATIONS, comparable_words
+from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
+from guardrail._text.words import NEGATIONS, comparable_words
+from guardrail._types.claims import Claim, Finding
 
 _MIN_WORDS = 3
 _MAX_QUICK_SEARCH = 20_000

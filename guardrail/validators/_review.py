@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from guardrail._chain import Context
-from guardrail._claims import Claim, Finding, Span
+from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._parentheticals import Parenthetical
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._quotation_marks import MARKUP, find_quotations
-from guardrail.parsing._review import Edit, Review, ReviewError, apply_edits
+from guardrail.parsing._review import Edit, ModelReview, ReviewError, apply_edits
 from guardrail.validators import _parentheticals as parentheticals
 from guardrail.validators._citations import empty_source, unknown_id
 from guardrail.validators._quotes import is_quoted_from
@@ -27,7 +27,7 @@ class _ErrorRule:
     is_quick = True
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
-        review: Review = context.notes[Review]
+        review: ModelReview = context.notes[ModelReview]
         finding = self.find(review.errors[claim.span], claim, context)
         return [finding] if finding else ()
 
@@ -139,7 +139,7 @@ def _called_wrong(error: ReviewError, context: Context) -> Parenthetical | None:
     return covered[0] if covered and not is_recased and all(p.keeps_capital for p in covered) else None
 
 
-def check_whole_review(review: Review, context: Context) -> Iterator[Finding]:
+def check_whole_review(review: ModelReview, context: Context) -> Iterator[Finding]:
     """Faults outside the errors. Where an error has failed, the verdict and corrected text are bound to be off too."""
     for name in ("notes", "file_search_confirmation"):
         for sentence in re.split(r"(?<=[a-z][.!?])\s+(?=[A-Z])", review.fields.get(name) or ""):
@@ -155,7 +155,7 @@ def check_whole_review(review: Review, context: Context) -> Iterator[Finding]:
         yield _inconsistent(review.field_spans["corrected_version"], message)
 
 
-def _follows(review: Review, citation: str) -> bool:
+def _follows(review: ModelReview, citation: str) -> bool:
     given = (review.fields["corrected_version"] or "").strip()
     if not given:
         return not review.errors

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from guardrail import Guard, GuardrailError, InputError
-from guardrail._resources import schema_validator
+from guardrail._io.resources import schema_validator
 from guardrail.audit import verify
 from tests.profiles.test_report import CITED, GONE, SOURCES, A, B
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from guardrail import REFUSAL
-from guardrail._resources import schema
-from guardrail._rules import RULES
+from guardrail._io.resources import schema
+from guardrail._types.rules import RULES
 from tests.helpers.provider import Raw
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"

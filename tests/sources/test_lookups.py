@@ -12,7 +12,7 @@ import pytest
 from openai import OpenAI
 
 from guardrail import Guard, InputError, build_grounded_prompt
-from guardrail._resources import schema_validator
+from guardrail._io.resources import schema_validator
 from guardrail.sources import Code, Docs, Env, Environment, Found, GitHub, Jira, Limits, SourceNotFound
 from guardrail.sources._replay import recorded_lookups, replaying
 from tests.sources.world import CLAIM, GO, Answer, check, days_ago, pull, rules, ticket

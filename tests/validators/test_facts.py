@@ -3,7 +3,7 @@
 import pytest
 
 import guardrail
-from guardrail.parsing._number_words import COUNTING_WORDS
+from guardrail._text.number_words import COUNTING_WORDS
 
 
 def findings(claim, evidence, question=""):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from re import Match
 
-from guardrail.legal._passage import Fault, Passage
-from guardrail.legal._settings import Settings
+from guardrail._text.lexicon import is_listed
+from guardrail._text.patterns import pattern, word_set
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 from guardrail.legal._tables import Tables, curled, load_tables, squeezed
-from guardrail.parsing._lexicon import is_listed
-from guardrail.parsing._patterns import pattern, word_set
 
 _SOURCE = pattern(
     r"(?<![\w.,§-])\d{1,4} (?P<name>[A-Z][\w.’'&]*+(?: (?:[A-Z&][\w.’'&]*+|\d{1,2}(?:d|th|nd|rd)\b\.?|on|of)){0,8}+)"
@@ -30,7 +30,7 @@ _WORD = pattern(r"(?<![\w.’'&-])(?:[A-Z][a-z’']++\.?|vs\.)(?![\w-])")
 _ALWAYS_ABBREVIATIONS = word_set("Co Corp Inc Ltd Bros Dept Govt Assn Natl Intl Univ Mfg Ins")
 
 
-def abbreviations(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     tables, text = load_tables(), passage.unquoted
     for match in _SOURCE.finditer(text):
         yield from _mended(passage, match, _source(passage, match, tables), "this source")
@@ -49,13 +49,13 @@ def abbreviations(passage: Passage, settings: Settings) -> Iterator[Fault]:
             yield from _case_words(passage, names, tables)
 
 
-def _mended(passage: Passage, match: Match[str], right: str | None, what: str) -> Iterator[Fault]:
+def _mended(passage: CitationText, match: Match[str], right: str | None, what: str) -> Iterator[Defect]:
     # Small caps are often typed as capitals.
     if right and curled(match["name"]) not in (right, right.upper()):
         yield passage.rewrite(*match.span("name"), right, f"{what} is abbreviated “{right}”")
 
 
-def _source(passage: Passage, match: Match[str], tables: Tables) -> str | None:
+def _source(passage: CitationText, match: Match[str], tables: Tables) -> str | None:
     name = curled(match["name"])
     looks_abbreviated = "." in name or not name.isalpha() or name in ("US", "USC", "CFR")
     if name in tables.known or _MONTH.fullmatch(name.rstrip(".")) or not looks_abbreviated:
@@ -68,7 +68,7 @@ def _source(passage: Passage, match: Match[str], tables: Tables) -> str | None:
     return None if is_in_full or not is_case else tables.variations.get(squeezed(name))
 
 
-def _case_words(passage: Passage, names: Match[str], tables: Tables) -> Iterator[Fault]:
+def _case_words(passage: CitationText, names: Match[str], tables: Tables) -> Iterator[Defect]:
     is_cited = _CITED.match(passage.unquoted, names.end())
     for match in _WORD.finditer(passage.unquoted, *names.span()):
         word = curled(match[0])

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from guardrail.legal._passage import Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import end_of, pattern
+from guardrail._text.patterns import end_of, pattern
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 
 _LETTERS = pattern(r"[^\W\d_]*")
 
 
-def parenthetical_capitals(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for found in passage.parentheticals:
         if found.kind not in ("explanatory", "doubtful") or found.letter is None:
             continue
@@ -21,7 +21,7 @@ def parenthetical_capitals(passage: Passage, settings: Settings) -> Iterator[Fau
         if letter != letter.lower() and not is_attached:
             is_doubtful = found.kind == "doubtful"
             message = "an explanatory parenthetical starts with a lowercase letter"
-            yield Fault(
+            yield Defect(
                 start,
                 end_of(_LETTERS, passage.text, start),
                 message + ", unless this word is a name" * is_doubtful,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from guardrail.legal._passage import Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import pattern, word_set
+from guardrail._text.patterns import pattern, word_set
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 
 _CASE_TYPE = r"(?i:civ|crim|cv|cr|mc|md|mj|bk|misc)"
 _DOCKET = pattern(
@@ -21,7 +21,7 @@ _NOT_INITIALS = word_set("""
 """)
 
 
-def judge_initials(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def judge_initials(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for docket in _DOCKET.finditer(passage.unquoted):
         end = docket.end()
         while (found := _INITIALS.match(passage.unquoted, end)) and (found[1] or found[2]) not in _NOT_INITIALS:

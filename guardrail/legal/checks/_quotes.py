@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from guardrail.legal._passage import HIDDEN, Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail.legal._passage import HIDDEN, CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 from guardrail.parsing._quotation_marks import find_pairs, opens, turned_marks
 
 _SINGLE = pattern(r"['‘’\n]")
@@ -15,7 +15,7 @@ _SHORT_NUMBER = pattern(r"\d{2,3}\b(?![^'‘’\n]{0,80}\S['’](?!\w))")
 _INCHES = pattern(r" ?\d{1,2}(?:\.\d{1,2}| ?\d/\d{1,2}|[½¼¾])?(?:[\"″]|'')|'")
 
 
-def straight_quotes(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def straight_quotes(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for place, mark in turned_marks(passage.raw) if '"' in passage.text else ():
         if passage.text[(index := passage.index_of(place)) : index + 1] == '"':
             yield passage.rewrite(index, index + 1, mark, "quotation marks are curly")
@@ -26,10 +26,10 @@ def straight_quotes(passage: Passage, settings: Settings) -> Iterator[Fault]:
         goes_on = passage.raw[pair.end : pair.end + 8].lstrip().startswith(("“", '"'))
         if pair.is_quotation and not pair.is_closed and not goes_on and passage.text[index] != HIDDEN:
             message = "this quotation is never closed, so the rest of its paragraph was treated as quoted"
-            yield Fault(index, index + 1, message, None)
+            yield Defect(index, index + 1, message, None)
 
 
-def _single_marks(passage: Passage) -> Iterator[Fault]:
+def _single_marks(passage: CitationText) -> Iterator[Defect]:
     text, is_open = passage.text, False
     for match in _SINGLE.finditer(text):
         index, mark = match.start(), match[0]

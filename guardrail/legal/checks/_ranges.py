@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from re import Match
 
-from guardrail.legal._passage import Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 
 _PAGE = r"(?:\d{1,3}(?:,\d{3})(?!\d)|\d{1,6}+)"
 _RANGE = pattern(
@@ -31,7 +31,7 @@ _IMPRINT = pattern(r" \([^()\n]{0,80}\d{4}\)")
 _QUANTITY = pattern(r" (?!(?:nn?\.|tbls?\.|figs?\.|and\b|for\b|with\b))(?:[a-z]|[AP]\.?M\b)")
 
 
-def page_ranges(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def page_ranges(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     dash, name = ("-", "a hyphen") if settings.page_range_dash == "hyphen" else ("–", "an en dash")
     for match in _RANGE.finditer(passage.unquoted):
         if (last := _last_page(match)) and _is_pages(passage, match):
@@ -55,7 +55,7 @@ def _last_page(match: Match[str]) -> str | None:
     return match["last"] if len(shortened) > 3 and "," in match["last"] else shortened
 
 
-def _is_pages(passage: Passage, match: Match[str]) -> bool:
+def _is_pages(passage: CitationText, match: Match[str]) -> bool:
     """Only what a citation's form shows to be pages: sections, dockets, laws and years look the same."""
     before = passage.before(match.start(), 120)
     if _QUANTITY.match(passage.unquoted, match.end()):

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from re import Match
 
-from guardrail._claims import Span
+from guardrail._text.patterns import end_of, pattern
+from guardrail._types.claims import Span
 from guardrail.legal._markup import ITALIC
-from guardrail.legal._passage import HIDDEN, Fault, Passage
-from guardrail.legal._settings import Settings
+from guardrail.legal._passage import HIDDEN, CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 from guardrail.legal.checks._signals import SIGNALS, starts_sentence
-from guardrail.parsing._patterns import end_of, pattern
 
 _ID = pattern(r"(?<![\w./-])(?:[Ii]d|[Ii]bid)\.(?!\w)")
 _CROSS_REFERENCE = pattern(r"(?<![\w-])(?:[Ss]upra|[Ii]nfra)(?![\w-])")
@@ -43,7 +43,7 @@ _ITALIC_RUN = re.compile(b"\x01+")
 _ITALIC_BIT = bytes(style & ITALIC for style in range(256))
 
 
-def short_forms(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def short_forms(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     text = passage.unquoted
     for match in _ID.finditer(text):
         if not _AFTER_WORD.search(passage.before(match.start())) or _PINPOINT.match(text, match.end()):
@@ -53,14 +53,14 @@ def short_forms(passage: Passage, settings: Settings) -> Iterator[Fault]:
         yield from _italicised(passage, match)
     for match in _NO_COMMA.finditer(text):
         comma = passage.replace(match.end(), match.end(), ",")
-        yield Fault(match.end() - len(match[0].split()[-1]), match.end(), "a comma follows the note’s number", comma)
+        yield Defect(match.end() - len(match[0].split()[-1]), match.end(), "a comma follows the note’s number", comma)
     for match in _NO_PERIOD.finditer(text):
         yield passage.rewrite(*match.span(), f"{match[0]}.", "“id.” ends with a period")
     for start, end in _italic_runs(passage):
         yield from _case_name(passage, start, end)
 
 
-def _italic_runs(passage: Passage) -> list[Span]:
+def _italic_runs(passage: CitationText) -> list[Span]:
     """Parties in italics around a roman `v.` are one run."""
     runs: list[Span] = []
     for run in _ITALIC_RUN.finditer(passage.styles.translate(_ITALIC_BIT)):
@@ -69,13 +69,13 @@ def _italic_runs(passage: Passage) -> list[Span]:
     return runs
 
 
-def _italicised(passage: Passage, match: Match[str]) -> Iterator[Fault]:
+def _italicised(passage: CitationText, match: Match[str]) -> Iterator[Defect]:
     if passage.lacks_italics(*match.span()):
         message = f"“{match[0]}” is in italics" + ", with its period" * match[0].endswith(".")
-        yield Fault(*match.span(), message, passage.set_italic(*match.span(), True))
+        yield Defect(*match.span(), message, passage.set_italic(*match.span(), True))
 
 
-def _id_form(passage: Passage, match: Match[str]) -> Iterator[Fault]:
+def _id_form(passage: CitationText, match: Match[str]) -> Iterator[Defect]:
     before = passage.before(match.start())
     if match[0][0] == "I" and _AFTER_SIGNAL.search(before):
         yield passage.rewrite(*match.span(), match[0].lower(), "“id.” is lowercase inside a citation sentence")
@@ -85,7 +85,7 @@ def _id_form(passage: Passage, match: Match[str]) -> Iterator[Fault]:
         yield passage.rewrite(*comma.span(), "", "no comma stands between “id.” and “at”")
 
 
-def _case_name(passage: Passage, run_start: int, run_end: int) -> Iterator[Fault]:
+def _case_name(passage: CitationText, run_start: int, run_end: int) -> Iterator[Defect]:
     """A name that is part of a sentence of the author's own, or of a short citation, keeps its italics."""
     text = passage.unquoted
     start = run_start + end_of(_LEAD_IN, text[run_start:run_end], 0)
@@ -104,4 +104,4 @@ def _case_name(passage: Passage, run_start: int, run_end: int) -> Iterator[Fault
         del edges[:2]
     parts = [passage.set_italic(a, b, False) for a, b in zip(edges[::2], [*edges[1::2], run_end], strict=True) if a < b]
     edits = None if None in parts else [edit for part in parts for edit in part or ()]
-    yield Fault(start, start + len(name), "a case name in a full citation is not in italics", edits)
+    yield Defect(start, start + len(name), "a case name in a full citation is not in italics", edits)

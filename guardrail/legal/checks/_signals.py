@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from re import Match
 
-from guardrail.legal._passage import HIDDEN, Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import end_of, pattern
+from guardrail._text.patterns import end_of, pattern
+from guardrail.legal._passage import HIDDEN, CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 
 SIGNALS = r"(?:(?:see(?:\s(?:also|generally))?|but\s(?:see|cf\.)|cf\.|accord|contra|compare)(?:,?\se\.g\.)?|e\.g\.)"
 """For a pattern that ignores case."""
@@ -33,7 +33,7 @@ _COMPARISON = pattern(r"(?s)(?:(?![\d)]\.(?:\s|\Z)|;|\n\s*\n).){0,2000}+")
 _BREAK = pattern(r"[\d)”\"]\.\s|\n\s*\n|[a-z]{6}\.\s")
 
 
-def signals(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def signals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     previous: Match[str] | None = None
     for match in _SIGNAL.finditer(passage.unquoted):
         position = _position(passage, match)
@@ -45,11 +45,11 @@ def signals(passage: Passage, settings: Settings) -> Iterator[Fault]:
         if passage.outline[match.start()] != HIDDEN:
             if previous and position == "clause" and _is_out_of_order(passage, previous, match):
                 message = f"“{_name(match)}” and its sources go before “{_name(previous)}”"
-                yield Fault(*match.span("signal"), message, None)
+                yield Defect(*match.span("signal"), message, None)
             previous = match
 
 
-def starts_sentence(passage: Passage, index: int) -> bool:
+def starts_sentence(passage: CitationText, index: int) -> bool:
     return _SENTENCE_START.search(passage.before(index, 16)) is not None
 
 
@@ -57,7 +57,7 @@ def _name(match: Match[str]) -> str:
     return " ".join(match["signal"].lower().split()).removesuffix(" e.g.").rstrip(",")
 
 
-def _position(passage: Passage, match: Match[str]) -> str | None:
+def _position(passage: CitationText, match: Match[str]) -> str | None:
     """In mid-sentence, a word that is not plainly a signal is taken for a verb."""
     before = passage.before(match.start(), 16)
     if before.rstrip().endswith(";"):
@@ -70,7 +70,7 @@ def _position(passage: Passage, match: Match[str]) -> str | None:
     return "other" if is_line_start or _name(match).endswith("cf.") else None
 
 
-def _introduces_citation(passage: Passage, match: Match[str]) -> bool:
+def _introduces_citation(passage: CitationText, match: Match[str]) -> bool:
     view = passage.unquoted if passage.outline[match.start()] == HIDDEN else passage.outline
     if not _OPENS_CITATION.match(view, match.end()):
         return False
@@ -80,7 +80,7 @@ def _introduces_citation(passage: Passage, match: Match[str]) -> bool:
     )
 
 
-def _form(passage: Passage, match: Match[str], position: str) -> Iterator[Fault]:
+def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[Defect]:
     start, end = match.span("signal")
     written = passage.plain[start:end]
     is_capital = position == "sentence" or (position == "other" and written[0].isupper())
@@ -93,10 +93,10 @@ def _form(passage: Passage, match: Match[str], position: str) -> Iterator[Fault]
         )
         yield passage.rewrite(start, end, right, f"this signal is written “{right}”, {case}")
     if passage.lacks_italics(start, end):
-        yield Fault(start, end, "a signal is in italics", passage.set_italic(start, end, True))
+        yield Defect(start, end, "a signal is in italics", passage.set_italic(start, end, True))
 
 
-def _joiners(passage: Passage, compare: Match[str]) -> Iterator[Fault]:
+def _joiners(passage: CitationText, compare: Match[str]) -> Iterator[Defect]:
     end = end_of(_COMPARISON, passage.outline, compare.end())
     joiners = list(_JOINER.finditer(passage.outline, compare.end(), end))
     for joiner in joiners if any(joiner[0] == "with" for joiner in joiners) else ():
@@ -104,9 +104,9 @@ def _joiners(passage: Passage, compare: Match[str]) -> Iterator[Fault]:
         follows_citation = joiner[0] == "with" or not passage.outline[joiner.start() - 3].isalpha()
         if follows_citation and passage.lacks_italics(*joiner.span()):
             message = f"“{joiner[0]}” is part of the signal “compare”, and in italics"
-            yield Fault(*joiner.span(), message, passage.set_italic(*joiner.span(), True))
+            yield Defect(*joiner.span(), message, passage.set_italic(*joiner.span(), True))
 
 
-def _is_out_of_order(passage: Passage, previous: Match[str], match: Match[str]) -> bool:
+def _is_out_of_order(passage: CitationText, previous: Match[str], match: Match[str]) -> bool:
     is_same_sentence = not _BREAK.search(passage.outline, previous.end(), match.start())
     return is_same_sentence and _ORDER.index(_name(match)) < _ORDER.index(_name(previous))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from re import Match, Pattern, escape, finditer
 
-from guardrail.legal._passage import HIDDEN, NBSP, Fault, Passage
-from guardrail.legal._settings import Settings
-from guardrail.parsing._patterns import pattern
+from guardrail._text.patterns import pattern
+from guardrail.legal._passage import HIDDEN, NBSP, CitationText, Defect
+from guardrail.legal._settings import LegalSettings
 
 _GAP = r"(?P<gap> ++)"
 _NUMBER = r"(?=\d|[IVXLC]++\b(?![’'][a-z]))"
@@ -48,7 +48,7 @@ _REPLY = pattern(
 _NEW_SENTENCE = pattern(r"\d++ (?:U\.S\.|C\.F\.R\.|F\.|S\. ?Ct\.)")
 
 
-def breaking_spaces(passage: Passage, settings: Settings) -> Iterator[Fault]:
+def breaking_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     seen = set()
     for match in _places(passage.text, settings.labels):
         start, end = match.span("gap")
@@ -57,7 +57,7 @@ def breaking_spaces(passage: Passage, settings: Settings) -> Iterator[Fault]:
         if passage.plain[start:end] not in (NBSP, "\u202f") and not is_quoted_word and start not in seen:
             seen.add(start)
             message = f"“{match[0].strip()}” is followed by a non-breaking space"
-            yield Fault(start - (start == end), end, message, passage.replace(start, end, NBSP))
+            yield Defect(start - (start == end), end, message, passage.replace(start, end, NBSP))
 
 
 def _places(text: str, own_labels: tuple[str, ...]) -> Iterator[Match[str]]:

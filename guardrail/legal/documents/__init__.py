@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from guardrail._errors import InputError, missing_extra
+from guardrail._types.errors import InputError, missing_extra
 from guardrail.parsing._review import Edit
 
 _NOT_SUPPORTED = (".doc", ".docm", ".dot", ".odt", ".pages", ".pdf", ".rtf", ".wpd")

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 
 Element: TypeAlias = etree._Element
 

@@ -8,10 +8,10 @@ from itertools import pairwise
 from pathlib import Path
 from re import Match
 
-from guardrail._errors import InputError
-from guardrail._files import decode, read_text
+from guardrail._io.files import decode, read_text
+from guardrail._text.patterns import pattern
+from guardrail._types.errors import InputError
 from guardrail.legal.documents import Note
-from guardrail.parsing._patterns import pattern
 from guardrail.parsing._review import Edit, apply_edits
 
 _MAX_CHARACTERS = 10_000_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from guardrail._errors import InputError
+from guardrail._types.errors import InputError
 from guardrail.legal._markup import render
 from guardrail.legal.documents import Note
 from guardrail.legal.documents._package import Element, Package

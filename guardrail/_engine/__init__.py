@@ -1,0 +1,1 @@
+"""One guarded call: read, attribute, validate, verdict, action. It is given a `Policy`, and does no I/O itself."""

@@ -1,0 +1,217 @@
+"""Puts checked segments back together. Where some failed, what is left is still well-formed Markdown."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from guardrail._engine.output import Output, Placed
+from guardrail._text.patterns import pattern
+from guardrail.parsing._segments import Segment
+
+_ITEM_NUMBER = pattern(r"(?<![\d.])\d+(?=[.)]\s)")
+_EMPHASIS = {
+    mark: (pattern(rf"(?<![\w*]){re.escape(mark)}(?=[^\s*])"), pattern(rf"(?<=[^\s*]){re.escape(mark)}(?![\w*])"))
+    for mark in ("**", "*", "__", "_")
+}
+_LISTED = ("item", "row", "header", "rule", "code", "markup", "fence")
+
+
+@dataclass
+class _ListLevel:
+    indent: int
+    shown_indent: int
+    is_shown: bool = False
+    dropped: int = 0
+
+
+class Composer:
+    """Holds back whatever is not a claim until a claim has passed, so that nothing is left introducing nothing."""
+
+    def __init__(self, output: Output, strips: bool, *, drops_cited_lead_ins: bool) -> None:
+        self.has_claim = False
+        self._output = output
+        self._waits_for_list = strips and drops_cited_lead_ins
+        self._held: list[Segment] = []
+        self._open: list[Segment] = []
+        """The held headings, lead-ins, table headers and fences whose content may still come."""
+        self._emptied: set[Segment] = set()
+        self._skipped: list[Segment] = []
+        self._last: Segment | None = None
+        self._previous: Segment | None = None
+        self._levels: list[_ListLevel] = []
+        self._strips = strips
+        self._in_fence = False
+
+    def add(self, segment: Segment) -> None:
+        if self._strips:
+            self._track(segment)
+        self._held.append(segment)
+        is_cited_lead_in = segment.role == "lead-in" and bool(segment.claim.cited_sources)
+        if segment.verdict != "failed" and (segment.role == "claim" or (is_cited_lead_in and not self._waits_for_list)):
+            self._flush()
+
+    def finish(self) -> None:
+        self._close(len(self._open))
+        self._flush()
+
+    def _track(self, segment: Segment) -> None:
+        previous = self._previous
+        if segment.kind == "reasoning":
+            return
+        self._previous = segment
+        closes_fence = segment.kind == "fence" and self._in_fence
+        if closes_fence:
+            opener = next((s for s in reversed(self._open) if s.kind == "fence"), None)
+            segment.verdict = "failed" if opener in self._emptied else segment.verdict
+        self._in_fence = self._in_fence != (segment.kind == "fence")
+        ended = next((n for n, opener in enumerate(self._open) if _ends(opener, segment, previous)), len(self._open))
+        self._close(len(self._open) - ended)
+        if previous and previous.verdict == "failed" and segment.kind == "code":
+            segment.verdict = "failed"  # what it illustrated is gone
+        if (
+            previous
+            and segment.kind in ("rule", "row")
+            and previous.verdict == "failed"
+            and (previous.kind in ("header", "rule"))
+        ):
+            segment.verdict = "failed"  # a table cannot outlive its header
+        if segment.verdict == "failed":
+            self._emptied.update(self._open)
+        elif _introduces(segment) and not closes_fence:
+            self._open = [*self._open[-16:], segment]
+        elif segment.kind == "code" or segment.role in ("gap", "source"):
+            self._open.clear()
+            self._emptied.clear()
+
+    def _close(self, count: int) -> None:
+        for _ in range(count):
+            if (opener := self._open.pop()) in self._emptied:
+                opener.verdict = "failed"
+
+    def _flush(self) -> None:
+        held, self._held = self._held, []
+        if self._strips:
+            self._open.clear()
+            self._emptied.clear()
+        for segment in held:
+            self._write(segment)
+
+    def _write(self, segment: Segment) -> None:
+        last, skipped, claim = self._last, self._skipped, segment.claim
+        if segment.kind == "rule" and skipped and skipped[-1].block == segment.block - 1 and not _is_blank(segment.gap):
+            segment.verdict = "failed"  # the underline of a heading or table header that is gone
+        if self._strips:
+            self._count_item(segment)
+        if segment.verdict == "failed" or segment.kind == "reasoning":
+            skipped.append(segment)
+            if last is not None and last.block == segment.block and segment.kind != "reasoning":
+                self._output.write(_unmatched_emphasis(claim.text, closing=True))
+            return
+        self._last, self._skipped = segment, []
+        role, text, attachment = segment.role, claim.text, segment.attachment
+        self.has_claim = self.has_claim or role == "claim" or (role == "lead-in" and bool(claim.cited_sources))
+        if attachment:
+            text = text[: attachment.at] + attachment.text + text[attachment.at :]
+        if skipped:
+            before = self._bridge(last, skipped, segment)
+        else:
+            before = segment.gap + (self._prefix(segment) if self._strips else segment.prefix)
+        output = self._output
+        output.write(before + text)
+        is_listing = role in ("source", "sources-heading") and not claim.needs_citation
+        output.placed.append(
+            Placed(claim, output.length - len(text), output.length, attachment, is_listing, role != "structure")
+        )
+
+    def _bridge(self, last: Segment | None, skipped: list[Segment], segment: Segment) -> str:
+        """What stands between two kept segments, in place of those that were skipped."""
+        if not segment.claim.text:
+            return segment.gap if last else ""
+        same_block = [s for s in skipped if s.block == segment.block and s.kind != "reasoning"]
+        opener = next(
+            (s for s in (*same_block, segment) if s.prefix),
+            next((s for s in skipped if s.kind == "reasoning"), segment),
+        )
+        reopened = _unmatched_emphasis(" ".join(s.claim.text for s in same_block), closing=False)
+        if last is None:
+            return (opener.prefix if segment.kind == "code" else self._prefix(opener).lstrip(" \t")) + reopened
+        if last.block == segment.block:
+            return (segment.gap or " " * (segment.claim.text[0] < "\u2e80")) + reopened
+        gaps = [s.gap for s in (*skipped, segment)]
+        is_same_list = last.group == segment.group and last.kind == segment.kind in ("item", "row")
+        is_first_row = last.kind == "rule" and segment.kind == "row"
+        own_gap = (same_block or [segment])[0].gap
+        gap = own_gap if (is_same_list or is_first_row) and own_gap else max(gaps, key=lambda gap: gap.count("\n"))
+        if last.kind in ("item", "row") and segment.kind == "text" and not _is_blank(gap):
+            gap = "\n\n"
+        return (gap or "\n") + self._prefix(opener) + reopened
+
+    def _count_item(self, segment: Segment) -> None:
+        """Follow the nesting of lists, to renumber items and to outdent those whose parent is gone."""
+        levels = self._levels
+        if segment.kind != "item":
+            if segment.level == 0 and segment.kind not in ("reasoning", "code"):
+                levels.clear()
+            return
+        if segment.prefix:
+            while levels and levels[-1].indent > segment.level:
+                levels.pop()
+            if levels and levels[-1].indent == segment.level:
+                levels[-1].dropped += not levels[-1].is_shown
+                levels[-1].is_shown = False
+            else:
+                parent = levels[-1] if levels else _ListLevel(0, 0, True)
+                step = segment.level - parent.indent if parent.is_shown else 0
+                levels.append(_ListLevel(segment.level, parent.shown_indent + step))
+        if levels and segment.verdict != "failed":
+            levels[-1].is_shown = True
+
+    def _prefix(self, segment: Segment) -> str:
+        prefix = segment.prefix
+        if segment.kind != "item" or not prefix or not self._levels:
+            return prefix
+        level = self._levels[-1]
+        if level.shown_indent != level.indent and ">" not in prefix:
+            prefix = " " * level.shown_indent + prefix.lstrip()
+        return (
+            _ITEM_NUMBER.sub(lambda n: str(max(1, int(n[0]) - level.dropped)), prefix, 1) if level.dropped else prefix
+        )
+
+
+def _is_blank(gap: str) -> bool:
+    return gap.count("\n") > 1
+
+
+def _introduces(segment: Segment) -> bool:
+    return segment.role in ("heading", "lead-in", "sources-heading") or segment.kind in ("header", "fence")
+
+
+def _ends(opener: Segment, segment: Segment, previous: Segment | None) -> bool:
+    """Whether `segment` lies past all that `opener` introduces."""
+    if opener.kind == "fence":
+        return segment.kind == "fence"
+    if opener.kind == "header":
+        return segment.kind != "row" and not (segment.kind == "rule" and previous is opener)
+    if opener.kind == "heading":
+        return segment.role == "sources-heading" or (segment.kind == "heading" and segment.level <= opener.level)
+    if segment.kind == "heading" or segment.role == "sources-heading":
+        return True
+    if opener.role == "sources-heading":
+        return segment.role != "source"
+    if opener.kind == "item":
+        return segment.block != opener.block and segment.level <= opener.level and not segment.is_bullet_under(opener)
+    if opener.role == "heading":
+        return segment.role == "heading" and segment.kind == "text"
+    is_first_block = previous is opener or (previous is not None and previous.block == segment.block)
+    return not is_first_block and segment.kind not in _LISTED and segment.level < 2
+
+
+def _unmatched_emphasis(text: str, *, closing: bool) -> str:
+    """The marks that `text` closes without opening, or opens without closing."""
+    marks = ""
+    for mark, (opens, closes) in _EMPHASIS.items():
+        if mark in text:
+            balance = len(closes.findall(text)) - len(opens.findall(text))
+            marks += mark * (balance == (1 if closing else -1))
+    return marks

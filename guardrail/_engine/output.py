@@ -1,0 +1,117 @@
+"""The text that is cleared for release, and the map from offsets in the draft to offsets in the answer."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from guardrail._engine.chain import Context
+from guardrail._types.citations import Citation, FixedApparatus, Mark
+from guardrail._types.claims import Claim, Span
+from guardrail._types.evidence import Evidence
+from guardrail.parsing._segments import Attachment
+
+
+class Placed(NamedTuple):
+    claim: Claim
+    start: int
+    end: int
+    attachment: Attachment | None = None
+    is_source_list: bool = False
+    is_claim: bool = True
+    """False for markup, which is placed only for its markers' sake."""
+
+
+class Output:
+    def __init__(self, context: Context) -> None:
+        self.length = 0
+        self.placed: list[Placed] = []
+        self._context = context
+        self._pieces: list[str] = []
+        self._given = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(self._pieces)
+
+    @property
+    def given(self) -> str:
+        """What a stream's reader already has."""
+        return "".join(self._pieces[: self._given])
+
+    def write(self, text: str) -> None:
+        self._pieces.append(text)
+        self.length += len(text)
+
+    def give(self) -> str:
+        text = "".join(self._pieces[self._given :])
+        self._given = len(self._pieces)
+        return text
+
+    def layout(self, text: str, cuts: Sequence[Span]) -> Layout:
+        """Of `text`, the part of the output that is released, once the sorted `cuts` are taken out of it."""
+        placed = self.placed if len(text) == self.length else [each for each in self.placed if each.end <= len(text)]
+        return Layout(text, placed if text else [], cuts, self._context)
+
+
+class Layout:
+    """An `Apparatus` that is worked out when it is first asked for."""
+
+    def __init__(self, text: str, placed: Sequence[Placed], cuts: Sequence[Span], context: Context) -> None:
+        edges = [0, *(edge for cut in cuts for edge in cut), len(text)]
+        self.answer = "".join([text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)])
+        self.released = tuple([each.claim.span for each in placed if each.is_claim])
+        self._placed = placed
+        self._cut_ends = [end for _, end in cuts]
+        self._cut_lengths = [*accumulate((end - start for start, end in cuts), initial=0)]
+        self._evidence, self._support = context.evidence, context.support
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FixedApparatus, tuple(FixedApparatus.of(self))
+
+    @cached_property
+    def citations(self) -> tuple[Citation, ...]:
+        from guardrail._text.passages import Passage
+
+        passages = {item.id: Passage(item.text) for item in self.sources}
+        return tuple(
+            Citation(
+                name,
+                self._span(each.start, each.end),
+                passages[name].quote_for(each.claim.prose, self._support.get(each.claim.span, (0, None))[1]),
+                each.attachment is not None,
+            )
+            for each, name in self._uses()
+            if each.is_claim
+        )
+
+    @cached_property
+    def sources(self) -> tuple[Evidence, ...]:
+        return tuple({name: self._evidence[name] for _, name in self._uses()}.values())
+
+    @cached_property
+    def marks(self) -> tuple[Mark, ...]:
+        marks: list[Mark] = []
+        for index, (claim, start, end, attachment, is_source_list, _) in enumerate(self._placed):
+            if is_source_list:  # with the bullet before it
+                marks.append(Mark(self._span(self._placed[index - 1].end if index else start, end), ()))
+            elif attachment:
+                at = start + attachment.at
+                space = len(attachment.text) - len(attachment.text.lstrip())
+                marks.append(Mark(self._span(at + space, at + len(attachment.text)), claim.cited_sources))
+            else:
+                shift = start - claim.span[0]
+                marks += [Mark(self._span(m.span[0] + shift, m.span[1] + shift), m.known) for m in claim.markers]
+        return tuple(marks)
+
+    def _uses(self) -> Iterator[tuple[Placed, str]]:
+        for each in self._placed:
+            if not each.is_source_list:
+                yield from ((each, name) for name in each.claim.cited_sources if name in self._evidence)
+
+    def _span(self, *edges: int) -> Span:
+        start, end = (edge - self._cut_lengths[bisect_right(self._cut_ends, edge)] for edge in edges)
+        return start, end

@@ -1,0 +1,69 @@
+"""All that the engine knows of a guard. The door builds it from the options, once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from guardrail._engine.attribution import Attribution
+from guardrail._engine.chain import Chain, Context
+from guardrail._engine.gate import Gate
+from guardrail._engine.prompt import Prompt
+from guardrail._types.evidence import Evidence
+from guardrail._types.result import Result
+from guardrail.parsing._stock import StockSentences
+
+OnBlock: TypeAlias = Literal["refuse", "raise", "strip"] | Callable[[Result], Any]
+
+
+class Decision(NamedTuple):
+    """What an observer, such as an audit log, is told before anything is released. If it raises, nothing is."""
+
+    result: Result
+    profile: str
+    evidence: Sequence[Evidence]
+    """As the model was given it."""
+    model: str | None
+    checks: Sequence[tuple[Result, Context]]
+    """Each draft that was checked, in order: one for `check`, and one more for each repair."""
+    started_ns: int
+
+
+Observer: TypeAlias = Callable[[Decision], object]
+
+
+class Profile(NamedTuple):
+    """What the model is asked to write, and how that is read."""
+
+    name: str
+    prompt: Callable[[Mapping[str, str]], Prompt]
+    """Given the values of the slots that depend on the call."""
+    gate: Callable[[Policy, Context, bool], Gate]
+    """Given whether the draft is a stream."""
+    needs_evidence: bool = True
+    """Whether a wrapped call must pass `evidence=`."""
+    refuses_without_evidence: bool = False
+    is_prose: bool = True
+    """Whether it can be released sentence by sentence."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Policy:
+    profile: Profile
+    stock: StockSentences
+    attribution: Callable[[], Attribution]
+    """Makes the attribute stage for one draft."""
+    chain: Chain
+    on_block: OnBlock = "refuse"
+    repairs: int = 0
+    holds_streams: bool = False
+    """Whether a stream gives out nothing before the verdict."""
+    max_evidence_tokens: int | None = None
+    observers: Sequence[Observer] = ()
+    advise: Callable[[Result, Context], Result] | None = None
+    """Adds to the help of a checked draft's findings."""
+
+    @property
+    def strips(self) -> bool:
+        return self.on_block == "strip"

@@ -1,0 +1,96 @@
+"""Work written once, as a generator of requests, and the sync and async drivers that carry it out.
+
+The core does no I/O. It yields a `Call` for a model, a source, a log or a slow check and is sent the outcome, or has
+the exception thrown in. It yields an `Emit` to hand a stream's reader its next item.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from guardrail._types.errors import InputError
+
+T = TypeVar("T")
+
+
+class Call(NamedTuple):
+    function: Callable[[], Any]
+    """May return an awaitable, which only the async driver can finish."""
+    blocking: bool = True
+    """Whether the async driver must keep it off the event loop."""
+
+
+class Emit(NamedTuple):
+    item: Any
+
+
+Steps: TypeAlias = Generator[Call | Emit, Any, T]
+
+
+class Done(NamedTuple):
+    value: Any
+
+
+def advance(steps: Steps[Any], error: BaseException | None = None) -> Emit | Done:
+    """Run to the next `Emit`, or to the end."""
+    outcome = None
+    while isinstance(request := _resume(steps, outcome, error), Call):
+        try:
+            outcome, error = _refuse_awaitable(request.function()), None
+        except BaseException as raised:
+            error = raised
+    return request
+
+
+async def aadvance(steps: Steps[Any], error: BaseException | None = None) -> Emit | Done:
+    import asyncio
+
+    outcome = None
+    while isinstance(request := _resume(steps, outcome, error), Call):
+        try:
+            outcome = (
+                await asyncio.to_thread(_without_stop, request.function) if request.blocking else request.function()
+            )
+            outcome, error = await outcome if isinstance(outcome, Awaitable) else outcome, None
+        except BaseException as raised:  # cancellation too, so that the steps can close their upstream
+            error = raised
+    return request
+
+
+def run(steps: Steps[T]) -> T:
+    value: T = advance(steps)[0]
+    return value
+
+
+async def arun(steps: Steps[T]) -> T:
+    value: T = (await aadvance(steps))[0]
+    return value
+
+
+def is_async(function: object) -> bool:
+    from inspect import iscoroutinefunction
+
+    return iscoroutinefunction(function) or iscoroutinefunction(getattr(function, "__call__", None))  # noqa: B004
+
+
+def _resume(steps: Steps[Any], outcome: object, error: BaseException | None) -> Call | Emit | Done:
+    try:
+        return steps.send(outcome) if error is None else steps.throw(error)
+    except StopIteration as end:
+        return Done(end.value)
+
+
+def _without_stop(function: Callable[[], Any]) -> Any:
+    try:
+        return function()
+    except StopIteration as stop:  # a future cannot carry it, and its awaiter would hang
+        raise RuntimeError("a function raised StopIteration") from stop
+
+
+def _refuse_awaitable(outcome: T) -> T:
+    if hasattr(outcome, "__await__"):
+        if isinstance(outcome, Coroutine):
+            outcome.close()
+        raise InputError("an async function was used in a sync call; use acheck, aask, astream or an async client")
+    return outcome

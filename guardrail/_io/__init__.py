@@ -1,0 +1,1 @@
+"""Users' files, and the prompts and schemas that ship with the package."""

@@ -1,0 +1,59 @@
+"""The prompts and schemas that ship with the package."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+@cache
+def _read(folder: str, name: str) -> str:
+    # A wheel holds the folders inside the package; a checkout holds them beside it.
+    root = _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, folder)) else os.path.dirname(_PACKAGE)
+    with open(os.path.join(root, folder, name), encoding="utf-8") as file:
+        return file.read().rstrip("\n")
+
+
+def fill(template: str, **values: str) -> str:
+    """Replace each `{name}` in one pass, so that braces in a value, or in JSON examples, stay as they are."""
+    pieces = [*_slots(template)]
+    for index in range(1, len(pieces), 2):
+        pieces[index] = values.get(pieces[index], f"{{{pieces[index]}}}")
+    return "".join(pieces)
+
+
+@lru_cache(maxsize=64)
+def _slots(template: str) -> tuple[str, ...]:
+    """Text and the names of slots, in turn."""
+    return tuple(re.split(r"\{(\w+)\}", template))
+
+
+def prompt_text(name: str, /, **values: str) -> str:
+    return fill(_read("prompts", f"{name}.txt"), **values)
+
+
+def schema(name: str) -> dict[str, Any]:
+    import json
+
+    loaded: dict[str, Any] = json.loads(_read("schemas", f"{name}.schema.json"))
+    return loaded
+
+
+@cache
+def schema_validator(name: str) -> Validator:
+    """References to sibling files, such as `evidence.schema.json`, resolve locally and never over the network."""
+    from jsonschema import Draft202012Validator
+    from referencing import Registry, Resource
+
+    @cache
+    def sibling(uri: str) -> Resource[Any]:
+        return Resource.from_contents(schema(os.path.basename(uri).removesuffix(".schema.json")))
+
+    return Draft202012Validator(schema(name), registry=Registry(retrieve=sibling))  # type: ignore[call-arg]

@@ -1,0 +1,85 @@
+"""What the parser reads from a draft, and what validators say about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+Span: TypeAlias = tuple[int, int]
+Severity: TypeAlias = Literal["error", "warning"]
+Level: TypeAlias = Literal["error", "warning", "off"]
+
+
+class Marker(NamedTuple):
+    """One citation marker: the IDs it names that the model was given, and those it was not."""
+
+    span: Span
+    known: tuple[str, ...]
+    unknown: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    """Both kinds, in the order written."""
+
+    def __repr__(self) -> str:
+        return f"Marker(span={self.span}, known={self.known})"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence, list item, table row or heading. All spans are offsets into the draft."""
+
+    span: Span
+    text: str = field(repr=False)
+    cited_sources: tuple[str, ...] = ()
+    """The known IDs that it cites or, under looser coverage, inherits."""
+    needs_citation: bool = True
+    support: float | None = None
+    """From 0 to 1, where a support check has scored it."""
+    supporting_text: str | None = field(default=None, repr=False)
+    """The evidence sentence that backs it best, where a support check has looked."""
+    markers: tuple[Marker, ...] = field(default=(), repr=False)
+    prose: str = field(default="", repr=False)
+    """`text` with markers, tags and addresses blanked out, and so of the same length."""
+    quotations: tuple[Span, ...] = field(default=(), repr=False)
+    """What stands between quotation marks."""
+    links: tuple[Span, ...] = field(default=(), repr=False)
+    """The addresses of its links and images."""
+    antecedent: str = field(default="", repr=False)
+    """What it is read after: the sentence before, its list's lead-in or its table's header."""
+    attached: bool = field(default=False, repr=False)
+    """Whether it had no marker, and `cited_sources` were verified to back it."""
+
+    def slice(self, span: Span) -> str:
+        return self.text[span[0] - self.span[0] : span[1] - self.span[0]]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One fault. `message`, `help` and `fix` may quote the draft, so they stay out of the `repr`."""
+
+    rule: str
+    severity: Severity = "error"
+    span: Span = (0, 0)
+    message: str = field(default="", repr=False)
+    help: str = field(default="", repr=False)
+    confidence: float = 1.0
+    fix: str | None = field(default=None, repr=False)
+    """The text that should replace the span."""
+    reference: str | None = None
+    """The authority for the finding, such as a Bluebook rule number."""
+
+    def to_dict(self) -> dict[str, object]:
+        optional = {"fix": self.fix, "reference": self.reference}
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "span": list(self.span),
+            "message": self.message,
+            "help": self.help,
+            "confidence": self.confidence,
+            **{key: value for key, value in optional.items() if value is not None},
+        }
+
+
+def has_error(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)

@@ -1,0 +1,229 @@
+"""The verdict on one answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import InitVar, dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from guardrail._types.citations import Apparatus, Citation, FixedApparatus
+from guardrail._types.claims import Claim, Finding, Span
+from guardrail._types.errors import GuardrailError
+from guardrail._types.evidence import Evidence
+from guardrail._types.rules import summary_of
+
+REFUSAL = "I cannot answer based on the provided documents."
+
+Status: TypeAlias = Literal["grounded", "refused", "trimmed", "blocked", "neutral"]
+
+
+class Usage(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One model call, and the verdict on its draft."""
+
+    status: Status
+    draft: str = field(repr=False)
+    findings: tuple[Finding, ...] = ()
+    claims: tuple[Claim, ...] = field(default=(), repr=False)
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """What was released, and why. Show users `answer`; `draft`, `claims` and `findings` hold unchecked text."""
+
+    status: Status
+    answer: str
+    draft: str = field(repr=False)
+    question: str = field(default="", repr=False)
+    cited_sources: tuple[str, ...] = ()
+    invalid_citations: tuple[str, ...] = field(default=(), repr=False)
+    refusal_reason: str | None = None
+    claims: tuple[Claim, ...] = field(default=(), repr=False)
+    findings: tuple[Finding, ...] = ()
+    attempts: tuple[Attempt, ...] = field(default=(), repr=False)
+    dropped_evidence: tuple[str, ...] = ()
+    released: tuple[Span, ...] = field(default=(), repr=False)
+    """The spans of the claims that `answer` holds."""
+    _apparatus: InitVar[Apparatus] = FixedApparatus()  # noqa: RUF009
+
+    def __post_init__(self, _apparatus: Apparatus) -> None:
+        vars(self)["_apparatus"] = _apparatus  # not a field, so that `asdict` and `==` see only plain values
+
+    @property
+    def citations(self) -> tuple[Citation, ...]:
+        """One for each released claim and each of its sources."""
+        return _apparatus_of(self).citations
+
+    @property
+    def sources(self) -> tuple[Evidence, ...]:
+        """The evidence that `answer` cites, in order of first use."""
+        return _apparatus_of(self).sources
+
+    def render(self, format: Literal["markdown", "html", "text"] = "markdown") -> str:
+        """`answer` with its markers numbered from 1, and a list of only the cited sources."""
+        from guardrail._types.rendering import render
+
+        return render(self.answer, _apparatus_of(self), format)
+
+    @property
+    def is_grounded(self) -> bool:
+        return self.status in ("grounded", "refused", "trimmed")
+
+    @property
+    def usage(self) -> Usage | None:
+        """Tokens summed over all attempts, or `None` where the model reported none."""
+        counts = [attempt.usage for attempt in self.attempts if attempt.usage]
+        return Usage(*map(sum, zip(*counts, strict=True))) if counts else None
+
+    def explain(self) -> str:
+        """The verdict in words, for the developer: a finding may name a number or an ID from the draft."""
+        lines = [f"{self.status}: {self.refusal_reason or _MEANINGS[self.status]}"]
+        for finding in self.findings:
+            advice = f" ({finding.help})" if finding.help else ""
+            lines.append(f"{finding.severity}[{finding.rule}] at {_range(finding.span)}: {finding.message}{advice}")
+        lines += [
+            f"support {claim.support:.2f} at {_range(claim.span)}"
+            + (f": best evidence is “{claim.supporting_text}”" if claim.supporting_text else "")
+            for claim in self.claims
+            if claim.support is not None
+        ]
+        lines += [
+            f"attached {', '.join(claim.cited_sources)} at {_range(claim.span)}"
+            for claim in self.claims
+            if claim.attached
+        ]
+        if self.cited_sources:
+            lines.append(f"cited: {', '.join(self.cited_sources)}")
+        if self.dropped_evidence:
+            lines.append(f"left out for the token budget: {', '.join(self.dropped_evidence)}")
+        return "\n".join(lines)
+
+    def to_dict(self, include_draft: bool = False) -> dict[str, Any]:
+        """The JSON form (schemas/result.schema.json). Unless `include_draft`, it holds no unreleased text."""
+        shown = self if include_draft else without_draft(self)
+
+        def draft_of(source: Result | Attempt) -> dict[str, str]:
+            return {"draft": source.draft} if include_draft else {}
+
+        return {
+            "status": shown.status,
+            "is_grounded": shown.is_grounded,
+            "answer": shown.answer,
+            **draft_of(shown),
+            "question": shown.question,
+            "cited_sources": list(shown.cited_sources),
+            "invalid_citations": list(shown.invalid_citations),
+            "refusal_reason": shown.refusal_reason,
+            "claims": [_claim_to_dict(claim) for claim in shown.claims],
+            "findings": [finding.to_dict() for finding in shown.findings],
+            "attempts": [
+                {
+                    "status": attempt.status,
+                    **draft_of(attempt),
+                    "findings": [finding.to_dict() for finding in attempt.findings],
+                    "usage": attempt.usage._asdict() if attempt.usage else None,
+                }
+                for attempt in shown.attempts
+            ],
+            "dropped_evidence": list(shown.dropped_evidence),
+            **FixedApparatus.of(_apparatus_of(shown)).to_dict(),
+        }
+
+
+class Blocked(GuardrailError):
+    """Raised for a blocked draft under `on_block="raise"`. The draft is in `.result`, never in the message."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return f"the answer was blocked: {self.result.refusal_reason}"
+
+
+_MEANINGS = {
+    "grounded": "every claim passed",
+    "trimmed": "what failed was removed, and the rest passed",
+    "neutral": "the answer asserts nothing",
+    "refused": "the model declined to answer",
+    "blocked": "the draft was not released",
+}
+
+
+def without_draft(result: Result) -> Result:
+    """A copy that is safe to serialise with a reply."""
+    released = set(result.released)
+    all_released = result.status in ("grounded", "neutral")
+    return replace(
+        result,
+        draft="",
+        _apparatus=FixedApparatus.of(_apparatus_of(result)),
+        # An invented "ID" can be any text; only what looks like a plain name is kept.
+        invalid_citations=tuple(
+            name if re.fullmatch(r"[\w.#:-]{1,48}", name) else "…" for name in result.invalid_citations
+        ),
+        claims=tuple(
+            replace(claim, antecedent="")
+            if claim.span in released
+            else Claim(claim.span, "", claim.cited_sources, claim.needs_citation, claim.support)
+            for claim in result.claims
+        ),
+        findings=result.findings if all_released else _without_wording(result.findings),
+        attempts=tuple(
+            Attempt(attempt.status, "", _without_wording(attempt.findings), (), attempt.usage)
+            for attempt in result.attempts
+        ),
+    )
+
+
+def from_dict(stored: dict[str, Any]) -> Result:
+    """The inverse of `to_dict()`."""
+
+    def findings(source: dict[str, Any]) -> tuple[Finding, ...]:
+        return tuple(Finding(**_with_tuples(finding)) for finding in source["findings"])
+
+    claims = tuple(Claim(**_with_tuples(claim)) for claim in stored["claims"])
+    attempts = tuple(
+        Attempt(each["status"], "", findings(each), (), each["usage"] and Usage(**each["usage"]))
+        for each in stored["attempts"]
+    )
+    fields = {"draft": "", **_with_tuples(stored), "claims": claims, "findings": findings(stored), "attempts": attempts}
+    for derived in ("is_grounded", "citations", "sources", "markers"):
+        fields.pop(derived, None)
+    released = tuple(claim.span for claim in claims if claim.text)
+    return Result(**fields, released=released, _apparatus=FixedApparatus.from_dict(stored))
+
+
+def _apparatus_of(result: Result) -> Apparatus:
+    apparatus: Apparatus = vars(result)["_apparatus"]
+    return apparatus
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+
+
+def _without_wording(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(replace(finding, message=summary_of(finding.rule), help="", fix=None) for finding in findings)
+
+
+def _claim_to_dict(claim: Claim) -> dict[str, Any]:
+    return {
+        "span": list(claim.span),
+        "text": claim.text,
+        "cited_sources": list(claim.cited_sources),
+        "needs_citation": claim.needs_citation,
+        "support": claim.support,
+        **({"supporting_text": claim.supporting_text} if claim.supporting_text else {}),
+    }
+
+
+def _range(span: Span) -> str:
+    return f"{span[0]}-{span[1]}"

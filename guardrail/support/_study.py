@@ -1,0 +1,90 @@
+"""What has been worked out about one draft, for attribution and for the support check alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+from guardrail._engine.chain import Context
+from guardrail._text.passages import Passage
+from guardrail._types.claims import Claim, Span
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence
+from guardrail.support._case import Pairing, Pending, Tier, Verdict
+from guardrail.support._reading import ClaimReader
+
+# A step of the search costs about as much as scanning this many characters.
+_SEARCH_STEP = 500
+# Of the evidence that a claim does not cite, this many characters are searched, from the best-ranked item on.
+_SEARCHED_UNCITED = 2_000_000
+
+
+class Scorer(Protocol):
+    def score(self, claim: str, evidence: Sequence[str]) -> float:
+        """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
+
+
+class Study:
+    def __init__(self, context: Context, splits_identifiers: bool) -> None:
+        self.verdicts: dict[Span, tuple[tuple[str, ...], Verdict]] = {}
+        """By claim, the sources that attribution verified it against, so that no tier is asked twice."""
+        self.proposed: set[tuple[object, ...]] = set()
+        """Each claim with the sources that have been tried for it."""
+        self._context = context
+        self._splits_identifiers = splits_identifiers
+        self._reader = ClaimReader()
+        self._read = 0
+        self._passages: dict[Evidence, Passage] = {}
+
+    @classmethod
+    def of(cls, context: Context, splits_identifiers: bool) -> Study:
+        return context.once(cls, context, splits_identifiers)
+
+    def pair(self, claim: Claim, sources: Sequence[Evidence]) -> Pairing:
+        earlier = self._context._claims
+        while self._read < len(earlier) and earlier[self._read].span < claim.span:  # for the subjects of pronouns
+            self._reader.read(earlier[self._read])
+            self._read += 1
+        text, own = self._reader.read(claim)
+        pairing = Pairing(text, [self.passage(item) for item in sources], own)
+        terms = set(pairing.terms)
+        steps = sum([len(p.places[term]) for p in pairing.passages for term in terms & p.places.keys()], len(sources))
+        self._context._count_search(steps * _SEARCH_STEP)
+        return pairing
+
+    def passage(self, item: Evidence) -> Passage:
+        if item not in self._passages:
+            text = f"{item.title}\n\n{item.text}" if item.title and "://" not in item.title else item.text
+            self._passages[item] = Passage(text, splits_identifiers=self._splits_identifiers)
+        return self._passages[item]
+
+
+def searchable(evidence: Mapping[str, Evidence]) -> Iterator[Evidence]:
+    """The items that are searched for a claim which does not cite them."""
+    size = 0
+    for item in evidence.values():
+        if (size := size + len(item.text)) > _SEARCHED_UNCITED:
+            return
+        if item.text.strip():
+            yield item
+
+
+def is_own(scorer: Scorer) -> bool:
+    """A subclass of a tier with a `score` of its own is asked through that, like any other scorer."""
+    return not isinstance(scorer, Tier) or type(scorer).score is not Tier.score
+
+
+def assess(scorer: Scorer, pairings: Sequence[Pairing]) -> list[Verdict] | Pending:
+    if isinstance(scorer, Tier) and not is_own(scorer):
+        return scorer._assess(pairings)
+    return [ask_own(scorer, pairing) for pairing in pairings]
+
+
+def ask_own(scorer: Scorer, pairing: Pairing) -> Verdict:
+    score: Any = scorer.score(pairing.claim, [passage.text for passage in pairing.passages])
+    if hasattr(score, "__await__"):
+        score.close()
+        raise InputError("a scorer's score must be a plain function; async calls run it in a thread")
+    if not hasattr(score, "__float__") or not 0 <= float(score) <= 1:
+        raise InputError(f"{type(scorer).__name__}.score must return a number from 0 to 1")
+    return Verdict(float(score), pairing.best_sentence)
