@@ -25,7 +25,7 @@ def build_policy(options: Options) -> Policy:
     holds = options.release == "answer" or options.audit is not None
     policy = Policy(
         profile=recipe.profile,
-        stock=StockSentences(options.refusal),
+        stock=StockSentences(options.refusal, options.harmless),
         attribution=_attribution(options, recipe),
         chain=chain,
         on_block=options.on_block,

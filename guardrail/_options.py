@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 from guardrail._engine.chain import Validator, check_interface, rules_of
 from guardrail._engine.policy import OnBlock
 from guardrail._io.files import Path
+from guardrail._text.language import by_language
 from guardrail._types.claims import Level
 from guardrail._types.errors import InputError, no_such
 from guardrail._types.result import REFUSAL
@@ -38,7 +39,8 @@ class OptionValues(TypedDict, total=False):
     release: Release
     severity: Mapping[str, Level]
     validators: Sequence[Validator]
-    refusal: str
+    refusal: str | Mapping[str, str]
+    harmless: Sequence[str]
     prompt: str | None
     max_evidence_tokens: int | None
     support: Support
@@ -67,8 +69,13 @@ class Options:
     """By rule ID. Only errors block."""
     validators: Sequence[Validator] = ()
     """Your own, run after the built-in ones."""
-    refusal: str = REFUSAL
-    """The sentence that the model is told to decline with, and that stands in for a blocked draft."""
+    refusal: str | Mapping[str, str] = REFUSAL
+    """The sentence that the model is told to decline with, and that stands in for a blocked draft.
+
+    A mapping from language code to sentence gives the one in the question's language, or else its first.
+    """
+    harmless: Sequence[str] = ()
+    """Your own fixed sentences, which need no citation."""
     prompt: str | None = None
     """Instructions in place of the profile's own. `{refusal}` is filled in; the evidence is still added."""
     max_evidence_tokens: int | None = None
@@ -99,7 +106,7 @@ class Options:
         _check_count("repairs", self.repairs, 0)
         if self.max_evidence_tokens is not None:
             _check_count("max_evidence_tokens", self.max_evidence_tokens, 1)
-        _check_text("refusal", self.refusal)
+        self._check_sentences()
         if self.prompt is not None:
             _check_text("prompt", self.prompt)
         if not isinstance(self.validators, list | tuple):
@@ -116,6 +123,20 @@ class Options:
         self._check_logs()
         object.__setattr__(self, "validators", tuple(self.validators))
         object.__setattr__(self, "severity", MappingProxyType(dict(self.severity)))
+
+    def _check_sentences(self) -> None:
+        if isinstance(self.refusal, Mapping) and self.refusal:
+            for language, sentence in self.refusal.items():
+                _choose("language", language, list(by_language("terms.function_words")))
+                _check_text(f"refusal for {language}", sentence)
+            object.__setattr__(self, "refusal", MappingProxyType(dict(self.refusal)))
+        else:
+            _check_text("refusal", self.refusal)
+        if not isinstance(self.harmless, list | tuple):
+            raise InputError('harmless must be a list of sentences, such as harmless=["Thanks for choosing us."]')
+        for sentence in self.harmless:
+            _check_text("each of harmless", sentence)
+        object.__setattr__(self, "harmless", tuple(self.harmless))
 
     def _check_support(self) -> None:
         if self.support is not None and not callable(getattr(self.support, "score", None)):

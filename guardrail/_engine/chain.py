@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from guardrail._engine.steps import Call, Steps
-from guardrail._types.claims import Claim, Finding, Span, has_error
+from guardrail._types.claims import Claim, Finding, Proof, Span, has_error
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail._types.limits import MAX_CHARACTERS_SEARCHED, LimitExceeded
@@ -41,6 +41,8 @@ class Context:
         """The spans of the claims that already have an error."""
         self.support: dict[Span, tuple[float, str | None]] = {}
         """By claim span, the values for `Claim.support` and `Claim.supporting_text`."""
+        self.proofs: dict[Span, list[Proof]] = {}
+        """By claim span, the values for `Claim.proofs`."""
         self._pieces = [draft] if draft else []
         self._searched = 0
         self._dropped = dropped

@@ -87,11 +87,8 @@ class Gate(ABC):
         return Checked(self._result(status), self._output)
 
     def _result(self, status: Status) -> Result:
-        support, contents = self.context.support, self._contents(is_trimmed=status == "trimmed")
-        claims = [
-            replace(claim, support=found[0], supporting_text=found[1]) if (found := support.get(claim.span)) else claim
-            for claim in contents.claims
-        ]
+        contents = self._contents(is_trimmed=status == "trimmed")
+        claims = [self._with_outcomes(claim) for claim in contents.claims]
         findings = sorted(self._findings, key=lambda finding: finding.span)
         return Result(
             status,
@@ -104,6 +101,13 @@ class Gate(ABC):
             tuple(claims),
             tuple(findings),
         )
+
+    def _with_outcomes(self, claim: Claim) -> Claim:
+        if found := self.context.support.get(claim.span):
+            claim = replace(claim, support=found[0], supporting_text=found[1])
+        if proofs := self.context.proofs.get(claim.span):
+            claim = replace(claim, proofs=tuple(proofs))
+        return claim
 
     @abstractmethod
     def _read(self, text: str, ends_part: bool) -> Steps[None]:

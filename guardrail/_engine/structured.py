@@ -28,7 +28,7 @@ class Shape:
 
     prose_fields: tuple[str, ...] = ()
     is_json: bool = False
-    refusal: str = ""
+    refusals: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, policy: Policy, prose_fields: Sequence[str] | None, is_json: bool) -> Shape:
@@ -43,14 +43,14 @@ class Shape:
             raise InputError('structured output is checked only in the fields that you name; add prose_fields=["…"]')
         if fields and policy.strips:
             raise InputError('on_block="strip" cannot rewrite structured output; use "refuse", "raise" or repairs')
-        return cls(tuple(fields), is_json, policy.stock.refusal)
+        return cls(tuple(fields), is_json, policy.stock.refusals)
 
     def read(self, texts: Sequence[str], tool_calls: Sequence[ToolCall] = ()) -> Draft:
         if not self.prose_fields:
             return Draft(texts, has_tool_calls=bool(tool_calls))
         written = "".join(texts)
         try:
-            in_json = self.is_json and written.strip() not in ("", self.refusal)
+            in_json = self.is_json and written.strip() not in ("", *self.refusals)
             parts = self._prose_in(_parsed(written)) if in_json else [text for text in texts if text]
             in_tools = [self._prose_in_call(name, _parsed(arguments)) for name, arguments in tool_calls]
         except (ValueError, LimitExceeded) as error:

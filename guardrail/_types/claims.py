@@ -24,6 +24,16 @@ class Marker(NamedTuple):
         return f"Marker(span={self.span}, known={self.known})"
 
 
+class Proof(NamedTuple):
+    """A quantity that the evidence does not have as written, and that code worked out from it."""
+
+    span: Span
+    working: str
+    """Such as "3 × $15 = $45", or "1 hour = 60 minutes"."""
+    as_in_evidence: str | None = None
+    """For a conversion, the quantity as the evidence writes it."""
+
+
 @dataclass(frozen=True)
 class Claim:
     """A sentence, list item, table row or heading. All spans are offsets into the draft."""
@@ -48,6 +58,7 @@ class Claim:
     """What it is read after: the sentence before, its list's lead-in or its table's header."""
     attached: bool = field(default=False, repr=False)
     """Whether it had no marker, and `cited_sources` were verified to back it."""
+    proofs: tuple[Proof, ...] = field(default=(), repr=False)
 
     def slice(self, span: Span) -> str:
         return self.text[span[0] - self.span[0] : span[1] - self.span[0]]

@@ -99,6 +99,9 @@ class Result:
             for claim in self.claims
             if claim.attached
         ]
+        lines += [
+            f"worked out at {_range(each.span)}: {each.working}" for claim in self.claims for each in claim.proofs
+        ]
         if self.cited_sources:
             lines.append(f"cited: {', '.join(self.cited_sources)}")
         if self.dropped_evidence:
@@ -170,7 +173,7 @@ def without_draft(result: Result) -> Result:
             name if re.fullmatch(r"[\w.#:-]{1,48}", name) else "…" for name in result.invalid_citations
         ),
         claims=tuple(
-            replace(claim, antecedent="")
+            replace(claim, antecedent="", proofs=())
             if claim.span in released
             else Claim(claim.span, "", claim.cited_sources, claim.needs_citation, claim.support)
             for claim in result.claims

@@ -39,7 +39,8 @@ def command(
     guard, corpus = guard_from(config), read_corpus(evidence)
     # A short file is the user's own choice of evidence, and goes to the model whole.
     items = corpus if model and evidence.is_file() and len(corpus) <= top else rank(corpus, question)[:top]
-    answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, guard.refusal)
+    refusal = guard._policy.stock.refusal_for(question)
+    answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, refusal)
     try:
         result = guard.ask(answerer, question, items)
     except Blocked as blocked:

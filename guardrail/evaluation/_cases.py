@@ -27,7 +27,7 @@ STATUSES = ("grounded", "refused", "trimmed", "blocked", "neutral")
 _EXPECTATIONS = ("status", "rules", "cited_sources")
 # The policy, and nothing that reads or writes outside the suite: a suite may come from anyone.
 _OPTIONS = (
-    *("coverage", "on_block", "release", "repairs", "severity", "refusal", "prompt", "exempt_sections"),
+    *("coverage", "on_block", "release", "repairs", "severity", "refusal", "prompt", "exempt_sections", "harmless"),
     *("support", "support_block_below", "support_warn_below"),
 )
 _NAMES = {

@@ -36,7 +36,7 @@ class Question(NamedTuple):
         case, guard = self
         evidence = [item.to_dict() for item in case.evidence]
         prompt = (guard.prompt or prompt_text(guard.profile)).strip()
-        return digest(json.dumps([case.question, evidence, prompt, guard.refusal]))
+        return digest(json.dumps([case.question, evidence, prompt, guard._policy.stock.refusal_for(case.question)]))
 
 
 def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evidence]) -> list[Question]:

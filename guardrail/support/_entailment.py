@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
-from guardrail.support import _weights
+from guardrail.support import _entailment_weights as _weights
 from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._classifier import Classifier, Logits, load_classifier, require_runtime
 from guardrail.support._copies import copied_sentence
