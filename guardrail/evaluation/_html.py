@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from itertools import islice
 from typing import IO
 
+from guardrail._io.pages import page_file, page_style, script_hash
 from guardrail._io.resources import fill
 from guardrail._types.rules import summary_of
 from guardrail.evaluation._details import Detail, script_json
@@ -34,9 +33,9 @@ class Page:
             self._cases.write(f"{detail.case},{[self._number_of(passage) for passage in detail.evidence]}\n")
 
     def write(self, report: Report, out: IO[str]) -> None:
-        style, script = _asset("page.css"), _asset("page.js")
-        top, bottom = _asset("page.html").split("{data}")
-        out.write(fill(top, style=style, script_hash=_hash(script)))
+        style, script = page_style(__package__), page_file(__package__, "page.js")
+        top, bottom = page_file(__package__, "page.html").split("{data}")
+        out.write(fill(top, style=style, script_hash=script_hash(script)))
         _write_blocks(out, "summary", iter([script_json(_summary(report))]))
         self._passages.seek(0)
         _write_blocks(out, "passages", map(str.rstrip, self._passages))
@@ -76,11 +75,3 @@ def _summary(report: Report) -> dict[str, object]:
 def _write_blocks(out: IO[str], name: str, rows: Iterator[str]) -> None:
     while block := list(islice(rows, _ROWS_IN_A_BLOCK)):
         out.write(f'<script type="application/json" data-list="{name}">[{",".join(block)}]</script>\n')
-
-
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("page", name).read_text(encoding="utf-8")
-
-
-def _hash(script: str) -> str:
-    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
