@@ -33,7 +33,7 @@ def test_a_suite_replays_against_its_baseline(stored, cli):
     assert ran.code == 0, ran.err
     recorded = {row["id"]: row["recorded"]["status"] for row in rows(stored / "suite.jsonl")}
     assert len(recorded) == 6
-    assert {case["id"]: case["status"] for case in json.loads(ran.out)["cases"]} == recorded
+    assert {case["id"]: case["status"] for case in json.loads(ran.out)["results"]} == recorded
 
 
 def test_a_baseline_still_shows_a_regression(stored, cli):
