@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping
 from functools import cached_property
 
+from guardrail._text import language as data
 from guardrail._text.grammar import is_label, words_of
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim
 from guardrail._types.evidence import Evidence
-from guardrail.parsing._phrases import SOURCES_HEADING
 
+SOURCES_HEADING = data.phrases("source_list.headings")
+_JOINERS = data.words("source_list.joiners")
 _HEADING = pattern(rf"[*_\s(]{{0,6}}{SOURCES_HEADING}[*_\s]{{0,6}}(?:[:：][*_\s]{{0,6}}|\Z)", re.I)
 _PARTS = pattern(r"[.,;:|()\[\]\"“”]| [-–—] ")
 _SEARCHED = 20_000
@@ -31,7 +33,7 @@ class Footer:
         """Whether it only names a source. `skip` is the length of a heading on the same line."""
         prose = claim.prose[skip:]
         words = " ".join(words_of(prose))
-        if not words or words == "and":
+        if not words or words in _JOINERS:
             return True
         if not claim.markers:
             return (

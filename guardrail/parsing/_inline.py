@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text import language as data
+from guardrail._text.patterns import pattern
 from guardrail.parsing._window import Window
 
 QUOTE_OPENERS = "\"'“‘„«»「『"
@@ -32,18 +33,20 @@ _UP_TO = {
     opener: pattern(rf"[{closers}]|(?:\n|\r(?!\n))(?=[ \t]*(?:[\n\r#|]|[-*+•] |\d{{1,3}}[.)] |```))")
     for opener, closers in _CLOSERS.items()
 }
-_ELISIONS = word_set("tis twas em n til till cause bout")
+_ELISIONS = data.words("stops.elisions")
 _LETTERS = pattern(r"[a-z]{0,6}")
 _ATTRIBUTES = pattern(r"""(?:\s+[\w:-]+(?:\s*=\s*(?:"[^"]*"|'[^']*'|[^\s"']+))?)*+\s*/?""")
 
-BLOCK_TAGS = word_set("""
+BLOCK_TAGS = frozenset(
+    """
     p div br hr ul ol li dl dt dd table thead tbody tfoot tr caption blockquote details summary section article
     h1 h2 h3 h4 h5 h6 figure figcaption pre answer
-""")
-_INLINE_TAGS = word_set(
-    "a b i u s em strong sub sup span code kbd mark small del ins td th img cite q abbr font center"
+""".split()
 )
-REASONING_TAGS = word_set("think thinking thought thoughts reasoning reflection scratchpad")
+_INLINE_TAGS = frozenset(
+    "a b i u s em strong sub sup span code kbd mark small del ins td th img cite q abbr font center".split()
+)
+REASONING_TAGS = frozenset("think thinking thought thoughts reasoning reflection scratchpad".split())
 
 
 def code_end(window: Window, start: int) -> tuple[int, bool]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import Literal, NamedTuple
 
+from guardrail._text import language as data
 from guardrail._text.abbreviations import STARTERS
 from guardrail._text.grammar import has_finite_verb, words_of
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
 from guardrail.parsing._window import Window
 
 BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
@@ -22,11 +23,8 @@ _CHECKBOX = ("[ ] ", "[x] ")
 _RULE_RUN = pattern(r"[-=*_|:+ \t]*")
 _FENCE_RUN = pattern(r"`+|~+")
 _WORD = pattern(r"[^\W\d_]{0,30}")
-_DANGLING = word_set("""
-    a an the of in on at to for from by with and or but as than that is are was were be been its their between
-    der die das den dem des ein eine einen und oder von mit für im le la les un une de du et el los las y en con del
-""")
-_PLAIN_FENCES = word_set("text txt plain plaintext markdown md none output answer quote")
+_DANGLING = data.words("stops.dangling")
+_PLAIN_FENCES = frozenset("text txt plain plaintext markdown md none output answer quote".split())
 _CODE_SIGN = pattern(r"[{}=<>\\|]|\w\(|^\s*(?:[#$%/]|--)|\s--?[a-z]|;\s*$|\w_\w|^\s*\"")
 _COMMAND = pattern(
     r"\s*(?:pip|npm|git|docker|sudo|apt|brew|make|cd|curl|kubectl|oc|python3?|cargo|go|yarn|echo|import|from|def|class"

@@ -159,10 +159,3 @@ OPEN_PREDICATE = pattern(
     r"|les suivante?s|l[oa]s siguientes|(?:in |for )?(?:the following|these|several|a few|some|various|multiple|two"
     r"|three|four|five)(?: [\w-]+){0,3}))?)(?:,? (?:including|such as|namely))?$"
 )
-
-SECTION_NAME = pattern(r"(?i)tl;dr|summary|overview|answer|conclusion|details|background|introduction|key points")
-
-SOURCES_HEADING = (
-    r"(?:(?:cited|relevant|key) )?(?:sources?(?: (?:used|cited|consulted))?|references?|citations?|bibliography"
-    r"|works cited|footnotes|quellen?|literatur|références|fuentes?|referencias|参考文献|参考资料|来源|источники)"
-)

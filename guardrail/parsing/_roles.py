@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from guardrail._text import language as data
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim
 from guardrail.parsing._footer import Footer, heading_length
 from guardrail.parsing._intent import IntentReader, Role, may_decline
 from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, ends_in_colon, read_opening
 from guardrail.parsing._markers import MarkerReader
-from guardrail.parsing._phrases import SECTION_NAME
 from guardrail.parsing._segments import Kind, Segment
 from guardrail.parsing._sentences import Sentence
 from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Window
 
+_SECTION_NAME = pattern("(?i)" + data.phrases("grammar.section_names"))
 _CONTENT = pattern(r"[^\W_]")
 _EMPHASISED = pattern(r"(\*\*|__|\*|_)[^*_]+\1[:：]?")
 _DISPLAY_MATHS = pattern(r"(?s)(?:\$\$|\\\[)(?!.*[^\W\d_]{3} [^\W\d_]{2}).*(?:\$\$|\\\])[.,]?")
@@ -70,7 +71,7 @@ class RoleReader:
         """Bold text, or a short line with no full stop, with something under it."""
         if len(prose) > 120:
             return False
-        if _EMPHASISED.fullmatch(prose) or SECTION_NAME.fullmatch(prose):
+        if _EMPHASISED.fullmatch(prose) or _SECTION_NAME.fullmatch(prose):
             return self._heads_something(window, sentence, opening)
         if not prose[-1].isalnum() or not (below := self._below(window, sentence.end)):
             return False

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from guardrail._text import language as data
 from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_following_words
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
 from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._lines import BREAKS, continues_line, next_line
@@ -23,9 +24,12 @@ _BETWEEN_MARKERS = pattern(r"[ \t\u00a0\u202f]*[,;，、–-]?[ \t]*")
 _EMPHASIS = pattern(r"[*_^]{0,3}")
 _AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
 _WORD = pattern(r"\S{0,40}")
-_EDITORS_NOTE = pattern(r"\[(?:(?:[a-z]+ ){1,2}(?:needed|added|omitted)|sic)\]")
+_EDITORS_NOTE = pattern(rf"\[{data.phrases('stops.editors_notes')}\]")
+_LABELS = sorted(data.words("stops.marker_labels"))
+_BEFORE_MARKER = ("<sup>", *(f"({label} " for label in _LABELS), *(f"{label} " for label in _LABELS if ":" in label))
+_LABEL_INITIALS = frozenset(label[0].upper() for label in _LABELS)
 _CAPTION = pattern(r"""(?i)\b(?:alt|title|value)\s*+=\s*+["']?\s*+\w""")
-_BARE_ANSWERS = word_set("yes no ja nein oui non sí correct true false absolutely definitely exactly indeed")
+_BARE_ANSWERS = data.words("stops.bare_answers")
 
 
 class Sentence:
@@ -139,10 +143,10 @@ class SentenceReader:
         while True:
             position = window.skip(_BETWEEN_MARKERS if markers else _SPACES, end)
             character = window.at(position)
-            if character.isalnum() and not (character == "S" and not markers):
+            if character.isalnum() and not (character in _LABEL_INITIALS and not markers):
                 break
             if not (character == "(" and self._markers.read(window, position)):
-                position += len(window.starts(position, "<sup>", "(source: ", "(see ", "source: "))
+                position += len(window.starts(position, *_BEFORE_MARKER))
             position = window.skip(_EMPHASIS, position)
             position += window.at(position) == "(" and window.at(position + 1) == "["
             character = window.at(position)

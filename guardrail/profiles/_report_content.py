@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from guardrail._engine.chain import Context
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Finding
 from guardrail.sources._interface import Found
@@ -15,22 +16,19 @@ from guardrail.sources._lookups import Cited, Lookups
 from guardrail.sources._validator import TypedCitations
 
 _NAME = r"[A-Z][A-Z0-9_]{1,20}-\d{1,12}|#\d{1,10}"
-_ABOUT_SOURCE = pattern(
-    rf"(?<![\w-])(?:(?-i:{_NAME})|jira|github|tickets?|story|epic|issues?|prs?|pull requests?|commits?|changes?|fix"
-    r"|feature|work|implement(?:s|ed|ation)?|code|functions?|methods?|files?|lines?|logic|docs|documentation|page|section"
-    r"|environment|cluster|endpoints?|systems?|describe[sd]|says|states|covers|tracks|according|still|currently|now"
-    r"|open|closed|merged|landed|done|resolved|complete|ongoing|in progress|healthy|unhealthy|operational|available"
-    r"|reachable|respond(?:s|ing)?)(?![\w-])",
-    re.I,
-)
+_ABOUT_SOURCE = pattern(rf"(?<![\w-])(?:(?-i:{_NAME})|{phrases('report.about_source')})(?![\w-])", re.I)
 _WORD = pattern(r"[^\W_]{2}")
-_LINE_NUMBERS = pattern(r"(?i)\b(?:lines? |L)(\d{1,9})(?:(?:[-–]| to )L?(\d{1,9}))?\b")
+_LINE_NUMBERS = pattern(
+    rf"(?i)\b(?:{phrases('report.lines')} |L)(\d{{1,9}})(?:(?:[-–]| {phrases('report.line_ranges')} )L?(\d{{1,9}}))?\b"
+)
 _CODE_RANGE = pattern(r"(?i)code ?:.*: ?L?(\d{1,9})(?: ?[-–] ?L?(\d{1,9}))? ?: ?\w+")
+# The statuses are the services' own names for them, in whatever language the report is.
 _STATED = pattern(
-    rf"[\s*_:]{{0,300}}(?:the |this )?"
-    rf"(?:(?:ticket|story|pr|pull request|cluster|environment)(?: ({_NAME}))?|({_NAME}))\**"
-    r" {1,300}(?:is|remains|has been) (?:still |now |already |currently )?\**"
-    r"(open|in progress|closed|done|resolved|merged|healthy|unhealthy)[\s*]*+(?:[.,;(]|and |\Z)",
+    rf"[\s*_:]{{0,300}}(?:{phrases('report.status_determiners')} )?"
+    rf"(?:{phrases('report.status_subjects')}(?: ({_NAME}))?|({_NAME}))\**"
+    rf" {{1,300}}{phrases('report.status_verbs')} \**"
+    r"(open|in progress|closed|done|resolved|merged|healthy|unhealthy)"
+    rf"[\s*]*+(?:[.,;(]|{phrases('report.status_joiners')} |\Z)",
     re.I,
 )
 _UNFINISHED = ("open", "new", "to do", "backlog", "in progress", "in review", "reopened")

@@ -2,43 +2,38 @@
 
 from __future__ import annotations
 
+from guardrail._text import language as data
 from guardrail._text.grammar import has_finite_verb, is_label, words_of
-from guardrail._text.patterns import end_of, pattern, word_set
+from guardrail._text.patterns import end_of, pattern
+from guardrail.parsing._footer import SOURCES_HEADING
 from guardrail.parsing._intent import plain
-from guardrail.parsing._phrases import SOURCES_HEADING
 
-_NUMBERING = pattern(r"(?:(?:section|part|appendix) \w{1,3}[.):]? |\d{1,2}(?:\.\d{1,2}){0,4}[.):]? |[a-z][.)] )")
+_NUMBERING = pattern(
+    rf"(?:{data.phrases('report.parts')} \w{{1,3}}[.):]? " r"|\d{1,2}(?:\.\d{1,2}){0,4}[.):]? |[a-z][.)] )"
+)
 # Ticket keys, pull requests, dates, times, versions and hashes name things; they are not figures.
 _IDENTIFIER = pattern(
     r"(?<![\w.-])(?:[A-Z][A-Z0-9_]{1,20}-\d{1,12}|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,12}(?:Z|[+-][\d:]{4,5})?)?"
     r"|\d{8}[\d_-]{0,12}|v?\d{1,4}\.\d{1,4}\.[\w.-]{1,20}|(?=\d{0,40}[a-f])[0-9a-f]{7,40}|[a-z]{1,20}[_-][\w-]{0,40}\d)"
     r"(?!\w)|#\d{1,10}|(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 )
-_REFERENCES = pattern(
-    rf"(?:(?:\w{{1,20}} ){{0,2}}(?:references|citations)|{SOURCES_HEADING})(?: (?:and|&) \w{{1,20}}| list| index)?"
-)
-_METADATA_HEADING = pattern(r"(?:(?:document|report) )?metadata|(?:document|report) (?:information|info|details)")
-_TEST_CASE = pattern(r"(?:test[ -]?case|test scenario|tc|test)[ -]?#?\d{1,5}\b|(?:\w{1,20} )?test cases?\Z")
-_STEPS = pattern(r"(?:test )?(?:steps?|actions?|procedure)(?: ?(?:#|no\.?|number|description|to \w+))?")
-_EXPECTED = pattern(r"expected(?: \w{1,20})?")
-_RESULT = pattern(r"expected(?: (?:results?|outputs?|outcomes?))?")
-_CASE = pattern(r"(?:test|tc)(?: case)?(?: ?(?:id|#|name))?|id|#|commands?|inputs?")
-_CASE_FIELD = pattern(
-    r"priority|pre-?conditions?|prerequisites?|setup|cleanup|teardown|test data|objective|purpose|title|description"
-)
+_REFERENCES = pattern(f"{data.phrases('report.references')}|{SOURCES_HEADING}")
+_METADATA_HEADING = pattern(data.phrases("report.metadata_headings"))
+_TEST_CASE = pattern(data.phrases("report.test_case_headings"))
+_STEPS = pattern(data.phrases("report.steps"))
+_EXPECTED = pattern(data.phrases("report.expected"))
+_RESULT = pattern(data.phrases("report.expected_results"))
+_CASE = pattern(data.phrases("report.cases"))
+_CASE_FIELD = pattern(data.phrases("report.case_fields"))
 _CONTENTS_ENTRY = pattern(r"[*_]{0,3}\[([^\[\]]{1,200})\]\(#[^\s()]{1,200}\)[*_]{0,3}")
-_STAMP = pattern(r"(?:(?:this )?(?:report|document) (?:was )?)?(?:generated|prepared)(?: on| at| by|:) (.*)")
+_STAMP = pattern(data.phrases("report.stamps") + " (.*)")
+_PRIORITIES = data.words("report.priorities")
+_STEP_LISTS = data.words("report.step_lists")
+_RISK = pattern(data.phrases("report.risks"))
 _FIELD = pattern(r"([^:：|]{1,40})[:：|](.*)")
-# Under these names a value is a finding, however briefly it is put.
-_FINDINGS = word_set("""
-    cause impact finding findings result results conclusion risk risks summary note notes fix problem outcome verdict
-    effect reason behavior behaviour performance coverage workaround resolution warning important tl
-""")
-_METADATA_COLUMNS = word_set("""
-    field fields key property attribute item metadata document report information info
-    title date author feature ticket jira version
-""")
-_NAMES = word_set("title subject feature author authors by owner reviewer reviewers team")
+_FINDINGS = data.words("report.findings")
+_METADATA_COLUMNS = data.words("report.metadata_columns")
+_NAMES = data.words("report.names")
 _LONGEST_LINE = 300
 
 
@@ -70,12 +65,14 @@ def is_test_table(header: str, in_test_case: bool) -> bool:
     has_steps, has_expected, has_result, has_case = (
         any(map(column.fullmatch, cells)) for column in (_STEPS, _EXPECTED, _RESULT, _CASE)
     )
-    has_priority = "priority" in cells
+    has_priority = not _PRIORITIES.isdisjoint(cells)
     if in_test_case:
         return has_steps or has_expected or has_priority
-    is_about_risk = any("risk" in cell for cell in cells)
+    is_about_risk = any(map(_RISK.search, cells))
     return not is_about_risk and (
-        (has_steps and has_expected) or (has_case and has_result) or (has_priority and (has_result or "steps" in cells))
+        (has_steps and has_expected)
+        or (has_case and has_result)
+        or (has_priority and (has_result or not _STEP_LISTS.isdisjoint(cells)))
     )
 
 
