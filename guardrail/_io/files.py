@@ -2,100 +2,114 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain, islice
 from typing import IO, TypeAlias
 
 from guardrail._types.errors import InputError
 
 Path: TypeAlias = str | os.PathLike[str]
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Each further code page of one byte to a letter would take short Windows-1252 files for its own.
+_CODE_PAGES = ("cp1252", "cp1251", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949")
 _MAX_BYTES = 200_000_000
-_CHUNK = 1 << 20
+_BLOCK = 1 << 20
+_SAMPLE = 2_000
+_CONTEXT = 24
+_NOT_ASCII = rb"(?s)[\0\x80-\xff](?:.{0,%d}[\0\x80-\xff])*+" % (2 * _CONTEXT)
 
 
-def decode(data: bytes, name: object) -> str:
-    """UTF-8, UTF-16 or UTF-32 by its byte-order mark, or else Windows-1252. Line ends are kept."""
-    return data.decode(_encoding_of(io.BytesIO(data), name))
+def decode(data: bytes, name: object, *, code_pages: Sequence[str] = _CODE_PAGES, errors: str = "strict") -> str:
+    """Unicode, or else one of `code_pages`. Line ends are kept."""
+    encoding = _encoding_of(io.BytesIO(data), name, code_pages)
+    try:
+        text = data.decode(encoding, errors)
+    except UnicodeDecodeError as error:
+        raise _damaged(name, data.count(b"\n", 0, error.start) + 1, encoding) from None
+    if "\0" in text and errors == "strict":
+        raise _not_text(name)
+    return text
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
+def read_bytes(path: Path) -> bytes:
     with _open(path) as file:
         data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise InputError(f"{path}: larger than {_MAX_BYTES // 1_000_000} MB; split it")
-    return decode(data, path)
+    return data
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
 
 
 @contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[io.TextIOWrapper[IO[bytes]]]:
+def open_text(path: Path) -> Iterator[io.TextIOWrapper[IO[bytes]]]:
     """A file of any size, in the encodings of `decode`, that can be rewound. Every line end reads as a line feed."""
     with ExitStack() as stack:
         file = stack.enter_context(_open(path))
-        if not file.seekable():  # a pipe, and the encoding is known only once all of it is read
+        if not file.seekable():  # a pipe, and the encoding may be known only once all of it is read
             import shutil
             import tempfile
 
             pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, file)
-        encoding = _encoding_of(file, path)
+            file.seek(0)
+        encoding = _encoding_of(file, path, _CODE_PAGES)
         file.seek(0)
-        yield stack.enter_context(io.TextIOWrapper(file, encoding))
+        try:
+            yield stack.enter_context(io.TextIOWrapper(file, encoding))
+        except UnicodeDecodeError as error:
+            raise _damaged(path, _line_at(file, file.tell() - len(error.object) + error.start), encoding) from None
 
 
-def _open(path: str | os.PathLike[str]) -> IO[bytes]:
+def _open(path: Path) -> IO[bytes]:
     try:
         return open(path, "rb")
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
-def _encoding_of(file: IO[bytes], name: object) -> str:
+def _encoding_of(file: IO[bytes], name: object, code_pages: Sequence[str]) -> str:
+    import chardet
+
+    encoding = chardet.detect(
+        _sample(file),
+        max_bytes=_SAMPLE,
+        include_encodings=(*_UNICODE, *code_pages),
+        no_match_encoding=code_pages[0],
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise _not_text(name)
+    return encoding
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first stretches that are not plain ASCII: a suite of any size may have its first accent in its last row."""
+    stretches = (
+        block[max(0, stretch.start() - _CONTEXT) : stretch.end() + _CONTEXT]
+        for block in iter(partial(file.read, _BLOCK), b"")
+        for stretch in re.finditer(_NOT_ASCII, block)
+    )
+    sample = bytes(islice(chain.from_iterable(stretches), 2 * _SAMPLE))
+    return re.sub(rb"\A[A-Z]{2}", b"", sample)  # chardet takes whatever opens like "BMW" for a bitmap
+
+
+def _line_at(file: IO[bytes], offset: int) -> int:
     file.seek(0)
-    start = file.read(4)
-    marked = [encoding for mark, encoding in _BYTE_ORDER_MARKS if start.startswith(mark)]
-    if not marked and start.count(0) == 2 and start[0::2].count(0) != 1:
-        marked = ["utf-16-le" if start[0] else "utf-16-be"]
-    for encoding in marked[:1] or ["utf-8-sig", "cp1252"]:
-        if encoding == "cp1252":
-            _refuse_damaged_utf8(file, name)
-        if _is_text_in(encoding, file):
-            return encoding
-    raise InputError(f"{name}: not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    return 1 + sum(file.read(min(_BLOCK, offset - start)).count(b"\n") for start in range(0, offset, _BLOCK))
 
 
-def _is_text_in(encoding: str, file: IO[bytes]) -> bool:
-    file.seek(0)
-    decoder = codecs.getincrementaldecoder(encoding)()
-    try:
-        while chunk := file.read(_CHUNK):
-            if "\0" in decoder.decode(chunk):
-                return False
-        decoder.decode(b"", final=True)
-    except UnicodeError:
-        return False
-    return not decoder.getstate()[0]
+def _not_text(name: object) -> InputError:
+    return InputError(f"{name}: not a text file; save it as text in UTF-8")
 
 
-def _refuse_damaged_utf8(file: IO[bytes], name: object) -> None:
-    """Read as Windows-1252 for the sake of one stray byte, every other accent and quotation mark would be garbled."""
-    file.seek(0)
-    good = bad = first_bad = 0
-    for number, line in enumerate(file, 1):
-        if b"\0" in line:
-            return
-        try:
-            good += not line.decode().isascii()
-        except UnicodeDecodeError:
-            bad, first_bad = bad + 1, first_bad or number
-    if good > bad:
-        raise InputError(f"{name}: line {first_bad}: not UTF-8, unlike the lines around it; retype or remove it")
+def _damaged(name: object, line: int, encoding: str) -> InputError:
+    return InputError(f"{name}: line {line}: not {encoding.upper()}, unlike the lines before it; retype or remove it")

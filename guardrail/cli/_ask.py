@@ -11,17 +11,16 @@ from guardrail._types.errors import InputError
 from guardrail._types.result import Blocked
 from guardrail.adapters._endpoint import Endpoint
 from guardrail.cli._arguments import AsJson, BaseUrl, Config, guard_from
-from guardrail.cli._corpus import read_corpus
+from guardrail.cli._corpus import EVIDENCE_HELP, corpus_at
 from guardrail.cli._diagnostics import print_verdict
-from guardrail.cli._retrieval import ExtractiveAnswerer, rank
 from guardrail.cli._terminal import BLOCKED, RELEASED, console, print_json, printable
+from guardrail.loading._extractive import ExtractiveAnswerer
+from guardrail.loading._index import PassageIndex
 
 
 def command(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
-    evidence: Annotated[
-        Path, typer.Option(metavar="PATH", help="A JSON, JSONL or CSV file, or a folder of .txt and .md files.")
-    ],
+    evidence: Annotated[Path, typer.Option(metavar="PATH", help=EVIDENCE_HELP)],
     model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Without one, the best evidence is quoted, or the answer refused."),
@@ -36,9 +35,10 @@ def command(
         raise InputError("the question is blank; put it in quotation marks after `ask`")
     if base_url and not model:
         raise InputError("--base-url has no effect without a model; add --model NAME")
-    guard, corpus = guard_from(config), read_corpus(evidence)
+    guard, corpus = guard_from(config), corpus_at(evidence)
     # A short file is the user's own choice of evidence, and goes to the model whole.
-    items = corpus if model and evidence.is_file() and len(corpus) <= top else rank(corpus, question)[:top]
+    is_whole = model and evidence.is_file() and len(corpus) <= top
+    items = corpus if is_whole else PassageIndex(corpus).rank(question, top)
     refusal = guard._policy.stock.refusal_for(question)
     answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, refusal)
     try:

@@ -12,16 +12,14 @@ from guardrail._io.files import decode, read_text
 from guardrail._types.errors import InputError
 from guardrail._types.result import Blocked
 from guardrail.cli._arguments import AsJson, Config, guard_from
-from guardrail.cli._corpus import read_corpus
+from guardrail.cli._corpus import EVIDENCE_HELP, corpus_at
 from guardrail.cli._diagnostics import print_verdict
 from guardrail.cli._terminal import BLOCKED, RELEASED, console, print_json, printable
 
 
 def command(
     answer_file: Annotated[str, typer.Argument(metavar="ANSWER_FILE", help="The answer, or - for standard input.")],
-    evidence: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A JSON, JSONL or CSV file, or a folder of .txt and .md files.")
-    ] = None,
+    evidence: Annotated[Path | None, typer.Option(metavar="PATH", help=EVIDENCE_HELP)] = None,
     question: Annotated[str, typer.Option(metavar="TEXT", help="The question, or the citation under review.")] = "",
     profile: Annotated[str | None, typer.Option(metavar="P", help="answer, review or report.")] = None,
     support: Annotated[
@@ -42,7 +40,7 @@ def command(
     name = "<stdin>" if answer_file == "-" else answer_file
     answer = decode(sys.stdin.buffer.read(), name) if answer_file == "-" else read_text(answer_file)
     try:
-        result = guard.check(answer, read_corpus(evidence) if evidence else (), question=question)
+        result = guard.check(answer, corpus_at(evidence) if evidence else (), question=question)
     except Blocked as blocked:
         result = blocked.result
     if as_json:

@@ -20,6 +20,8 @@ from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
+from guardrail.loading._faults import OnBadRow, stop
+from guardrail.loading._history import Turn, history_of
 from guardrail.loading._rows import Row, kind_of, read_rows, without_point
 
 STATUSES = ("grounded", "refused", "trimmed", "blocked", "neutral")
@@ -28,13 +30,16 @@ _EXPECTATIONS = ("status", "rules", "cited_sources")
 # The policy, and nothing that reads or writes outside the suite: a suite may come from anyone.
 _OPTIONS = (
     *("coverage", "on_block", "release", "repairs", "severity", "refusal", "prompt", "exempt_sections", "harmless"),
-    *("support", "support_block_below", "support_warn_below"),
+    *("support", "support_block_below", "support_warn_below", "conversation"),
 )
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _NAMES = {
     "version": "",
     "id": "/ case_id question_id",
     "question": "user_input / input query",
     **EVIDENCE_NAMES,
+    "history": "",
+    "answerable": "",
     "tags": "/ tag",
     "profile": "",
     "options": "",
@@ -72,22 +77,38 @@ class Case(NamedTuple):
     claims: Sequence[ClaimLabel] = ()
     lookups: Any = None
     fault: str | None = None
+    history: Sequence[Turn] = ()
+    """The turns before the question."""
+    answerable: bool | None = None
 
 
-def suite_rows(path: Path, on_progress: Callable[[int], object] | None = None) -> Iterator[tuple[int, Any]]:
+def suite_rows(
+    path: Path, on_progress: Callable[[int], object] | None = None, on_bad_row: OnBadRow = stop
+) -> Iterator[tuple[int, Any]]:
     is_empty = True
-    for row in read_rows(path, CASE_COLUMNS, on_progress):
+
+    def report(error: InputError) -> None:
+        nonlocal is_empty
+        is_empty = False
+        on_bad_row(error)
+
+    for row in read_rows(path, CASE_COLUMNS, on_progress, report):
         is_empty = False
         yield row
     if is_empty:
         raise InputError(f"{path}: the suite has no cases; add a row with an answer and its evidence")
 
 
-def read_cases(path: Path, profile: str) -> Iterator[Case]:
+def read_cases(path: Path, profile: str, on_bad_row: OnBadRow = stop) -> Iterator[Case]:
     names = Names()
-    for line, values in suite_rows(path):
-        case = read_case(Row(path, line, values, CASE_COLUMNS), profile)
-        yield case._replace(id=names.give(case.id, default_id(case), case.model, path, line))
+    for line, values in suite_rows(path, on_bad_row=on_bad_row):
+        try:
+            case = read_case(Row(path, line, values, CASE_COLUMNS), profile)
+            name = names.give(case.id, default_id(case), case.model, path, line)
+        except InputError as error:
+            on_bad_row(error)
+        else:
+            yield case._replace(id=name)
 
 
 def read_case(row: Row, profile: str) -> Case:
@@ -108,7 +129,7 @@ def read_case(row: Row, profile: str) -> Case:
         label=label,
         claims=read_claim_labels(row, answer, case.evidence),
         lookups=row.unpacked("lookups"),
-        fault=row.text("fault").strip() or None,
+        fault=_fault(row, answer),
     )
 
 
@@ -128,6 +149,8 @@ def read_question(row: Row) -> Case:
         profile or None,
         _options(row),
         _expectation(row),
+        history=history_of(row),
+        answerable=_answerable(row),
     )
 
 
@@ -172,6 +195,20 @@ def _answer(row: Row, profile: str) -> str:
     return row.text("answer")
 
 
+def _fault(row: Row, answer: str) -> str | None:
+    """Labelled sets use the name for the answer's wrong passage. The recorder's fault never quotes the answer."""
+    fault = row.text("fault").strip()
+    return None if fault in answer else fault
+
+
+def _answerable(row: Row) -> bool | None:
+    if (given := row.get("answerable")) is None:
+        return None
+    if (spelling := without_point(str(given).strip().lower())) not in _BOOLEANS:
+        raise row.fault("answerable", "must be true or false; rename the column if it means something else")
+    return _BOOLEANS[spelling]
+
+
 def _members(row: Row, field: str, given: object, names: Sequence[str]) -> dict[str, Any]:
     """An object's members, together with those that were flattened into columns such as `expect.status`."""
     if not isinstance(given, dict | None):
@@ -199,8 +236,8 @@ def _options(row: Row) -> dict[str, Any]:
     for name, value in options.items():
         try:
             if isinstance(value, str) and name not in ("refusal", "prompt"):
-                is_number = name == "repairs" or name.endswith("_below")
-                options[name] = json.loads(value.replace(",", ".")) if is_number else unpack(value.strip())
+                is_scalar = name in ("repairs", "conversation") or name.endswith("_below")
+                options[name] = json.loads(value.lower().replace(",", ".")) if is_scalar else unpack(value.strip())
         except ValueError:
             raise row.fault("options", f"{name} cannot be read; write it as JSON") from None
     return options

@@ -10,6 +10,7 @@ from typing import IO, NamedTuple
 
 from guardrail._types.errors import InputError
 from guardrail.loading._columns import Columns, plain_name
+from guardrail.loading._faults import OnBadRow, stop
 
 _LINES_SEARCHED = 100
 _LONGEST_HEADER = 20_000
@@ -23,7 +24,9 @@ class _Header(NamedTuple):
     is_padded: bool
 
 
-def read_table(file: IO[str], name: object, columns: Columns) -> Iterator[tuple[int, dict[str, str]]]:
+def read_table(
+    file: IO[str], name: object, columns: Columns, on_bad_row: OnBadRow = stop
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row under the header that is not blank, with the line on which it starts."""
     # The limit is one for the whole process, and its default is less than a long document.
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
@@ -38,10 +41,14 @@ def read_table(file: IO[str], name: object, columns: Columns) -> Iterator[tuple[
         try:
             cells = next(reader, None)
         except csv.Error:
-            raise InputError(
+            error = InputError(
                 f"{name}: line {line}: a quotation mark is not closed, or text follows it; "
                 "put the whole cell in quotation marks and double those inside"
-            ) from None
+            )
+            if header.line + reader.line_num > line:  # there is no telling how many rows the cell has swallowed
+                raise error from None
+            on_bad_row(error)
+            continue
         if cells is None:
             return
         filled = [index for index, cell in enumerate(cells) if cell.strip().strip("\x1a")]
@@ -49,10 +56,9 @@ def read_table(file: IO[str], name: object, columns: Columns) -> Iterator[tuple[
             continue
         # An unnamed first column is a data frame's index; an unnamed last one is the spill of a stray delimiter.
         if not any(map(str.strip, header.names[filled[-1] :])):
-            raise InputError(
-                f"{name}: line {line}: cell {filled[-1] + 1} is under no column; "
-                f"put quotation marks around a cell that holds {header.delimiter!r}"
-            )
+            way_out = f"put quotation marks around a cell that holds {header.delimiter!r}"
+            on_bad_row(InputError(f"{name}: line {line}: cell {filled[-1] + 1} is under no column; {way_out}"))
+            continue
         yield line, dict(zip(header.names, cells, strict=False))
 
 

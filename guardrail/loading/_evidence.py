@@ -38,11 +38,8 @@ _TABLE = Columns(
 )
 
 
-def load_evidence(path: Path) -> list[Evidence]:
-    """Read a JSONL or CSV file with an item to a row, or JSON: a list, a mapping of ID to text, or `{"evidence": …}`.
-
-    Items with no ID are numbered. A file that cannot be used raises `InputError`, which names the line and the field.
-    """
+def read_passages(path: Path) -> list[Evidence]:
+    """A JSONL or CSV file with an item to a row, or JSON: a list, a mapping of ID to text, or `{"evidence": …}`."""
     values = list(islice(read_file(path, _TABLE), MAX_EVIDENCE_ITEMS + 1))
     if not values and not read_text(path).strip():
         raise InputError(f"{path}: the file is empty; write [] if there is no evidence")

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from guardrail._types.errors import InputError
+from guardrail.loading._faults import OnBadRow, stop
 
 _CHUNK = 1 << 18
 # Files that were joined end to end have a byte-order mark, or an old end-of-file mark, at each seam.
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_NEXT_ROW = re.compile(r"\n(?=[^\s\]}])")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 
 
@@ -35,12 +37,18 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def read_values(file: IO[str], name: object) -> Iterator[Value]:
-    """Each top-level value, or each member of a top-level array."""
+def read_values(file: IO[str], name: object, on_bad_row: OnBadRow = stop) -> Iterator[Value]:
+    """Each top-level value, or each member of a top-level array. In a broken array, no later row can be found."""
     scanner = _Scanner(file, name)
     while first := scanner.peek():
         if first != "[":
-            yield Value(scanner.line, scanner.value(), False)
+            try:
+                value = Value(scanner.line, scanner.value(), False)
+            except InputError as error:
+                on_bad_row(error)
+                scanner.skip_row()
+                continue
+            yield value
             if scanner.peek() == ",":
                 scanner.step()
             continue
@@ -73,6 +81,15 @@ class _Scanner:
 
     def step(self) -> None:
         self._position += 1
+
+    def skip_row(self) -> None:
+        """Go to the next line, and on over any that are the rest of an indented value."""
+        while not (start := _NEXT_ROW.search(self._text, self._position)):
+            self._move_to(max(self._position, len(self._text) - _LONGEST_TOKEN))
+            if not self._read_more():
+                self._move_to(len(self._text))
+                return
+        self._move_to(start.end())
 
     def value(self) -> Any:
         while True:

@@ -12,6 +12,7 @@ from guardrail._types.errors import InputError
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._csv import read_table
+from guardrail.loading._faults import OnBadRow, stop
 from guardrail.loading._json import Value, read_values
 
 _WRAPPERS = ("cases", "testcases", "questions", "goldens", "samples", "rows", "data")
@@ -81,10 +82,10 @@ def kind_of(value: object) -> str:
 
 
 def read_rows(
-    path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None
+    path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None, on_bad_row: OnBadRow = stop
 ) -> Iterator[tuple[int, Any]]:
     """Each row's line and values, from which to make a `Row`."""
-    for line, value, is_in_array in read_file(path, columns, on_progress):
+    for line, value, is_in_array in read_file(path, columns, on_progress, on_bad_row):
         if is_in_array or not isinstance(value, dict):
             yield line, value
         else:
@@ -106,13 +107,15 @@ def _unwrap(top: dict[str, Any], line: int, place: str, columns: Columns) -> Ite
         yield line, top
 
 
-def read_file(path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None) -> Iterator[Value]:
+def read_file(
+    path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None, on_bad_row: OnBadRow = stop
+) -> Iterator[Value]:
     """The file's top-level values, or its table's rows. `on_progress` is told how many bytes have been read."""
     with open_text(path) as file:
         values = (
-            read_values(file, path)
+            read_values(file, path, on_bad_row)
             if _is_json(file, path)
-            else (Value(line, cells, True) for line, cells in read_table(file, path, columns))
+            else (Value(line, cells, True) for line, cells in read_table(file, path, columns, on_bad_row))
         )
         for value in values:
             if on_progress:

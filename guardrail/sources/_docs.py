@@ -20,7 +20,6 @@ from guardrail.sources._pages import read_html, read_markdown, slug
 from guardrail.sources._settings import check_ca_file, check_number
 
 _HOST = pattern(r"(?:\*\.)?[\w.:\[\]-]+")
-_CHARSET = pattern(r"(?i)charset=[\"']?([\w-]{1,30})")
 _TEXT_TYPE = pattern(r"text/.*|application/(?:.*\+)?(?:json|xml|yaml|x-yaml)|")
 _LONGEST_URL = 2000
 _HEADING = pattern(r"(?i)<h[1-6]")
@@ -78,7 +77,7 @@ class Docs:
             raise reply.refusal()
         if not _TEXT_TYPE.fullmatch(reply.media_type):
             raise SourceUnavailable(f"the page is {reply.media_type[:60]}, and only HTML and text can be read")
-        markup = _decode(reply)
+        markup = reply.text()
         is_html = "html" in reply.media_type or (not reply.media_type and markup.lstrip()[:1] == "<")
         page = read_html(markup) if is_html else read_markdown(markup)
         return {
@@ -149,11 +148,3 @@ def _section_of(page: dict[str, Any], section: str) -> str:
 
     closest = get_close_matches(name[:100], [known for known in page["sections"] if len(known) < 100][:500], n=1)
     raise SourceNotFound(f"the page has no section #{name}" + (f"; the closest is #{closest[0]}" if closest else ""))
-
-
-def _decode(reply: Reply) -> str:
-    declared = _CHARSET.search(reply.headers.get("content-type", "") + " " + reply.body[:2000].decode("latin-1"))
-    try:
-        return reply.body.decode(declared[1] if declared else "utf-8-sig", "replace")
-    except (LookupError, UnicodeError):
-        return reply.body.decode("utf-8-sig", "replace")

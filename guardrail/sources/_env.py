@@ -117,7 +117,10 @@ class Env:
         except Untrusted as fault:
             return "unknown", str(fault), ""
         health = "healthy" if 200 <= reply.status < 300 else "unhealthy" if reply.status >= 500 else "unknown"
-        text = reply.body[:_LONGEST_REPLY].decode(errors="replace")
+        try:
+            text = reply.text()[:_LONGEST_REPLY]
+        except SourceUnavailable:  # health goes by the status alone
+            text = ""
         return (
             health,
             f"the {part} answers {reply.status}",

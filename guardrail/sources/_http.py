@@ -12,6 +12,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
+from guardrail._io.markup import decode_page
+from guardrail._types.errors import InputError
 from guardrail.sources._interface import SourceUnavailable
 
 if TYPE_CHECKING:
@@ -61,6 +63,12 @@ class Reply(NamedTuple):
     def is_missing_from_api(self) -> bool:
         """A web page that says 404 comes from a proxy or a wrong base URL, and proves nothing."""
         return self.status in (404, 410) and "html" not in self.media_type
+
+    def text(self) -> str:
+        try:
+            return decode_page(self.body, host_of(self.url), self.headers.get("content-type", ""))
+        except InputError:
+            raise SourceUnavailable(f"the reply from {host_of(self.url)} is not text") from None
 
     def json(self) -> Any:
         if self.status != 200:

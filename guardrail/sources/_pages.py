@@ -7,11 +7,13 @@ from collections import Counter
 from html.parser import HTMLParser
 from typing import NamedTuple
 
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
 
-_HIDDEN = word_set("script style template noscript svg")
-_CONTAINERS = word_set("section div article main table dl details")
-_BLOCKS = _CONTAINERS | word_set("p br hr li tr td th dt dd pre blockquote summary nav footer title h1 h2 h3 h4 h5 h6")
+_HIDDEN = frozenset("script style template noscript svg".split())
+_CONTAINERS = frozenset("section div article main table dl details".split())
+_BLOCKS = _CONTAINERS | frozenset(
+    "p br hr li tr td th dt dd pre blockquote summary nav footer title h1 h2 h3 h4 h5 h6".split()
+)
 _HEADING_TAG = pattern(r"h[1-6]")
 _NOT_IN_SLUG = pattern(r"[^\w\s-]")
 _MARKDOWN_HEADING = pattern(r" {0,3}(#{1,6})[ \t]")

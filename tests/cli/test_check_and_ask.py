@@ -70,7 +70,7 @@ def test_standard_input(cli, monkeypatch):
         (["check", "binary.md", "--evidence", EVIDENCE], "binary.md: not a text file"),
         (["check", "a.md"], "add --evidence"),
         (["check", "a.md", "--evidence", "broken.json"], "broken.json"),
-        (["check", "a.md", "--evidence", "empty"], "empty: no .txt or .md files"),
+        (["check", "a.md", "--evidence", "empty"], "empty: no text, Markdown, PDF"),
         (["check", "a.md", "--evidence", EVIDENCE, "--profile", "anser"], 'closest is "answer"'),
         (["ask", " ", "--evidence", EVIDENCE], "blank"),
         (["ask", "Why?", "--evidence", EVIDENCE, "--model", "m"], "OPENAI_API_KEY"),

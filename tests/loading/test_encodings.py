@@ -1,0 +1,72 @@
+import gzip
+import json
+import random
+import tracemalloc
+
+import pytest
+
+from guardrail import InputError
+from guardrail._io.files import decode, open_text
+
+WESTERN = ["Müller", "It costs £5.", "It costs 5 €.", "It’s free.", "See § 1983.", "20 °C", "São Paulo", "naïve"]
+TEXTS = [
+    *(("cp1252", text) for text in [*WESTERN, "The café opens at 7 [1].", "Señor Muñoz", "BMW’s warranty"]),
+    *(("utf-8", text) for text in [*WESTERN, "déjà vu", "© 2020 Acme™", "BM25 ranks.", "BMW’s", "\x1b[2J", "👍", ""]),
+    *((encoding, "Café “Süd” opens.") for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
+    ("cp1251", "Возврат занимает пять дней."),
+    ("shift_jis", "返金には5日かかります。"),
+    ("euc_jp", "返金には5日かかります。"),
+    ("gbk", "退款需要五天。"),
+    ("big5", "退款需要五天，運費由我們支付。"),
+    ("euc_kr", "환불은 5일이 걸립니다."),
+]
+SETTINGS = {
+    "alone": "{}",
+    "table": "id,text\r\n1,{}\r\n",
+    "row": '{{"question": "How long?", "evidence": ["A locker rental lasts 14 days.", "{}"]}}\n',
+    "late": "Refunds take five days.\n" * 100 + "{}\n",
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize(("encoding", "text"), TEXTS)
+def test_text_comes_back(encoding, text, setting):
+    whole = SETTINGS[setting].format(text)
+    assert decode(whole.encode(encoding), "name") == whole
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        random.Random(1).randbytes(2000),
+        gzip.compress(b"text", mtime=0),
+        b"\0" * 100,
+        b"BM6\0\0\0\0\0",
+        b"%PDF-1.7\n%\xe2\xe3",
+    ],
+    ids=range(5),
+)
+def test_binary_is_refused(data):
+    with pytest.raises(InputError, match="name: not a text file"):
+        decode(data, "name")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_large_file_is_not_held_and_its_last_row_counts(tmp_path, encoding):
+    row, last = json.dumps({"answer": "word " * 200}) + "\n", "Die Größe wird geprüft.\n"
+    (path := tmp_path / "large").write_text(row * 20_000 + last, encoding)
+    decode(last.encode(encoding), "the library's own tables")
+    tracemalloc.start()
+    with open_text(path) as file:
+        others = [line for line in file if line != row]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert others == [last] and peak < 5_000_000
+
+
+def test_a_stray_byte_far_into_a_file_is_named(tmp_path):
+    (path := tmp_path / "mixed").write_bytes("Größe\n".encode() * 10_000 + b"Gr\xf6\xdfe\n")
+    with pytest.raises(InputError, match="line 10001: not UTF-8"), open_text(path) as file:
+        list(file)
+    with pytest.raises(InputError, match="line 10001: not UTF-8"):
+        decode(path.read_bytes(), path)
