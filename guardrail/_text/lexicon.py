@@ -6,17 +6,13 @@ import os
 from functools import cache
 from typing import Literal
 
-from guardrail._text.patterns import word_set
+from guardrail._text.language import words
 
 _WORDS = os.path.join(os.path.dirname(__file__), "data", "words.txt.gz")
-PREFIXES = word_set("anti co counter de dis extra in inter intra mis multi non over post pre re sub un under")
-_SUFFIXES = word_set("s ed ing ly al ial able ability ary ory less ness ment ive ion ation ship ity ized")
-_TERMS_OF_ART = word_set("""
-    ab actus amici amicus appellee arguendo assumpsit bona caselaw certiorari comity coram curiae de dicta en estoppel
-    ex factfinder factfinding habeas in indicia inter ipse laches lis mandamus mens mootness movant nolo nunc obiter
-    parens parol pendente per prima pro qui quo remittitur replevin res respondeat scienter sua tortfeasor tortious
-    ultra vacatur venire voir
-""")
+PREFIXES = words("lexicon.prefixes")
+_SUFFIXES = words("lexicon.suffixes")
+_ENDINGS = ("", *words("lexicon.dropped_endings"))
+_TERMS_OF_ART = words("lexicon.terms_of_art")
 
 
 @cache
@@ -47,6 +43,6 @@ def _is_derived(word: str) -> bool:
         for stem in stems
         for suffix in _SUFFIXES
         if stem.endswith(suffix)
-        for ending in ("", "e")
+        for ending in _ENDINGS
     ]
     return any(len(root) > 4 and root in _listed() for root in (*stems, *roots))

@@ -5,26 +5,16 @@ from __future__ import annotations
 from re import Match
 
 from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form, table
 from guardrail.legal._markup import Styled
 from guardrail.legal._passage import CitationText
 from guardrail.legal._tables import squeezed
-from guardrail.legal.checks._signals import SIGNALS
 from guardrail.parsing._review import ReviewError, apply_edits, edits_between
 
 _CURLY = str.maketrans("“”‘’", "\"\"''")
-_NAMED = {
-    "parenthetical-capital": pattern(
-        r"parenthetical.{0,20}(?:capital|case\b)|(?:capital|lowercase).{0,20}parenthetical"
-    ),
-    "straight-quote": pattern(r"(?:curly|straight|smart).{0,3}(?:quot|apostrophe)"),
-    "breaking-space": pattern(r"breaking.?space|nbsp"),
-    "judge-initials": pattern(r"judge.{0,4}initials"),
-    "page-range": pattern(r"page.?(?:range|span)"),
-    "signal": pattern(r"signal.{0,3}(?:order|italic|capital|format)"),
-    "abbreviation": pattern(r"abbreviat"),
-}
-_SIGNAL = pattern(rf"(?i)\W*(?:(?:{SIGNALS}|also|but|generally|with)\W*)+")
-_SHORT_FORM = pattern(r"(?i)\W*(?:id|ibid|supra|infra)\W*|.* v\. .*")
+_NAMED = {check: form(f"error_names.{check}") for check in table("error_names")}
+_SIGNAL = form("jurisdiction.signal")
+_SHORT_FORM = form("jurisdiction.short_form")
 _RANGE = pattern(r"(\d++)\s?[-–—]{1,2}\s?(\d++)")
 _INITIALS = pattern(r"(?<=\d)(?: ?\([A-Z]{2,4}\))+")
 _WORD = pattern(r"[^\W\d_][\w’']*+\.?")

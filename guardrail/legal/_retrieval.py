@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from guardrail._text.patterns import pattern
 from guardrail._types.evidence import Evidence
+from guardrail.legal._manual import table
 from guardrail.legal._rule_file import RuleFile
 
 _BUDGET = 8_000
@@ -16,24 +17,7 @@ _LONGEST_RULE = 1_600
 _ALL_FIT = 4_000
 _MAX_TERMS, _MAX_ROWS, _MAX_TABLES = 200, 12, 3
 _WORD = pattern(r"[^\W\d_]{2,}(?:['’][a-z]+)?")
-# A citation seldom holds the words that its rules use, so its form is put into words.
-_TOPICS = (
-    (pattern(r"\svs?\.\s|In re"), "case name party reporter court decision year"),
-    (pattern(r"§|U\.S\.C|Stat\.|Pub\.\sL\."), "statute code section symbol sign"),
-    (pattern(r"C\.F\.R|Fed\.\sReg"), "regulation administrative agency"),
-    (pattern(r"(?i)const\."), "constitution amendment article clause"),
-    (pattern(r"Cong\.|H\.R\.|S\.\sRep"), "legislative bill hearing report"),
-    (pattern(r"Rev\.|L\.J\.|\bJ\.\s"), "article periodical journal author title"),
-    (pattern(r"\[SC\]|\beds?\."), "book author title edition small caps"),
-    (pattern(r"Nos?\.\s|\bWL\b|LEXIS"), "docket unreported database"),
-    (pattern(r"(?i)\bid\.|supra|infra|hereinafter"), "short form cross reference"),
-    (pattern(r"(?i)\b(?:see|cf|compare|accord|contra)\b"), "signal introductory"),
-    (pattern(r"[“\"]"), "quotation quote marks alteration omission"),
-    (pattern(r"\([^\d]"), "parenthetical explanatory"),
-    (pattern(r"\bat\s[\d*]|\d[-–,]\s?\d"), "page pincite pinpoint range"),
-    (pattern(r"https?:|www\."), "internet url online archive"),
-    (pattern(r"(?:aff|rev)[’']d|cert\.|overruled"), "subsequent later history appeal"),
-)
+_TOPICS = [(pattern(shape), words) for words, shape in table("topics").items()]
 
 
 class RuleIndex:

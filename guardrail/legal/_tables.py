@@ -8,28 +8,19 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
+from guardrail.legal._manual import listed, table
 
 _NOT_LETTERS = pattern(r"[\s.’',]")
 _LONG_ORDINAL = pattern(r"(?<!1)([23])[nr]d")
-_CODES = ("U.S.C.", "U.S.C.A.", "U.S.C.S.", "C.F.R.", "Fed. Reg.", "Cong. Rec.", "Stat.")
-_MISSING_WORDS = word_set("Rsch. Lab’y Pol’y Regul. Advert. Ent. Hum. Intell. Sec’y")
-_MISSPELT_WORDS = {"Svc": "Serv.", "Mgt": "Mgmt.", "Cntr": "Ctr.", "Dpt": "Dep’t", "Rsrch": "Rsch.", "Cmte": "Comm."}
-_MISSPELT_STATES = {
-    "Cal.": ("Calif.", "Cali."),
-    "Fla.": ("Fl.",),
-    "Kan.": ("Kans.",),
-    "Neb.": ("Nebr.",),
-    "Or.": ("Ore.",),
-    "Pa.": ("Penn.", "Penna."),
-    "Tex.": ("Tx.",),
-    "Wis.": ("Wisc.",),
-}
-# courts-db also holds names in local styles. Only those made of these words, and of states, follow the Bluebook.
-_COURT_WORDS = word_set("Bankr. Ct. App. Super. Sup. Crim. Civ. Ch. Dist. Div. Commw. Fed. Cl. Cir. Spec. Tax Fam.")
+_CODES = listed("sources.codes")
+_MISSING_WORDS = frozenset(listed("case_words.missing"))
+_MISSPELT_WORDS = table("misspelt_words")
+_MISSPELT_STATES = table("misspelt_states")
+_COURT_WORDS = frozenset(listed("courts.words"))
 _DISTRICT = pattern(r"(?:[CEMNSW]\.)?D\.(?:(?:[A-Z]\.){2})?")
-_MISSING_COURTS = ("D.C.", "D.C. Cir.", "Fed. Cir.", "D.D.C.", "Ct. Int’l Trade", "J.P.M.L.", "N.Y. App. Div.")
-_CIRCUITS = ("1st", "2d", "3d", *(f"{number}th" for number in range(4, 12)), "D.C.", "Fed.")
+_MISSING_COURTS = listed("courts.missing")
+_CIRCUITS = listed("courts.circuits")
 
 
 class Tables(NamedTuple):
@@ -61,12 +52,12 @@ def load_tables() -> Tables:
     journals = [name for name in reporters_db.JOURNALS if not re.search(r"'\w+\.| On ", name)]
     known = frozenset(map(curled, (*reporters_db.EDITIONS, *journals, *_CODES)))
     variations = [(name, curled(right)) for name, rights in reporters_db.VARIATIONS_ONLY.items() for right in rights]
-    listed = {court["citation_string"] for court in courts_db.courts}
+    courts = {court["citation_string"] for court in courts_db.courts}
     return Tables(
         known,
         _unambiguous((name, name) for name in known),
         _unambiguous(variations),
-        _unambiguous(_courts(listed, set(reporters_db.STATE_ABBREVIATIONS))),
+        _unambiguous(_courts(courts, set(reporters_db.STATE_ABBREVIATIONS))),
         _unambiguous(_words(reporters_db.CASE_NAME_ABBREVIATIONS)),
     )
 
@@ -78,10 +69,10 @@ def _unambiguous(spellings: Iterable[tuple[str, str]]) -> dict[str, str]:
     return {key: rights.pop() for key, rights in meanings.items() if len(rights) == 1}
 
 
-def _courts(listed: set[str], states: set[str]) -> Iterator[tuple[str, str]]:
+def _courts(names: set[str], states: set[str]) -> Iterator[tuple[str, str]]:
     vocabulary = _COURT_WORDS | {word for state in states for word in state.split()}
-    for name in (*listed, *states, *_MISSING_COURTS):
-        right = name.replace("W.Va.", "W. Va.").replace("Penn.", "Pa.")
+    for name in (*names, *states, *_MISSING_COURTS):
+        right = " ".join(table("respelt_courts").get(word, word) for word in name.split())
         is_regular = all(word in vocabulary or _DISTRICT.fullmatch(word) for word in right.split())
         if right and (name in _MISSING_COURTS or is_regular):
             right = re.sub(r"\bD\. (?=[A-Z]\.[A-Z]\.)", "D.", right)
@@ -90,13 +81,13 @@ def _courts(listed: set[str], states: set[str]) -> Iterator[tuple[str, str]]:
                 yield from ((right.replace(state, wrong), right) for wrong in _MISSPELT_STATES[state])
     for circuit in _CIRCUITS:
         number = circuit.rstrip("stdh") if circuit[0].isdigit() else circuit
-        spellings = (f"{circuit} Cir.", f"{circuit} Circ.", f"{number} Cir.", f"CA{number}")
-        yield from ((spelling, f"{circuit} Cir.") for spelling in spellings)
+        spellings = [shape.format(ordinal=circuit, number=number) for shape in listed("courts.circuit_spellings")]
+        yield from ((spelling, spellings[0]) for spelling in spellings)
 
 
-def _words(listed: Iterable[str]) -> Iterator[tuple[str, str]]:
+def _words(known: Iterable[str]) -> Iterator[tuple[str, str]]:
     rights = {
-        curled(word) for word in listed if re.fullmatch(r"[A-Z][a-z]+\.|[A-Z][a-z]*'[a-z]+", word)
+        curled(word) for word in known if re.fullmatch(r"[A-Z][a-z]+\.|[A-Z][a-z]*'[a-z]+", word)
     } | _MISSING_WORDS
     for spelling, right in (*((word, word) for word in rights), *_MISSPELT_WORDS.items()):
         yield spelling, right

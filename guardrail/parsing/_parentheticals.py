@@ -6,8 +6,9 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
+from guardrail._text.language import phrases, words
 from guardrail._text.lexicon import PREFIXES, usage_of
-from guardrail._text.patterns import end_of, pattern, word_set
+from guardrail._text.patterns import end_of, pattern
 from guardrail.parsing._quotation_marks import MARKUP, find_pairs, find_quotations
 
 Kind: TypeAlias = Literal[
@@ -19,58 +20,39 @@ _LEADING_MARKUP = pattern(r"(?:\s|\*|_|\[/?SC\]){0,40}+")
 _LETTER = pattern(r"\[/?SC\]|([^\W\d_])")
 _LETTERS = pattern(r"[^\W\d_]+")
 _QUOTATION = pattern(r"(?:\[?(?:…|\. ?\. ?\.)\]? ?)?(?:[“\"‘'„«”`]|\[[A-Za-z]\]\w)")
-_JUDGE = pattern(
-    r"(?:(?:[A-Z][\w’'.-]*+|and|&|van|von|de|del|la),? ){0,9}[A-Z][\w’'.-]*+, (?:(?:[A-Z]\. ?){0,3}JJ?\."
-    r"|(?:[A-Z]\w++ ){0,2}(?:Judge|Justice)|dissenting|concurring)"
-    r"|(?:Mr\. |Chief |Associate |Magistrate |Circuit |District ){0,2}(?:Justice|Judge)s? [A-Z]"
+_JUDGE = pattern(phrases("parentheticals.judge"))
+_COURT = pattern(
+    rf"(?:(?:[A-Z\d&][\w.’'&-]*+|{phrases('parentheticals.imprint_words')}),? ){{0,12}}"
+    r"(?:[A-Z][\w.’']*\.)?(?:1[5-9]|20)\d\d\Z"
 )
-_COURT = pattern(r"(?:(?:[A-Z\d&][\w.’'&-]*+|of|eds?\.|rev\.|trans\.),? ){0,12}(?:[A-Z][\w.’']*\.)?(?:1[5-9]|20)\d\d\Z")
-_LABEL = pattern(
-    r"(?:[A-Za-z]|[a-z]{2}|[IVXLC]+|[ivxlc]+|First|Second|Third|Fourth|Fifth|Id\.|Ibid\.)\Z|Id\.|I[ ’']|[^\w]|\d"
+_LABEL = pattern(rf"(?:[A-Za-z]|[a-z]{{2}}|[IVXLC]+|[ivxlc]+)\Z|{phrases('parentheticals.labels')}|[^\w]|\d")
+_VERSUS = phrases("parentheticals.versus")
+_MATTER = pattern(rf"{phrases('parentheticals.matter')} [A-Z]")
+_CASE_NAME = pattern(
+    rf"{phrases('parentheticals.one_party')} [A-Z]"
+    rf"|(?:(?:[A-Z][^ ]*+|{phrases('parentheticals.party_joints')}) ){{1,6}}{_VERSUS} "
 )
-_CASE_NAME = pattern(r"(?:In re|Ex parte|In the Matter of|Matter of) [A-Z]|(?:(?:[A-Z][^ ]*+|of|&) ){1,6}v\. ")
-_DESIGNATOR = pattern(r"(?:No\.|§|[IVX]+\b|[A-Z]\b(?![.’'])|\d)")
-_PARTY = pattern(r"\bvs?\.\s([A-Z]\w++)|(?<![\w(])([A-Z]\w++)(?=\svs?\.\s|,\s(?:supra|\d++\s[A-Z]))")
+_DESIGNATOR = pattern(rf"{phrases('parentheticals.number_sign')}|§|[IVX]+\b|[A-Z]\b(?![.’'])|\d")
+_PARTY = pattern(
+    rf"\b{_VERSUS}\s([A-Z]\w++)"
+    rf"|(?<![\w(])([A-Z]\w++)(?=\s{_VERSUS}\s|,\s(?:{phrases('parentheticals.back_reference')}|\d++\s[A-Z]))"
+)
 _MID_SENTENCE = pattern(r"(?<=[a-z,]\s)[A-Z]\w++")
-_NAME_BEFORE, _NAME_AFTER = pattern(r"\b[A-Z][\w.’']*+\s\Z"), pattern(r",?\s(?:[A-Z]|v\.)")
+_NAME_BEFORE, _NAME_AFTER = pattern(r"\b[A-Z][\w.’']*+\s\Z"), pattern(rf",?\s(?:[A-Z]|{_VERSUS})")
 _SENTENCE_END = pattern(r"[.?!][”\"’']?\Z")
 
-_FUNCTION_WORDS = word_set("""
-    a about absent after against all also although among an and another any as at because before between both but by
-    despite during each either even every except few for from given he her here his how however if in into it its many
-    more most much neither no none nor not nothing of on once one only or other over per same see several she since so
-    some such than that the their there these they this those though through to two three under unless unlike until
-    upon we what when where whereas whether which while who why with within without
-""")
-_USUAL_OPENERS = word_set("""
-    accepting acknowledging addressing adopting affirming allowing amending analyzing applying arguing asserting
-    characterizing citing collecting comparing concluding concurring considering construing criticizing declining
-    defining denying describing discussing dismissing dissenting distinguishing emphasizing enjoining examining
-    explaining extending finding following granting holding identifying interpreting invalidating listing noting
-    observing overruling paraphrasing providing quoting reaffirming reasoning recognizing rejecting relying remanding
-    reporting requiring reversing reviewing stating striking suggesting summarizing upholding using vacating
-    alteration alterations amended citation citations codified emphases emphasis en footnote footnotes forthcoming
-    hereinafter internal last opinion plurality quotation remarks repealed statement testimony unpublished
-""")
-_ALWAYS_NAMES = word_set("congress constitution senate parliament president")
-# Legal writers capitalise these when they mean a particular one.
-_DEFINED_TERMS = word_set("""
-    act amendment article board circuit clause code commission commissioner commonwealth convention court government
-    guidelines secretary section state states treaty tribe union
-""")
-_HEADS_OF_NAMES = _DEFINED_TERMS | word_set("""
-    articles bank bill bureau church city college committee council county declaration department district estate
-    house institute league ministry office republic restatement rules society statute town university village
-""")
-_BEFORE_NAMES = word_set("""
-    agent attorney chairman chief commissioner dean detective doctor general governor lord mayor officer professor
-    representative secretary senator sheriff new north south east west northern southern eastern western fort saint
-""")
-_LINKS = word_set("a an and at by de for from in of on or the to v. with & ed. eds. trans. et al.")
-_REPORTS = word_set("""
-    said says wrote writes testified testifies stated argued argues explained explains noted observed observes held
-    holds concluded concludes contends overruled stands dissenting concurring dissented concurred writing
-""")
+_FUNCTION_WORDS = words("parentheticals.function_words")
+_USUAL_OPENERS = words("parentheticals.usual_openers")
+_ALWAYS_NAMES = words("parentheticals.always_names")
+_DEFINED_TERMS = words("parentheticals.defined_terms")
+_HEADS_OF_NAMES = _DEFINED_TERMS | words("parentheticals.heads_of_names")
+_BEFORE_NAMES = words("parentheticals.before_names")
+_LINKS = words("parentheticals.links")
+_REPORTS = words("parentheticals.reports")
+_ARTICLES, _NAME_JOINTS = words("parentheticals.articles"), words("parentheticals.name_joints")
+_POINTERS, _ATTRIBUTING = words("parentheticals.pointers"), words("parentheticals.attributing")
+_NEVER_NAMES = _USUAL_OPENERS | _ATTRIBUTING | _POINTERS
+_PARTICIPLE, _PAST = (tuple(words(f"parentheticals.{form}_ending")) for form in ("participle", "past"))
 
 
 class Parenthetical(NamedTuple):
@@ -119,26 +101,26 @@ class _Classifier:
         return set(_MID_SENTENCE.findall(MARKUP.sub("", self._text)))
 
     def kind(self, start: int, opening: int, end: int) -> Kind:
-        words = MARKUP.sub("", self._text[opening : min(end, opening + 160)]).removesuffix(")").split()
-        content = " ".join(words)
+        tokens = MARKUP.sub("", self._text[opening : min(end, opening + 160)]).removesuffix(")").split()
+        content = " ".join(tokens)
         if _QUOTATION.match(content):
             return "quotation"
-        if _COURT.match(content) and words[0].lower() not in _USUAL_OPENERS:
+        if _COURT.match(content) and tokens[0].lower() not in _USUAL_OPENERS:
             return "court"
         if _LABEL.match(content) or not (head := _LETTERS.match(content)):
             return "label"
         if not content[0].isupper():
             return "explanatory"
-        if head[0].lower() not in _USUAL_OPENERS | {"see", "per"}:
+        if len(head[0]) == 1 or head[0].lower() not in _NEVER_NAMES:
             if _JUDGE.match(content) and head[0].lower() not in _FUNCTION_WORDS:
                 return "judge"
-            if _CASE_NAME.match(content) and (content.startswith("In ") or head[0].lower() not in _FUNCTION_WORDS):
+            if _MATTER.match(content) or (_CASE_NAME.match(content) and head[0].lower() not in _FUNCTION_WORDS):
                 return "name"
         if any(map(str.isupper, head[0][1:])):
             return "acronym"
-        if len(words) == 1 and self._is_inside_name(start, end):
+        if len(tokens) == 1 and self._is_inside_name(start, end):
             return "name"
-        kind = self._by_words(head[0], words, is_marked=bool(self._text[start + 1 : opening].strip()))
+        kind = self._by_words(head[0], tokens, is_marked=bool(self._text[start + 1 : opening].strip()))
         return "sentence" if kind not in _KEEPS_CAPITAL and self._stands_alone(start, end) else kind
 
     def _is_inside_name(self, start: int, end: int) -> bool:
@@ -154,18 +136,20 @@ class _Classifier:
             is_after_sentence and _SENTENCE_END.search(inside) and self._text[end : end + 1] not in tuple(".;,")
         )
 
-    def _by_words(self, head: str, words: list[str], *, is_marked: bool) -> Kind:
-        lower, tail, rest = head.lower(), words[0][len(head) :], words[1:]
-        is_title = all(not word[0].islower() or word.rstrip(",") in _LINKS for word in words)
-        if tail[:1] in (".", "&", "/") and (tail[1:2].isupper() or (rest and lower not in ("cf", "e", "i"))):
+    def _by_words(self, head: str, tokens: list[str], *, is_marked: bool) -> Kind:
+        lower, tail, rest = head.lower(), tokens[0][len(head) :], tokens[1:]
+        is_title = all(not word[0].islower() or word.rstrip(",") in _LINKS for word in tokens)
+        if tail[:1] in (".", "&", "/") and (tail[1:2].isupper() or (rest and lower not in _POINTERS)):
             return "acronym" if len(head) == 1 else "name"
         if tail[:1].isdigit() or (len(head) == 1 and tail[:1] in ("-", "’", "'")):
             return "acronym" if tail[:1] not in "’'" else "name"
-        if lower in _USUAL_OPENERS or lower in ("see", "cf", "e", "i"):
+        if lower in _USUAL_OPENERS or lower in _POINTERS:
             return "doubtful" if is_title and head in self._parties else "explanatory"
         if lower in _FUNCTION_WORDS:
-            is_name = is_title and len(rest) > 1 and lower in ("the", "a", "an")
-            return "name" if is_name else "doubtful" if is_title and rest and lower != "per" else "explanatory"
+            is_name = is_title and len(rest) > 1 and lower in _ARTICLES
+            return (
+                "name" if is_name else "doubtful" if is_title and rest and lower not in _ATTRIBUTING else "explanatory"
+            )
         usage = "ordinary" if lower in PREFIXES and tail.startswith("-") else usage_of(head)
         if usage == "name" or lower in _ALWAYS_NAMES or is_marked or head in self._parties:
             return "name"
@@ -183,15 +167,15 @@ def _by_next_words(first: str, rest: list[str], may_be_name: bool) -> Kind | Non
     """`Rule 9(b)`, `Fair Labor Standards Act`, `Department of Labor` and `Smith said` are names."""
     second = _LETTERS.match(rest[0])
     is_capitalised = second is not None and second[0].istitle()
-    if first.endswith("ing") and not may_be_name:
+    if first.endswith(_PARTICIPLE) and not may_be_name:
         # `Sentencing Guidelines` or `Defending Congress`: nothing here tells which.
         if second and is_capitalised and usage_of(second[0]) != "name":
             return "doubtful"
         return "explanatory"
     if _DESIGNATOR.match(rest[0]):
-        return None if first.endswith("ed") else "name"
+        return None if first.endswith(_PAST) else "name"
     if second and is_capitalised:
         return "name" if may_be_name or first in _BEFORE_NAMES or usage_of(second[0]) != "name" else "doubtful"
-    if first in _HEADS_OF_NAMES and rest[0] in ("of", "on", "for"):
-        return "name" if next((word for word in rest[1:3] if word != "the"), "")[:1].isupper() else None
+    if first in _HEADS_OF_NAMES and rest[0] in _NAME_JOINTS:
+        return "name" if next((word for word in rest[1:3] if word not in _ARTICLES), "")[:1].isupper() else None
     return "name" if may_be_name and rest[0].rstrip(",:") in _REPORTS and first not in _DEFINED_TERMS else None

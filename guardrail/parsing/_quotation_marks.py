@@ -6,17 +6,20 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Span
 
 MARKUP = pattern(r"\[/?SC\]|[*_]")
 
 _SIGNIFICANT = pattern(r"[()\"“”]|\n[ \t\r]*+\n")
+_POSSESSIVE = pattern(rf"{phrases('legal_prose.possessive')}(?: |\Z)")
 _DOUBLE = pattern(r"[\"“”\n]")
 _FEET_AND_INCHES = pattern(r"\d['′]\s?\d{1,2}(?:\.\d{1,2}|\s?\d/\d{1,2}|[½¼¾])?\Z")
 _NOTHING_QUOTED = pattern(r"\Z|\s(?!['‘\"“]\S|\. \.)|[)\],;:?!]|\.(?!\s?\.)")
 _SINGLY_QUOTED = pattern(
-    r"(?<![^\s(\[*])[‘'](?!(?:tis|twas|til|em|n)\b)(?=[*\[]{0,3}[^\W\d_])((?:[^‘'’\n]|(?<=\w)['’](?=\w))++)(?<!\s)['’]"
+    rf"(?<![^\s(\[*])[‘'](?!{phrases('legal_prose.elisions')}\b)"
+    r"(?=[*\[]{0,3}[^\W\d_])((?:[^‘'’\n]|(?<=\w)['’](?=\w))++)(?<!\s)['’]"
 )
 
 
@@ -39,7 +42,7 @@ def opens(text: str, index: int) -> bool:
     if _NOTHING_QUOTED.match(after):
         return False
     if before and before in "'\"‘“:":
-        return before in "‘“" or ((after[0].isalnum() or after[0] == "[") and after[:2] not in ("s ", "s"))
+        return before in "‘“" or ((after[0].isalnum() or after[0] == "[") and not _POSSESSIVE.match(after))
     return not before or before.isspace() or before in "([{—–-/>="
 
 

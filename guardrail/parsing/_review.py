@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from guardrail._io.resources import schema_validator
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 from guardrail._types.limits import LimitExceeded
@@ -20,8 +21,8 @@ _MAX_ERRORS = 500
 _MAX_PLACES = 50
 _MAX_DIFF_TOKENS = 1500
 _TOKEN = pattern(r"(?s)\w+|.")
-_RULE_NUMBER = pattern(r"(?i)(?:(?:bb|rb|bluebook|redbook|rule|r\.|§)[\s_:]*+)*+(.*)")
-_NO_RULE = frozenset({"", "n/a", "na", "n.a", "none", "null", "nil", "-", "–", "—", "not applicable", "unknown"})
+_RULE_NUMBER = pattern(rf"(?i)(?:(?:{phrases('reviews.before_rule_number')}|§)[\s_:]*+)*+(.*)")
+_NO_RULE = pattern(rf"(?i){phrases('reviews.no_rule')}|[-–—]?")
 
 
 class Edit(NamedTuple):
@@ -147,4 +148,4 @@ def _splits_word(text: str, start: int, end: int) -> bool:
 def _rule_id(book: str, number: object) -> str | None:
     written = "" if number is None else str(number).strip().rstrip(".")
     match = _RULE_NUMBER.fullmatch(written)
-    return None if written.lower() in _NO_RULE else f"{book}_{match[1] if match else written}"
+    return None if _NO_RULE.fullmatch(written) else f"{book}_{match[1] if match else written}"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from guardrail._engine.chain import Context
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._parentheticals import Parenthetical, find_parentheticals
@@ -19,24 +20,12 @@ _REASONS = {
     "judge": "names a judge",
     "court": "names a court or date",
 }
-_CALLS_WRONG = pattern(
-    r"(?i)\b(?:(?:should|must|needs? to|ought to|has to)(?: \w+){0,4}? (?:lower[- ]?case|small letter)"
-    r"|(?:should|must)(?:n['’]t| not)(?: \w+){0,4}? (?:capital|upper[- ]?case)"
-    r"|(?:wrongly|incorrectly|improperly|erroneously|mistakenly|needlessly) "
-    r"(?:capitali[sz]|(?:begins|starts) with a cap)"
-    r"|capital(?:i[sz]ation| letter)?(?: \S+){0,4}? (?:is|was) (?:wrong|incorrect|an error|improper)"
-    r"|(?:has|contains) a capitali[sz]ation error|(?:change|make|put)(?: \S+){1,6}? lower[- ]?case"
-    r"|^lower-?case (?:the|it))"
-)
-_CONCEDES = pattern(
-    r"(?i)\b(?:not|n['’]t|never|no) (?:\w+ ){0,4}(?:lower|wrongly|incorrectly|improperly|small|wrong)|\bkeeps?\b"
-    r"|\b(?:unless|except|only|whereas|however|but|while|although|normally|generally|usually)\b"
-)
-_REJECTS = pattern(
-    r"(?i)(?:(?:\bnot|n['’]t|\bnever)(?: (?:write|use|be|read|become|change \w+ to))?|rather than|instead of) \Z"
-)
+_CALLS_WRONG = pattern(rf"(?i)\b{phrases('reviews.calls_wrong')}")
+_CONCEDES = pattern(phrases("reviews.concedes"), re.IGNORECASE)
+_REJECTS = pattern(rf"(?i){phrases('reviews.rejects')} \Z")
 _LONG_QUOTATION = pattern(r"[“\"][^“”\"]{20,400}+[”\"]")
-_GENERAL = pattern(r"(?i)\b(?:an?|every|any) (?:\w+ )?parenthetical|\bparentheticals\b")
+_GENERAL = pattern(phrases("reviews.in_general"), re.IGNORECASE)
+_BECOMES = phrases("reviews.becomes")
 _OPENING_WORDS = pattern(r"\S+(?:\s+\S+){0,2}")
 _LOWERCASE_QUOTATION = pattern(r"\([\"“]([a-z][^\"“”]{10,40})")
 _MAX_PROTECTED = 200
@@ -105,7 +94,7 @@ def _shows_recased(text: str, opening: str) -> bool:
 def _asks_to_recase(text: str, opening: str) -> bool:
     word = opening.split()[0].rstrip('.,”")')
     old, new = re.escape(word), re.escape(word[0].lower() + word[1:])
-    return re.search(rf"{old}\b[^.]{{0,80}}?\b(?:to|be|with|read)\W{{1,4}}{new}\b", text) is not None
+    return re.search(rf"{old}\b[^.]{{0,80}}?\b{_BECOMES}\W{{1,4}}{new}\b", text) is not None
 
 
 def _mentions(text: str, opening: str) -> bool:

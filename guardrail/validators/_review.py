@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from guardrail._engine.chain import Context
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._parentheticals import Parenthetical
@@ -17,7 +18,8 @@ from guardrail.validators._citations import empty_source, unknown_id
 from guardrail.validators._quotes import is_quoted_from
 
 _QUOTED_WORD = pattern(r"[^\W_]+|[§¶&%$]")
-_ABOUT_CASE = pattern(r"(?i)capitali[sz]|lower[- _]?case")
+_ABOUT_CASE = pattern(phrases("reviews.letter_case"), re.IGNORECASE)
+_ABOUT_PARENTHETICAL = pattern(phrases("reviews.parenthetical"), re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _quoted_words(text: str) -> list[str]:
 
 def _called_wrong(error: ReviewError, context: Context) -> Parenthetical | None:
     """An error about a parenthetical's capital that covers only protected ones, whatever fix it proposes."""
-    if not (_ABOUT_CASE.search(error.fields["error_type"]) and "parenthetical" in error.fields["error_type"].lower()):
+    if not (_ABOUT_CASE.search(error.fields["error_type"]) and _ABOUT_PARENTHETICAL.search(error.fields["error_type"])):
         return None
     covered = [
         parenthetical

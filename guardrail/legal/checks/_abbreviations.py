@@ -6,28 +6,23 @@ from collections.abc import Iterator
 from re import Match
 
 from guardrail._text.lexicon import is_listed
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form, listed, table
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 from guardrail.legal._tables import Tables, curled, load_tables, squeezed
 
-_SOURCE = pattern(
-    r"(?<![\w.,§-])\d{1,4} (?P<name>[A-Z][\w.’'&]*+(?: (?:[A-Z&][\w.’'&]*+|\d{1,2}(?:d|th|nd|rd)\b\.?|on|of)){0,8}+)"
-    r"(?=,? (?:at [\d*]|§)| [\d_])"
-)
-_MONTHS = r"(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec)\b"
-_MONTH = pattern(_MONTHS)
-_COURT = pattern(
-    rf"(?<=\()(?P<name>[A-Z\d][^()\n;,]{{0,40}}?)(?P<gap>,? |(?<=\.))"
-    rf"(?=(?:{_MONTHS}\.? ?\d\d?, )?(?:1[6-9]|20)\d\d\))"
-)
+_SOURCE = form("abbreviations.source")
+_MONTH = form("abbreviations.month")
+_COURT = form("abbreviations.court")
 _PAGE = pattern(r"[\d_] \(\Z")
-_NAME_WORD = r"(?:[A-Z][\w.’'&-]*+|of|the|and|for|&|ex rel\.|re|parte|vs?\.)"
-_NAMES = pattern(rf"(?<![\w.’'&-]){_NAME_WORD}(?:,? ++{_NAME_WORD}(?!\w))*+")
-_IS_CASE = pattern(r" vs?\. |\bIn re |\bEx parte ")
+_NAMES = form("abbreviations.names")
+_IS_CASE = form("abbreviations.is_case")
 _CITED = pattern(r",? (?:\d|\()")
-_WORD = pattern(r"(?<![\w.’'&-])(?:[A-Z][a-z’']++\.?|vs\.)(?![\w-])")
-_ALWAYS_ABBREVIATIONS = word_set("Co Corp Inc Ltd Bros Dept Govt Assn Natl Intl Univ Mfg Ins")
+_WORD = form("abbreviations.word")
+_ALWAYS_ABBREVIATIONS = frozenset(listed("case_words.always_abbreviations"))
+_CONFUSED = table("confused_words")
+_BARE_SOURCES = listed("sources.bare")
 
 
 def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -57,7 +52,7 @@ def _mended(passage: CitationText, match: Match[str], right: str | None, what: s
 
 def _source(passage: CitationText, match: Match[str], tables: Tables) -> str | None:
     name = curled(match["name"])
-    looks_abbreviated = "." in name or not name.isalpha() or name in ("US", "USC", "CFR")
+    looks_abbreviated = "." in name or not name.isalpha() or name in _BARE_SOURCES
     if name in tables.known or _MONTH.fullmatch(name.rstrip(".")) or not looks_abbreviated:
         return None
     if right := tables.sources.get(squeezed(name)):
@@ -73,9 +68,9 @@ def _case_words(passage: CitationText, names: Match[str], tables: Tables) -> Ite
     for match in _WORD.finditer(passage.unquoted, *names.span()):
         word = curled(match[0])
         right = "v." if word == "vs." and is_cited else tables.words.get(squeezed(word))
-        if word == "Assoc.":
-            message = "“Assoc.” stands for Associate; Association is “Ass’n”"
-            yield passage.rewrite(*match.span(), "Ass’n", message)._replace(is_doubtful=True)
+        if confused := _CONFUSED.get(word):
+            message = f"“{word}” stands for {confused['means']}; {confused['meant']} is “{confused['right']}”"
+            yield passage.rewrite(*match.span(), confused["right"], message)._replace(is_doubtful=True)
         if right is None or right == word:
             continue
         bare = word.rstrip(".")

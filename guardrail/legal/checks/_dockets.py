@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form, listed
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
-_CASE_TYPE = r"(?i:civ|crim|cv|cr|mc|md|mj|bk|misc)"
-_DOCKET = pattern(
-    rf"(?=\d)(?<![\w:-])(?:\d{{1,2}}:)?\d{{2,4}}[- ]?{_CASE_TYPE}\.?[- ]?\d{{1,6}}\b"
-    r"|(?=No)(?:(?<=, )|(?<=Action )|(?<=Case )|(?<=Civ\. )|(?<=Civil )|(?<=Crim\. )|(?<=Docket )|(?<![^\n]))"
-    rf"Nos?\. ++(?:(?:{_CASE_TYPE}|C)\.?[- ]?)?(?:\d{{1,2}}:)?\d{{2,4}}[-–]\d{{1,6}}\b"
-)
+_DOCKET = form("dockets.docket")
 _INITIALS = pattern(r" ?\(((?:[A-Z]\.?){2,3}x?(?:[/-][A-Z]{2,3})?)\)|-([A-Z]{2,3})(?![\w.]\w|\w|-\d)")
-_NOT_INITIALS = word_set("""
-    CV CR CIV MC MD MJ MDL BK II III IV ADA ACA APA CAA CWA EPA ESA FAA FCA FCC FDA FTC INA IRS SEC DOJ FBI TRO U.S.
-    D.C. N.Y. UK USA
-""")
+_NOT_INITIALS = frozenset(listed("docket_words.not_initials"))
 
 
 def judge_initials(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 from guardrail.parsing._quotation_marks import find_pairs, opens, turned_marks
 
 _SINGLE = pattern(r"['‘’\n]")
-_ELISION = pattern(r"(?i)\d0s\b|(?:tis|twas|til|em|n)\b")
+_ELISION = form("quotes.elision")
 _SHORT_NUMBER = pattern(r"\d{2,3}\b(?![^'‘’\n]{0,80}\S['’](?!\w))")
 _INCHES = pattern(r" ?\d{1,2}(?:\.\d{1,2}| ?\d/\d{1,2}|[½¼¾])?(?:[\"″]|'')|'")
 

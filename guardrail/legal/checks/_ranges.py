@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from re import Match
 
 from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
@@ -13,22 +14,12 @@ _PAGE = r"(?:\d{1,3}(?:,\d{3})(?!\d)|\d{1,6}+)"
 _RANGE = pattern(
     rf"(?<![\w.:/$–—-])(?P<first>{_PAGE})(?P<dash> ?(?:--|[-–—−]) ?)(?P<star>\*?)(?P<last>{_PAGE})(?![\w%/–-]|[.:]\d)"
 )
-_EARLIER_PAGES = r"(?:\*{0,2}[\d,]++(?:[-–—]{1,2}\*?\d++,?)?(?: nn?\. ?[\d–-]++,)? (?:& )?)*+\*{0,2}\Z"
-_PINPOINT = pattern(
-    r"(?:(?:[Ii]d\.|[.,)]|\d(?:d|th)|supra|App[’']x|\b[A-Z][\w’]*+) at|\A[Aa]t|\bpp?\.|\bpages) " + _EARLIER_PAGES
-)
-_AFTER_FIRST_PAGE = pattern(
-    r"\b\d++ (?P<source>(?:(?:[A-Z&][\w.’'&]*+|\d++(?:d|th)|of|on|\(\d* ?[A-Z][\w.]*+\)) ){1,9})[\d,]++(?<=,) "
-    + _EARLIER_PAGES
-)
-_NOT_PAGED = pattern(
-    r"U\.? ?S\.? ?C\b(?!\.C)|C\.? ?F\.? ?R|Nos?\.|Code|Pub\. L|\b(?:Jan|Feb|Mar|Apr|Aug|Sept|Oct|Nov|Dec)\. \Z"
-)
-_TITLE_END = pattern(
-    r"\b(?!(?:Section|Rule|Part|Article|Chapter|Note|Title|Table|Figure|Law|Order|Act|Form)s? )[A-Z][a-z]{2,}+ \Z"
-)
+_PINPOINT = form("ranges.pinpoint")
+_AFTER_FIRST_PAGE = form("ranges.after_first_page")
+_NOT_PAGED = form("ranges.not_paged")
+_TITLE_END = form("ranges.title_end")
 _IMPRINT = pattern(r" \([^()\n]{0,80}\d{4}\)")
-_QUANTITY = pattern(r" (?!(?:nn?\.|tbls?\.|figs?\.|and\b|for\b|with\b))(?:[a-z]|[AP]\.?M\b)")
+_QUANTITY = form("ranges.quantity")
 
 
 def page_ranges(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:

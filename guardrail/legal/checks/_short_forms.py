@@ -6,39 +6,29 @@ import re
 from collections.abc import Iterator
 from re import Match
 
-from guardrail._text.patterns import end_of, pattern
+from guardrail._text.patterns import end_of
 from guardrail._types.claims import Span
+from guardrail.legal._manual import form
 from guardrail.legal._markup import ITALIC
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
-from guardrail.legal.checks._signals import SIGNALS, starts_sentence
+from guardrail.legal.checks._signals import starts_sentence
 
-_ID = pattern(r"(?<![\w./-])(?:[Ii]d|[Ii]bid)\.(?!\w)")
-_CROSS_REFERENCE = pattern(r"(?<![\w-])(?:[Ss]upra|[Ii]nfra)(?![\w-])")
-_INTRODUCER = rf"(?:{SIGNALS}|citing|quoting|with|and|(?:in|by|nom\.))"
-_AFTER_SIGNAL = pattern(rf"(?i)(?:;|\b(?:{SIGNALS}|citing|quoting),?)\s+\Z")
-_AFTER_WORD = pattern(rf"(?i)\b(?!{_INTRODUCER}\s)[a-z]++\s\Z")
-_PINPOINT = pattern(r",? (?:at [\d*]|[§¶])")
-_NO_PERIOD = pattern(r"(?<![\w./-])(?:Id|(?<=; )id|(?<=ee )id)(?=,? at [\d*])")
-_COMMA_AFTER_ID = pattern(r",(?= at [\d*])")
-_NO_COMMA = pattern(r"\bnotes? ++\d++(?= at [\d*xvi]| [§¶])")
-_FULL_CITATION = pattern(
-    r",? (?:\d{1,4} (?P<reporter>(?:(?:[A-Z][\w.’'&]*+|\d++(?:d|th|nd|rd)\b|&) ){1,5})[\d_]++|Nos?\. ++[\w:-]++)"
-)
-_JOURNAL = pattern(r"Rev\.|\bJ\.(?<!N\.J\.)(?<!M\.J\.)|\bQ\.|Pol[’']y|Law|Journal")
-_CASE_NAME = pattern(r"\svs?\.\s|\A(?:In re|Ex parte) ")
-_LEAD_IN = pattern(
-    rf"(?i)(?:[\s,;.]*+(?:{SIGNALS}|with|and|(?:aff|rev)[’'][dg]|(?:\w++ ){{1,2}}(?-i:in|by)|sub nom\.)"
-    r"(?![\w.]),?(?=\s))*+[\s,;.]*+"
-)
-_PROCEDURAL = pattern(r"\A(?:In re|Ex parte) | ex rel\. ")
-_INTRODUCED = pattern(
-    rf"(?i)(?:;|\b(?:{SIGNALS}|citing|quoting|, with|, and|nom\.|(?:aff|rev)[’'][dg]|ed (?:in|by)),?)\s+\Z"
-)
-_SENTENCE_GOES_ON = pattern(
-    r"[^();]{0,60}\([^()]{0,60}\),? "
-    r"(?!(?:aff|rev|cert|with|and|overrul|abrog|vacat|quoted|cited|super|reh|modif|amend|as )\w*)[a-z]"
-)
+_ID = form("short_forms.id")
+_CROSS_REFERENCE = form("short_forms.cross_reference")
+_AFTER_SIGNAL = form("short_forms.after_signal")
+_AFTER_WORD = form("short_forms.after_word")
+_PINPOINT = form("short_forms.pinpoint")
+_NO_PERIOD = form("short_forms.no_period")
+_COMMA_AFTER_ID = form("short_forms.comma_after_id")
+_NO_COMMA = form("short_forms.no_comma")
+_FULL_CITATION = form("short_forms.full_citation")
+_JOURNAL = form("short_forms.journal")
+_CASE_NAME = form("short_forms.case_name")
+_LEAD_IN = form("short_forms.lead_in")
+_PROCEDURAL = form("short_forms.procedural")
+_INTRODUCED = form("short_forms.introduced")
+_SENTENCE_GOES_ON = form("short_forms.sentence_goes_on")
 _ITALIC_RUN = re.compile(b"\x01+")
 _ITALIC_BIT = bytes(style & ITALIC for style in range(256))
 

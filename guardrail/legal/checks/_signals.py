@@ -6,29 +6,21 @@ from collections.abc import Iterator
 from re import Match
 
 from guardrail._text.patterns import end_of, pattern
+from guardrail.legal._manual import form, table
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
-SIGNALS = r"(?:(?:see(?:\s(?:also|generally))?|but\s(?:see|cf\.)|cf\.|accord|contra|compare)(?:,?\se\.g\.)?|e\.g\.)"
-"""For a pattern that ignores case."""
-
-_ORDER = ("e.g.", "accord", "see", "see also", "cf.", "compare", "contra", "but see", "but cf.", "see generally")
-_SIGNAL = pattern(rf"(?ai)(?<![\w.])(?P<signal>{SIGNALS}),?\s++")
+_ORDER = [signal for group in table("signal_order").values() for signal in group]
+_SIGNAL = form("signals.signal")
 _SENTENCE_START = pattern(
     r"(?:\A|\n\s*\n|[.?!][”\"’')\]]{0,3}\s|\ufffc[”\"’']\s|(?:\A|\n) *(?:\[\^?\w+\]:?|\d+\)?) )\s*\(?\Z"
 )
-_CITATION_START = (
-    r"(?:[A-Z\d§¶“\"\[\ufffc]|(?:id\.|ibid\.|supra|infra|ante,|post,"
-    r"|(?:sources?|cases?|text|discussion) |[a-z]{1,3} ?[A-Z]))"
-)
-_OPENS_CITATION = pattern(_CITATION_START)
+_OPENS_CITATION = form("signals.opens_citation")
 _CLAUSE = pattern(r"(?:[^;\n.]|\n(?!\s*\n)|(?<![\d)])(?<![a-z]{6})\.|\.(?!\s|\Z)){0,400}+")
-_CITES = pattern(r"\d|\sv\.\s|\b(?:[Ii]d\.|[Ii]bid\.|supra|infra|In re)|U\.S\.|\(\ufffc|\ufffc{12}")
+_CITES = form("signals.cites")
 _BARE_NAME = pattern(r"(?:[A-Z][\w’']*+[ .]?){1,4}")
-_AS_VERB = pattern(r"(?:,|\d|\)) for (?:an?|the|more|further|additional|discussion|details|examples?)\b")
-_JOINER = pattern(
-    rf"(?:(?<=,\s)(?:with|and)|(?<=[\d)]\s)with|(?<=\s)with(?= [A-Z]\w++ v\. ))(?=(?:,\se\.g\.,)?\s{_CITATION_START})"
-)
+_AS_VERB = form("signals.as_verb")
+_JOINER = form("signals.joiner")
 _COMPARISON = pattern(r"(?s)(?:(?![\d)]\.(?:\s|\Z)|;|\n\s*\n).){0,2000}+")
 _BREAK = pattern(r"[\d)”\"]\.\s|\n\s*\n|[a-z]{6}\.\s")
 

@@ -6,46 +6,26 @@ from collections.abc import Iterator
 from re import Match, Pattern, escape, finditer
 
 from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form, source
 from guardrail.legal._passage import HIDDEN, NBSP, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
-_GAP = r"(?P<gap> ++)"
-_NUMBER = r"(?=\d|[IVXLC]++\b(?![’'][a-z]))"
-_NUMBER_OR_LETTER = r"(?=\d|(?:[IVXLC]++|[A-Z]{1,2})\b(?![’'][a-z]|\.[A-Z]\.))"
+_AFTER_LABEL = source("spaces.gap") + source("spaces.number_or_letter")
 _SIGN = pattern(r"[§¶](?P<gap> *+)(?=\d|[IVXLC]++\b|[A-Z]{1,2}[-.]?\d)")
-_LIST_ITEM = pattern(
-    rf"(?<![^\s—])\((?:\d\d?|[a-z]|[ivx]{{2,4}})\){_GAP}(?!(?:and|or|of|through|to) \(|of\b)(?=[\w“\"‘'$\[§])"
-)
-_NOT_A_LIST = pattern(
-    r"(?i)(?:\b(?:(?:sub)?(?:section|paragraph|clause|part|division)s?|items?|factors?|prongs?|one|two|three|four|five|six"
-    r"|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+[nrfx]ty|eighty)|[§¶] ?[\w.-]++(?: ?\(\w++\))*+"
-    r"|\w\(\w{1,4}\)(?:,| and| or)?|\(\w{1,4}\)(?:,| and| or)?) \Z"
-)
-_VERSUS = pattern(rf"(?<=[\w.,’')\]] )vs?\.{_GAP}(?=[^\Wa-z_]|[$\[]|[a-z]{{1,3}}[ -]?[A-Z])")
+_LIST_ITEM = form("spaces.list_item")
+_NOT_A_LIST = form("spaces.not_a_list")
+_VERSUS = form("spaces.versus")
 _NOT_A_PARTY = pattern(r"(?:\b[a-z]{4,}+|[,;]) \Z")
-_TIME = pattern(rf"(?<![\w.])(?:[01]?\d)(?::[0-5]\d){{0,2}}{_GAP}(?=[AP]M\b|[AaPp]\.[Mm]\.|[ap]m\b)")
-_DATE = pattern(
-    r"\b(?:(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.|January|February|March|April|May|June|July|August"
-    rf"|September|October|November|December){_GAP}(?=(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?\b)"
-)
-_QUESTION = pattern(r"May +\d+ [a-z][^.?!\n]{0,200}\?")
-_LABEL = pattern(
-    rf"\b(?:Parts?|Figures?|Tables?|Propositions?|Exhibits?|Sections?|Articles?|Appendix|Exh?s?\.){_GAP}{_NUMBER_OR_LETTER}"
-)
-_LOWERCASE_LABEL = pattern(
-    r"\b(?:(?:sub)?sections?|(?:foot)?[Nn]otes?|articles?|[Cc]lauses?|parts?|figures?|tables?|exhibits?|propositions?"
-    rf"|(?:[Aa]rt|[Cc]l|[Ff]ig|[Tt]bl|[Pp]t|Prop)s?\.){_GAP}{_NUMBER}"
-)
-_PLAIN_ENGLISH = pattern(
-    r"[a-z]++ ++I [a-z]|(?:note|exhibit|figure|table)s? ++\d++ (?!(?:and|to|through|above|below|of|for|at|in|on|is|was"
-    r"|has|shows|discusses|supra|infra)\b)[a-z]"
-)
-_CROSS_REFERENCE = pattern(r"(?i)\b(?:supra|infra|see|in|accompanying|at) \Z")
-_NUMBER_SIGN = pattern(rf"\b(?:Nos?|nos?)\.{_GAP}(?=[A-Z]{{0,5}}[-.]?\d)")
-_REPLY = pattern(
-    r"(?i)(?:\b(?:sa(?:id|ys?)|answer(?:ed|s| is| was)?|replied|vote[ds]?|yes or|resounding|simply)[:,]?|\?) [“\"]?\Z"
-)
-_NEW_SENTENCE = pattern(r"\d++ (?:U\.S\.|C\.F\.R\.|F\.|S\. ?Ct\.)")
+_TIME = form("spaces.time")
+_DATE = form("spaces.date")
+_QUESTION = form("spaces.question")
+_LABEL = form("spaces.label")
+_LOWERCASE_LABEL = form("spaces.lowercase_label")
+_PLAIN_ENGLISH = form("spaces.plain_english")
+_CROSS_REFERENCE = form("spaces.cross_reference")
+_NUMBER_SIGN = form("spaces.number_sign")
+_REPLY = form("spaces.reply")
+_NEW_SENTENCE = form("spaces.new_sentence")
 
 
 def breaking_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -67,7 +47,7 @@ def _places(text: str, own_labels: tuple[str, ...]) -> Iterator[Match[str]]:
     for always in (_SIGN, _TIME, _LABEL):
         yield from always.finditer(text)
     for label in own_labels:
-        yield from finditer(rf"(?<!\w){escape(label)}{_GAP}{_NUMBER_OR_LETTER}", text)
+        yield from finditer(rf"(?<!\w){escape(label)}{_AFTER_LABEL}", text)
     yield from (match for match in _LIST_ITEM.finditer(text) if not follows(_NOT_A_LIST, match))
     yield from (match for match in _VERSUS.finditer(text) if not follows(_NOT_A_PARTY, match))
     yield from (match for match in _DATE.finditer(text) if not _QUESTION.match(text, match.start()))

@@ -11,6 +11,7 @@ from re import Match
 from guardrail._io.files import decode, read_text
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
+from guardrail.legal._manual import form
 from guardrail.legal.documents import Note
 from guardrail.parsing._review import Edit, apply_edits
 
@@ -19,7 +20,7 @@ _MAX_GAP = 100
 _DEFINITION = pattern(r"(?m)^ {0,3}\[\^([^\]\s]{1,80})\]:[ \t]*+")
 _DEFINITION_END = pattern(r"\n[ \t\r]*+\n(?=\S)|\n(?=#)")
 _REFERENCE = pattern(r"\[\^([^\]\s]{1,80})\](?!:)")
-_NUMBERED = pattern(r"(?mi)^[ \t]{0,8}(?:(?:footnote|fn\.?) ?|\[)?(\d{1,4})(?:[.):\]][ \t\u00a0]++|\t++)")
+_NUMBERED = form("text_files.numbered")
 _BARE_NUMBER = pattern(r"(?m)^[ \t]{0,8}(\d{1,4}) ++")
 _PARAGRAPH = pattern(r"\S(?:[^\n]|\n(?![ \t\r]*+\n))*+")
 _LINE = pattern(r"\S[^\n]*+")
