@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test test-live test-models test-install test-lowest lint typecheck format check eval baselines rules-page bench fuzz
+.PHONY: help demo test test-live test-models test-ray test-install test-lowest lint typecheck format check eval baselines rules-page bench fuzz
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
@@ -36,6 +36,9 @@ test-live: $(VENV)/dev.stamp ## Test against the chat endpoint in OPENAI_BASE_UR
 
 test-models: $(VENV)-models/stamp ## Test with a real entailment model and vocabulary, which are downloaded
 	OMP_WAIT_POLICY=PASSIVE $(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
+
+test-ray: $(VENV)/dev.stamp ## Run the tests that start a Ray cluster
+	$(BIN)/python -m pytest -q -m ray
 
 test-install: $(VENV)/dev.stamp ## Install the wheel, the sdist and the git checkout, and run each
 	PYTHON=$(abspath $(BIN)/python) .ci/check-install wheel sdist git

@@ -1,6 +1,6 @@
-"""Fit the weights and thresholds in guardrail/support/_weights.py. Needs scikit-learn and the `nli` extra.
+"""Fit the lexical tier's weights and thresholds in guardrail/support/_weights.py. Needs scikit-learn.
 
-    python evals/fit_support.py DATA --cache logits.jsonl [--write]
+    python evals/fit_support.py DATA [--write]
 
 Prints what each source scores under weights that were fitted on the others. The weights that are written are fitted on
 all sources. The blocking threshold comes from the held-out scores.
@@ -9,29 +9,22 @@ all sources. The blocking threshold comes from the held-out scores.
 import argparse
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, islice
 from math import floor
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from support_data import CachedClassifier, Row, by_source, print_table, read_rows
+from support_data import Row, by_source, print_table, read_rows
 
 from guardrail._text.passages import Passage
 from guardrail.support import _weights
 from guardrail.support._case import Pairing
-from guardrail.support._entailment import DEFAULT_MODEL, ask
-from guardrail.support._lexical import Reading, evident_verdict, read_wording
+from guardrail.support._lexical import Reading, read_wording
 from guardrail.support._overlap import combine
 
 # The promise is 2%. The rest is a margin for sampling error: one standard error is 0.3% on 2,500 supported claims.
 WRONGLY_BLOCKED = 0.017
-
-
-def read(row: Row, model: CachedClassifier | None) -> Reading:
-    case = Pairing(row.claim, [Passage(text) for text in row.evidence])
-    return read_wording(case) if model is None else evident_verdict(case) or ask(model, [case])[0]
 
 
 def fit(examples: Sequence[tuple[Row, Reading]]) -> dict[str, float]:
@@ -72,28 +65,19 @@ def threshold(rows: Sequence[Row], scores: Sequence[float]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--cache", type=Path, required=True, help="a file that keeps the model's outputs between runs")
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="the default model, or a folder with its ONNX export")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     rows = read_rows(arguments.data)
-    groups = groupby(rows, key=lambda row: (row.source, row.supported))
-    sample = {id(row) for _, group in groups for row in islice(group, 100)}
+    examples = [(row, read_wording(Pairing(row.claim, [Passage(text) for text in row.evidence]))) for row in rows]
+    scores = held_out_scores(examples)
+    limit = threshold(rows, scores)
+    print_table(f"Each source left out of the fit, blocking below {limit}", by_source(rows, scores, limit))
     sources = ", ".join(sorted({row.source for row in rows}))
-    lines = [
-        f'"""Written by evals/fit_support.py, from {len(rows):,} labelled claims.\n\nSources: {sources}.\n'
-        f'Model: {DEFAULT_MODEL}.\n"""'
-    ]
-    for tier, model in (("LEXICAL", None), ("ENTAILMENT", CachedClassifier(arguments.model, arguments.cache))):
-        examples = [(row, read(row, model)) for row in rows]
-        scores = held_out_scores(examples)
-        limit = threshold(rows, scores)
-        print_table(f"{tier}, each source left out of the fit, blocking below {limit}", by_source(rows, scores, limit))
-        kept = [(row, score) for row, score in zip(rows, scores, strict=True) if id(row) in sample]
-        print_table("The same, on 100 rows of each label from each source", by_source(*zip(*kept, strict=True), limit))
-        weights = "".join(f'    "{name}": {weight},\n' for name, weight in fit(examples).items())
-        lines.append(f"{tier} = {{\n{weights}}}\n{tier}_BLOCK_BELOW = {limit}")
-    text = "\n\n".join(lines) + "\n"
+    weights = "".join(f'    "{name}": {weight},\n' for name, weight in fit(examples).items())
+    text = (
+        f'"""Written by evals/fit_support.py, from {len(rows):,} labelled claims.\n\nSources: {sources}.\n"""\n\n'
+        f"LEXICAL = {{\n{weights}}}\nLEXICAL_BLOCK_BELOW = {limit}\n"
+    )
     print(f"\n{text}")
     if arguments.write:
         Path(_weights.__file__).write_text(text, encoding="utf-8")

@@ -7,7 +7,7 @@ from guardrail._api import build_grounded_prompt, check, extract_citations, wrap
 from guardrail._engine.chain import Context, Validator
 from guardrail._engine.replies import result_of
 from guardrail._guard import Guard
-from guardrail._types.citations import Citation
+from guardrail._types.citations import CitedClaim
 from guardrail._types.claims import Claim, Finding
 from guardrail._types.errors import GuardrailError, InputError
 from guardrail._types.evidence import Evidence
@@ -17,7 +17,7 @@ from guardrail._types.version import __version__ as __version__
 __all__ = [
     "REFUSAL",
     "Blocked",
-    "Citation",
+    "CitedClaim",
     "Claim",
     "Context",
     "Evidence",

@@ -51,10 +51,10 @@ def _attribution(options: Options, recipe: Recipe) -> Callable[[], Attribution]:
 
 
 def _verification(support: Any, strips: bool) -> Callable[[], Attribution]:
-    from guardrail._engine.verification import Verification
+    from guardrail._engine.verification import VerifiedAttribution
     from guardrail.support._verifier import SourceFinder
 
-    return partial(Verification, SourceFinder.beside(support), strips=strips)
+    return partial(VerifiedAttribution, SourceFinder.beside(support), strips=strips)
 
 
 def _verifying(options: Options, policy: Policy, recipe: Recipe) -> Policy:

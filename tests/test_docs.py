@@ -1,7 +1,8 @@
 """Every example in the README and docs/ runs, in order, in one scratch folder for each page.
 
 - `python` blocks run in one namespace. A `text` block right after one is what it must print.
-- In `console` blocks, each `$ command` runs and must print the lines under it; `...` stands for any text.
+- In `console` blocks, each `$ command` runs and must print the lines under it; `...` stands for any text. It must
+  exit with 0, unless `$ echo $?` follows it with another code.
 - A block whose info string has `title="name"` is written to that file first.
 - `<!-- model says: ["…", "…"] -->` scripts the loopback model that the SDKs' environment variables point at.
 - `sh` blocks are not run: they install things or need a real service.
@@ -28,6 +29,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PART = re.compile(
     r"(?ms)^<!-- model says: (?P<script>.*?) -->$|^(?P<fence>```+)(?P<info>[^\n]*)\n(?P<body>.*?)^(?P=fence)$"
 )
+COMMAND = re.compile(r"(?ms)^\$ (.*?)\n(.*?)(?:^\$ echo \$\?\n(\d+)\n|(?=^\$ )|\Z)")
 RUNNABLE = [page for page in PAGES if re.search(r"(?m)^```+(python|console)", page.read_text(encoding="utf-8"))]
 
 
@@ -63,9 +65,10 @@ def test_examples_run(page, provider, tmp_path, monkeypatch):
         elif info == "text" and printed_until > 0 and not text[printed_until : part.start()].strip():
             assert_prints(printed, body)
         elif info == "console":
-            for command, expected in re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |\Z)", body):
+            for command, expected, code in COMMAND.findall(body):
                 ran = subprocess.run(command, shell=True, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
                 assert_prints(ran.stdout, expected)
+                assert (command, ran.returncode) == (command, int(code or 0))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

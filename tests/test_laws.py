@@ -12,16 +12,17 @@ from hypothesis import strategies as st
 from guardrail import Guard
 from tests.helpers.laws import CASES, EVIDENCE, PIECES, assert_sound, assert_stream_agrees
 
+COVERAGES = ["sentence", "verified", "paragraph", "answer"]
 markdown = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 policies = st.fixed_dictionaries(
-    {"coverage": st.sampled_from(["sentence", "paragraph", "answer"]), "on_block": st.sampled_from(["refuse", "strip"])}
+    {"coverage": st.sampled_from(COVERAGES), "on_block": st.sampled_from(["refuse", "strip"])}
 )
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_chunking_never_changes_the_verdict_on_a_case(case):
     generator = random.Random(case["id"])
-    for extra in ({}, {"on_block": "strip"}, {"release": "answer"}):
+    for extra in ({}, {"on_block": "strip"}, {"release": "answer"}, {"coverage": "verified"}):
         guard = Guard(**{"profile": case.get("profile", "answer"), **case.get("options", {}), **extra})
         for _ in range(4):
             assert_stream_agrees(guard, case["answer"], case["evidence"], case.get("question", ""), generator)
@@ -46,7 +47,10 @@ def test_any_string_gives_a_result_whose_spans_lie_in_the_draft(text, profile):
 def test_what_is_released_passes_on_its_own(text, policy):
     result = Guard(**policy).check(f"The shop shuts at six [1].\n\n{text}", EVIDENCE)
     if result.status != "blocked":
-        assert Guard(coverage=policy["coverage"]).check(result.answer, EVIDENCE).status == "grounded"
+        assert_sound(result)
+        assert all(result.render(format) for format in ("markdown", "html", "text"))
+        coverage = policy["coverage"].replace("verified", "sentence")  # every released claim cites
+        assert Guard(coverage=coverage).check(result.answer, EVIDENCE).status == "grounded"
 
 
 PASSING = [
@@ -81,9 +85,7 @@ def test_adding_an_uncited_fact_or_an_unknown_id_always_blocks(case, fact, layou
 
 @pytest.mark.parametrize("text", json.loads(Path(__file__).with_name("fuzz_findings.json").read_text(encoding="utf-8")))
 def test_what_the_fuzzer_found(text):
-    for profile, coverage, on_block in product(
-        ["answer", "report"], ["sentence", "paragraph", "answer"], ["refuse", "strip"]
-    ):
+    for profile, coverage, on_block in product(["answer", "report"], COVERAGES, ["refuse", "strip"]):
         guard = Guard(profile=profile, coverage=coverage, on_block=on_block)
         assert_sound(result := guard.check(text, EVIDENCE))
         if result.is_grounded:

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from guardrail._engine.chain import Context
-from guardrail._types.citations import Citation, FixedApparatus, Mark
+from guardrail._types.citations import AnswerMark, CitedClaim, FixedApparatus
 from guardrail._types.claims import Claim, Span
 from guardrail._types.evidence import Evidence
 from guardrail.parsing._segments import Attachment
@@ -73,12 +73,12 @@ class Layout:
         return FixedApparatus, tuple(FixedApparatus.of(self))
 
     @cached_property
-    def citations(self) -> tuple[Citation, ...]:
+    def citations(self) -> tuple[CitedClaim, ...]:
         from guardrail._text.passages import Passage
 
         passages = {item.id: Passage(item.text) for item in self.sources}
         return tuple(
-            Citation(
+            CitedClaim(
                 name,
                 self._span(each.start, each.end),
                 passages[name].quote_for(each.claim.prose, self._support.get(each.claim.span, (0, None))[1]),
@@ -93,18 +93,18 @@ class Layout:
         return tuple({name: self._evidence[name] for _, name in self._uses()}.values())
 
     @cached_property
-    def marks(self) -> tuple[Mark, ...]:
-        marks: list[Mark] = []
+    def marks(self) -> tuple[AnswerMark, ...]:
+        marks: list[AnswerMark] = []
         for index, (claim, start, end, attachment, is_source_list, _) in enumerate(self._placed):
             if is_source_list:  # with the bullet before it
-                marks.append(Mark(self._span(self._placed[index - 1].end if index else start, end), ()))
+                marks.append(AnswerMark(self._span(self._placed[index - 1].end if index else start, end), ()))
             elif attachment:
                 at = start + attachment.at
                 space = len(attachment.text) - len(attachment.text.lstrip())
-                marks.append(Mark(self._span(at + space, at + len(attachment.text)), claim.cited_sources))
+                marks.append(AnswerMark(self._span(at + space, at + len(attachment.text)), claim.cited_sources))
             else:
                 shift = start - claim.span[0]
-                marks += [Mark(self._span(m.span[0] + shift, m.span[1] + shift), m.known) for m in claim.markers]
+                marks += [AnswerMark(self._span(m.span[0] + shift, m.span[1] + shift), m.known) for m in claim.markers]
         return tuple(marks)
 
     def _uses(self) -> Iterator[tuple[Placed, str]]:

@@ -25,6 +25,8 @@ class Unmarked(NamedTuple):
     claim: Claim
     near: Names
     """The sources that its paragraph, list or table cites."""
+    before: Names = ()
+    """Those that the last marker before it names: where to look first among the rest."""
 
 
 class Verifier(Protocol):
@@ -38,10 +40,11 @@ class Verifier(Protocol):
 class _Stretch:
     """What is attributed together: a paragraph, list or table. An opening with no marker takes in the next one too."""
 
-    def __init__(self, style: MarkerStyle, *, is_first: bool) -> None:
+    def __init__(self, style: MarkerStyle, last_cited: Names, *, is_first: bool) -> None:
         self.segments: list[Segment] = []
         self.style = style
         """Of the last marker up to its end."""
+        self.last_cited = last_cited
         self.is_first = is_first
         self.groups_with_claims: set[int] = set()
         self._has_marker = False
@@ -52,6 +55,7 @@ class _Stretch:
             self.groups_with_claims.add(segment.group)
         if _lends(segment):
             self._has_marker, self.style = True, MarkerStyle(segment.claim)
+            self.last_cited = segment.claim.cited_sources[:_MOST_NEAR]
 
     def ends_before(self, segment: Segment) -> bool:
         if not self.segments or segment.group == self.segments[-1].group or segment.kind == "reasoning":
@@ -71,11 +75,11 @@ class _Stretch:
         return {group: tuple(islice(cited.get(group, everywhere), _MOST_NEAR)) for group in groups}
 
 
-class Verification(Attribution):
+class VerifiedAttribution(Attribution):
     def __init__(self, verifier: Verifier, *, strips: bool) -> None:
         self._verifier = verifier
         self._strips = strips
-        self._open = _Stretch(MarkerStyle(None), is_first=True)
+        self._open = _Stretch(MarkerStyle(None), (), is_first=True)
         self._earlier: list[Segment] = []
         """The last claims of the stretches that are settled."""
         self._summaries: dict[Segment, list[Segment]] = {}
@@ -108,13 +112,13 @@ class Verification(Attribution):
 
     def _close(self) -> _Stretch:
         ended = self._open
-        self._open = _Stretch(ended.style, is_first=ended.is_first and not ended.groups_with_claims)
+        self._open = _Stretch(ended.style, ended.last_cited, is_first=ended.is_first and not ended.groups_with_claims)
         return ended
 
     def _attribute(self, ended: list[_Stretch], checker: Checker) -> Steps[None]:
         context = checker.context
         wanted = [
-            Unmarked(segment.claim, near[segment.group])
+            Unmarked(segment.claim, near[segment.group], stretch.last_cited)
             for stretch, near in ((stretch, stretch.near()) for stretch in ended if stretch.unmarked())
             for segment in stretch.unmarked()
         ]

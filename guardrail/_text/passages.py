@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _LAST_WORD = pattern(r"[A-Za-z]+\Z")
 _LONGEST_SENTENCE = 500
 _OVERLAP = 100
 _CANDIDATES = 40
+_ROOT = 4
 _QUOTED_SHARE = 0.15
 
 
@@ -49,6 +51,14 @@ class Passage:
                 self.sentences.append(Excerpt(" ".join(piece.split()), words, terms))
                 self._pieces.append(piece)
         self.size = sum([len(sentence.terms) for sentence in self.sentences])
+
+    def has_kin_of(self, term: str) -> bool:
+        """Whether a term of it starts alike, as "Brazil" and "Brazilian" do. Stemmers keep such words apart."""
+        return term[:_ROOT] in self._roots
+
+    @cached_property
+    def _roots(self) -> set[str]:
+        return {term[:_ROOT] for term in self.places}
 
     def quote_for(self, claim: str, found: str | None = None) -> str:
         """What backs the claim best, as the text has it, or nothing. `found` is a support check's own choice."""

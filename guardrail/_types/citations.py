@@ -10,7 +10,7 @@ from guardrail._types.evidence import Evidence
 
 
 @dataclass(frozen=True, slots=True)
-class Citation:
+class CitedClaim:
     """One released claim and one of its sources."""
 
     id: str
@@ -25,7 +25,7 @@ class Citation:
         return {"id": self.id, "span": list(self.span), "quote": self.quote, "attached": self.attached}
 
 
-class Mark(NamedTuple):
+class AnswerMark(NamedTuple):
     """A stretch that `Result.render` replaces: a marker or, with no IDs, the model's own list of sources."""
 
     span: Span
@@ -36,19 +36,19 @@ class Apparatus(Protocol):
     """Finding quotes costs more than the rules do, so the engine's own apparatus waits until it is asked."""
 
     @property
-    def citations(self) -> tuple[Citation, ...]: ...
+    def citations(self) -> tuple[CitedClaim, ...]: ...
 
     @property
     def sources(self) -> tuple[Evidence, ...]: ...
 
     @property
-    def marks(self) -> tuple[Mark, ...]: ...
+    def marks(self) -> tuple[AnswerMark, ...]: ...
 
 
 class FixedApparatus(NamedTuple):
-    citations: tuple[Citation, ...] = ()
+    citations: tuple[CitedClaim, ...] = ()
     sources: tuple[Evidence, ...] = ()
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[AnswerMark, ...] = ()
 
     @classmethod
     def of(cls, apparatus: Apparatus) -> FixedApparatus:
@@ -57,9 +57,9 @@ class FixedApparatus(NamedTuple):
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> FixedApparatus:
         return cls(
-            tuple(Citation(**{**each, "span": tuple(each["span"])}) for each in stored.get("citations", ())),
+            tuple(CitedClaim(**{**each, "span": tuple(each["span"])}) for each in stored.get("citations", ())),
             tuple(Evidence(**each) for each in stored.get("sources", ())),
-            tuple(Mark(tuple(each["span"]), tuple(each["ids"])) for each in stored.get("markers", ())),
+            tuple(AnswerMark(tuple(each["span"]), tuple(each["ids"])) for each in stored.get("markers", ())),
         )
 
     def to_dict(self) -> dict[str, Any]:

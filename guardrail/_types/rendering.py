@@ -9,7 +9,7 @@ from html import escape
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from guardrail._types.citations import Apparatus, Mark
+from guardrail._types.citations import AnswerMark, Apparatus
 from guardrail._types.errors import no_such
 from guardrail._types.evidence import Evidence
 
@@ -32,7 +32,7 @@ def render(answer: str, apparatus: Apparatus, format: str) -> str:
     return _FORMATS[format]("".join(_with_placeholders(answer, apparatus.marks, numbers)).strip(), apparatus.sources)
 
 
-def _with_placeholders(answer: str, marks: Sequence[Mark], numbers: Mapping[str, int]) -> Iterator[str]:
+def _with_placeholders(answer: str, marks: Sequence[AnswerMark], numbers: Mapping[str, int]) -> Iterator[str]:
     position = 0
     shown: set[int] = set()
     for (start, end), ids in marks:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import InitVar, dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from guardrail._types.citations import Apparatus, Citation, FixedApparatus
+from guardrail._types.citations import Apparatus, CitedClaim, FixedApparatus
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail._types.errors import GuardrailError
 from guardrail._types.evidence import Evidence
@@ -57,7 +57,7 @@ class Result:
         vars(self)["_apparatus"] = _apparatus  # not a field, so that `asdict` and `==` see only plain values
 
     @property
-    def citations(self) -> tuple[Citation, ...]:
+    def citations(self) -> tuple[CitedClaim, ...]:
         """One for each released claim and each of its sources."""
         return _apparatus_of(self).citations
 

@@ -7,14 +7,17 @@ from itertools import pairwise
 from math import exp, log1p
 from typing import TypeAlias
 
+from guardrail._text import language as data
 from guardrail._text.passages import Hit, cover
 from guardrail._text.patterns import pattern
-from guardrail._text.terms import listed_terms
+from guardrail._text.terms import NOT, listed_terms
 from guardrail.support._case import Pairing
 
 Features: TypeAlias = dict[str, float]
 
 _NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
+_WHOLE_NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w++(?: [A-ZÀ-Þ]\w++)*+")
+_CLAUSE_END = pattern(rf"[,;:()—，；]|\. |\b{data.phrases('terms.conjunctions')}\b")
 LIGHT_TERMS = listed_terms("terms.light")
 _UNRELATED_SHARE = 0.15
 # Lengths count only over the range that the weights were fitted on.
@@ -39,6 +42,10 @@ def overlap(case: Pairing) -> Features:
         "names": _share(terms, names),
         "missing_names": log1p(len(names & missing)),
         "missing_number": float(any(term[0].isdigit() for term in missing)),
+        "foreign": _share(weighty, foreign_terms(case)),
+        "worst_clause": _worst_clause(case, missing),
+        # What a sentence says of its subject tends to come last.
+        "missing_end": float(bool(case.own_terms) and case.own_terms[-1] in missing),
         "claim_length": _log_within(len(terms), *_CLAIM_TERMS),
         "evidence_length": _log_within(sum([passage.size for passage in case.passages]), *_EVIDENCE_TERMS),
     }
@@ -53,8 +60,29 @@ def names_in(case: Pairing) -> set[str]:
     return set(case.terms_of(case.read(" ".join(_NAME.findall(case.own)))))
 
 
+def clauses_of(case: Pairing) -> list[set[str]]:
+    """The weighty terms of each."""
+    return [set(case.terms_of(case.read(clause))) - LIGHT_TERMS - {NOT} for clause in _CLAUSE_END.split(case.own)]
+
+
+def whole_names(case: Pairing) -> list[set[str]]:
+    """The terms of each run of capitalised words."""
+    return [set(case.terms_of(case.read(name))) for name in _WHOLE_NAME.findall(case.own)]
+
+
+def foreign_terms(case: Pairing) -> set[str]:
+    """Those that the evidence has in no form."""
+    return {term for term in missing_terms(case) if not any(passage.has_kin_of(term) for passage in case.passages)}
+
+
 def missing_terms(case: Pairing) -> set[str]:
     return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
+
+
+def _worst_clause(case: Pairing, missing: Set[str]) -> float:
+    """So that a clause from the source cannot carry one that is not."""
+    shares = [_share(terms, terms - missing) for terms in clauses_of(case) if len(terms) > 1]
+    return min(shares, default=_share(set(case.own_terms), set(case.own_terms) - missing))
 
 
 def _share(wanted: Set[object], found: Set[object]) -> float:

@@ -14,7 +14,7 @@ from guardrail.support._case import Pairing
 from guardrail.support._copies import closest_copies
 from guardrail.support._lexical import REVERSED, evident_verdict
 from guardrail.support._negation import NEGATIVE_TERMS, flips_negation
-from guardrail.support._overlap import LIGHT_TERMS, names_in
+from guardrail.support._overlap import LIGHT_TERMS, missing_terms, names_in
 from guardrail.support._study import Study
 
 _AFFIRMS, _DENIES, _CONCLUDES = (
@@ -24,6 +24,7 @@ _JUDGING = listed_terms("summaries.judging")
 _QUESTION = pattern(r"[^.!?。！？\n]{1,400}[?？]")
 _LONGEST_QUESTION = 2_000
 _LONGEST_SUMMARY = 400
+_SHORT_QUESTION = 3
 _NEW_SHARE = 0.25
 """Of a summary that says it is one, this share of the words may be its own."""
 
@@ -38,7 +39,7 @@ def summed_up_sources(
     body = claim.prose[max([end_of(cue, claim.prose, 0) for cue in cues], default=0) :]
     stated = [Passage(" ".join(each.prose.split())) for each in basis]
     sources = [study.passage(item) for item in dict.fromkeys(i for each in basis for i in context.sources_of(each))]
-    question = context.question[-_LONGEST_QUESTION:]
+    question = context.user_words[-_LONGEST_QUESTION:]
     own = Pairing(body, stated)
     if _says_more(own, [Passage(question), *stated, *(sources if cues else ())], is_cued=bool(cues)):
         return ()
@@ -48,14 +49,34 @@ def summed_up_sources(
     topic = Pairing(f"{asked} {body}" if is_opening else body, stated)
     if not own.own_terms and not (is_opening and asked.strip()):
         return ()
-    if is_opening and _is_wrong_answer(claim, Pairing(asked, [*stated, *sources])):
+    against_all = Pairing(asked, [*stated, *sources])
+    if is_opening and _is_wrong_answer(claim, against_all):
         return ()
-    summed_up = [basis[hit.passage] for hit in cover(topic.hits, 2)] or (basis[:1] if is_opening and cues else [])
+    if not _DENIES.match(claim.prose) and _takes_users_word(Pairing(body, [*stated, *sources]), Passage(question)):
+        return ()
+    is_bare = is_opening and cues and not _weighty(own) and against_all.hits
+    summed_up = [basis[hit.passage] for hit in cover(topic.hits, 2)] or (basis[:1] if is_bare else [])
     return tuple({name: None for each in summed_up for name in each.cited_sources})[:2]
 
 
+def _weighty(pairing: Pairing) -> list[str]:
+    return [term for term in pairing.own_terms if term not in LIGHT_TERMS and term not in _JUDGING]
+
+
+def _unbacked_point(pairing: Pairing) -> str | None:
+    """Its last term, if no passage has that. Names and figures are the particulars of a case, and not its point."""
+    names = names_in(pairing)
+    terms = [term for term in _weighty(pairing) if term not in names and not term[0].isdigit()]
+    return terms[-1] if terms and terms[-1] in missing_terms(pairing) else None
+
+
+def _takes_users_word(own: Pairing, question: Passage) -> bool:
+    """As "So parking is free" does, when only the question says "free"."""
+    return NOT not in own.terms and _unbacked_point(own) in question.places
+
+
 def _says_more(own: Pairing, known: Sequence[Passage], *, is_cued: bool) -> bool:
-    terms = set(own.own_terms) - LIGHT_TERMS - _JUDGING
+    terms = set(_weighty(own))
     new = terms.difference(*[passage.places for passage in known])
     return bool(new & names_in(own)) or len(new) > (_NEW_SHARE * len(terms) if is_cued else 0)
 
@@ -65,9 +86,8 @@ def _is_wrong_answer(claim: Claim, asked: Pairing) -> bool:
     affirms, denies = _AFFIRMS.match(claim.prose), _DENIES.match(claim.prose)
     copies = closest_copies(asked)
     if affirms:
-        terms = set(asked.own_terms) - LIGHT_TERMS
-        is_unanswered = (
-            len(terms) <= 3 and 2 * len(terms.difference(*[hit.shared for hit in asked.hits])) >= len(terms) > 0
+        is_unanswered = not asked.hits or (
+            len(_weighty(asked)) <= _SHORT_QUESTION and _unbacked_point(asked) is not None
         )
         return is_unanswered or (bool(copies) and all(flips_negation(asked, hit.sentence) for hit in copies))
     if not (denies and copies) or NOT in asked.terms:

@@ -11,16 +11,22 @@ from typing import NamedTuple
 from guardrail._engine.chain import Context
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verification import Names, Unmarked
+from guardrail._text.passages import Passage
+from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 from guardrail._types.evidence import Evidence
 from guardrail.support._case import Pairing, Tier, Verdict
-from guardrail.support._lexical import Lexical, assess_wording
-from guardrail.support._overlap import missing_terms
+from guardrail.support._lexical import REVERSED, Lexical, assess_wording
+from guardrail.support._overlap import LIGHT_TERMS, clauses_of, foreign_terms, missing_terms, names_in, whole_names
 from guardrail.support._study import Scorer, Study, assess, searchable
 from guardrail.support._summaries import summed_up_sources
 from guardrail.support._validator import UnsupportedClaim
 
+_ACRONYM = pattern(r"\b([A-Z]{3,8})s?\b")
 _MOST_TRIED = 3
+_CLAUSE = 3
+"""The terms that it takes to say something."""
+_WORTH_A_SECOND = 0.1
 
 
 class _Proposal(NamedTuple):
@@ -47,6 +53,10 @@ class SourceFinder:
         )
         return cls(support.scorer, near, far, support.splits_identifiers)
 
+    @property
+    def _is_wording(self) -> bool:
+        return type(self.scorer) is Lexical
+
     def back(self, wanted: Sequence[Unmarked], context: Context) -> Steps[Mapping[Span, Names]]:
         study = Study.of(context, self.splits_identifiers)
         found: dict[Span, Names] = {}
@@ -57,7 +67,7 @@ class SourceFinder:
             proposals = yield Call(partial(self._propose_all, waiting, is_near, study, context))
             verdicts = yield from self._verify(list(proposals.values()))
             for (span, proposal), verdict in zip(proposals.items(), verdicts, strict=True):
-                if verdict.score >= least:
+                if verdict.score >= least and not (self._is_wording and _has_a_gap(proposal.pairing, context)):
                     found[span] = tuple(item.id for item in proposal.sources)
                     study.verdicts[span] = (found[span], verdict)
                     context.support[span] = (verdict.score, verdict.sentence)
@@ -67,7 +77,7 @@ class SourceFinder:
         return summed_up_sources(claim, basis, Study.of(context, self.splits_identifiers), context, is_opening)
 
     def _verify(self, proposals: list[_Proposal]) -> Steps[list[Verdict]]:
-        if type(self.scorer) is Lexical or not proposals:
+        if self._is_wording or not proposals:
             return [proposal.wording for proposal in proposals]
         verdicts = yield Call(partial(assess, self.scorer, [proposal.pairing for proposal in proposals]))
         return verdicts if isinstance(verdicts, list) else (yield Call(verdicts, blocking=False))
@@ -78,8 +88,9 @@ class SourceFinder:
         proposals = {}
         # Not the live sources: which of those are fetched by now depends on how a stream is cut.
         everything = [] if is_near else list(searchable(context.supplied))
-        for claim, near in waiting:
-            cited = [item for name in near if (item := context.evidence.get(name)) and item.text.strip()]
+        for claim, near, before in waiting:
+            names = near if is_near else (*near, *before)
+            cited = [item for name in names if (item := context.evidence.get(name)) and item.text.strip()]
             if candidates := list({item.id: item for item in (*cited, *everything)}.values()):
                 proposal = _propose(claim, candidates, study, self.near_from if is_near else self.far_from)
                 context._count_search(len(candidates) * len(claim.text) * 20)
@@ -89,6 +100,28 @@ class SourceFinder:
         return proposals
 
 
+def _has_a_gap(pairing: Pairing, context: Context) -> bool:
+    """Whether wording cannot vouch for it, whatever its score: it has no words, or a name or a clause of its own."""
+    foreign = foreign_terms(pairing) - _known_acronyms(pairing)
+    parts = [*whole_names(pairing), *(clause for clause in clauses_of(pairing) if len(clause) >= _CLAUSE)]
+    strangers = [terms for terms in parts if terms <= foreign]
+    said = context.once(Passage, context.user_words).places.keys() if any(strangers) else set()
+    return not set(pairing.own_terms) - LIGHT_TERMS or any(terms - said for terms in strangers)
+
+
+def _known_acronyms(pairing: Pairing) -> set[str]:
+    """The terms of those that the source has in the singular, or spells out."""
+    sentences = [hit.sentence.words for hit in pairing.hits]
+    return {
+        term
+        for found in _ACRONYM.finditer(pairing.own)
+        if any(
+            (letters := found[1].lower()) in words or letters in "".join([w[0] for w in words]) for words in sentences
+        )
+        for term in pairing.terms_of(pairing.read(found[0]))
+    }
+
+
 def _propose(claim: Claim, candidates: Sequence[Evidence], study: Study, least: float) -> _Proposal:
     """The source that fits best, with a second where one is not enough."""
 
@@ -96,19 +129,25 @@ def _propose(claim: Claim, candidates: Sequence[Evidence], study: Study, least: 
         pairing = study.pair(claim, sources)
         return _Proposal(sources, pairing, assess_wording(pairing))
 
-    def richest(terms: set[str], among: Iterable[Evidence]) -> list[Evidence]:
+    def richest(terms: set[str], among: Iterable[Evidence], least: int = 1) -> list[Evidence]:
         shared = {item: len(terms & study.passage(item).places.keys()) for item in among}
-        return [item for item in nlargest(_MOST_TRIED, shared, key=shared.__getitem__) if shared[item]]
+        return [item for item in nlargest(_MOST_TRIED, shared, key=shared.__getitem__) if shared[item] >= least]
 
     likely = richest(set(study.pair(claim, candidates).terms), candidates) if len(candidates) > 1 else candidates
     if not likely:  # as in another language, where only a model can tell
         return weighed(*candidates[:2])
     best = max(map(weighed, likely), key=lambda proposal: proposal.wording.score)
     missing = missing_terms(best.pairing)
-    figures = {term for term in missing if term[0].isdigit()}
-    if best.wording.reason or (best.wording.score >= least and not figures):
+    specifics = {term for term in missing if term[0].isdigit()} | (missing & names_in(best.pairing))
+    wanted = missing - LIGHT_TERMS
+    if best.wording.score == REVERSED or not (specifics or len(wanted) > 1):
         return best  # a second source cannot make up for a first that says the opposite
-    others = richest(figures, candidates) or richest(missing, candidates)
-    pairs = [weighed(*best.sources, other) for other in others]
-    pairs = [pair for pair in pairs if (gained := missing - missing_terms(pair.pairing)) & figures or len(gained) > 1]
+
+    def is_needed(pair: _Proposal) -> bool:
+        gained = wanted - missing_terms(pair.pairing)
+        is_better = pair.wording.score >= best.wording.score + (_WORTH_A_SECOND if best.wording.score >= least else 0)
+        return bool(gained & specifics) or (len(gained) > 1 and is_better)
+
+    others = richest(specifics, candidates) or richest(wanted, candidates, least=2)
+    pairs = filter(is_needed, [weighed(*best.sources, other) for other in others])
     return max(pairs, key=lambda proposal: proposal.wording.score, default=best)

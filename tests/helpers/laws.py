@@ -1,10 +1,12 @@
 """The laws that the property tests and the fuzzer both hold the gate to."""
 
 import json
+import re
 from pathlib import Path
 
 from guardrail import REFUSAL
 
+REASONING = re.compile(r"</?think>")
 SUITES = Path(__file__).parent.parent.parent / "evals" / "suites"
 CASES = [
     json.loads(line)
@@ -84,6 +86,10 @@ PIECES = [
         "\ue200",
         "The shop shuts at six [1]. ",
         "It has 30 seats [1].\n",
+        "It has 30 seats. ",
+        "The shop shuts at six.\n",
+        "Yes, it does. ",
+        "So the shop has seats.",
     ),
 ]
 
@@ -110,12 +116,33 @@ def assert_stream_agrees(guard, text, evidence, question, generator):
         ]
         first_failure = min(failing + [start for start, _ in errors])
         assert all(end <= first_failure for _, end in stream.result.released)
-        assert text.startswith(released) or "think" in text
-        assert len(released) <= first_failure + text.count("think")
+        assert_is_start_of_draft(stream.result, first_failure)
+    if stream.result.status == "blocked":  # how much gets out before a block does not depend on the chunks either
+        assert "".join(guard.stream([text], evidence, question=question)) == released
+
+
+def assert_is_start_of_draft(result, limit):
+    """Apart from attached markers, which are added, and reasoning, which is left out with the space around it."""
+    added = {citation.span for citation in result.citations if citation.attached}
+    written = result.answer
+    for start, end in reversed([marker["span"] for marker in result.to_dict()["markers"]]):
+        if any(first <= start < last for first, last in added):
+            written = written[:start].removesuffix(" ") + written[end:]
+    before = result.draft[:limit]
+    if not before.startswith(written):
+        assert REASONING.search(before)
+        rest = iter(before)
+        assert all(character in rest for character in written if not character.isspace())
+        assert all(result.draft[slice(*span)] in written for span in result.released)
 
 
 def assert_sound(result):
     text = result.draft
     assert all(0 <= item.span[0] <= item.span[1] <= len(text) for item in (*result.claims, *result.findings))
     assert all(text[slice(*claim.span)] == claim.text for claim in result.claims)
+    cited = [claim for claim in result.claims if claim.span in result.released]
+    for citation in result.citations:
+        shown = result.answer[slice(*citation.span)]
+        assert any(citation.id in claim.cited_sources and (claim.attached or claim.text == shown) for claim in cited)
+        assert any(item.id == citation.id and citation.quote in item.text for item in result.sources)
     assert not any("was raised" in finding.message for finding in result.findings), result.explain()
