@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -24,15 +25,20 @@ def _trace(decision: Decision) -> None:
     from opentelemetry import trace
 
     tracer = trace.get_tracer("guardrail", __version__)
+    caller, now = trace.get_current_span(), time.time_ns()
     with tracer.start_as_current_span("guardrail.check", start_time=decision.started_ns) as span:
         if span.is_recording():
             span.set_attributes(_span_attributes(decision))
-            span.add_event(_EVENT, _event_attributes(decision))
+            span.add_event(_EVENT, _event_attributes(decision), now)
         # The conventions define the event as a log record, which older releases cannot emit.
         with suppress(ImportError):
             from opentelemetry.logs import get_logger
 
-            get_logger("guardrail", __version__).emit(event_name=_EVENT, attributes=_event_attributes(decision))
+            # Its parent is the operation that was evaluated, and not the evaluation, where the caller traces one.
+            parent = trace.set_span_in_context(caller if caller.get_span_context().is_valid else span)
+            get_logger("guardrail", __version__).emit(
+                event_name=_EVENT, timestamp=now, context=parent, attributes=_event_attributes(decision)
+            )
 
 
 def _span_attributes(decision: Decision) -> dict[str, Any]:

@@ -13,10 +13,12 @@ from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address, same_address
 from guardrail.sources._dates import staleness
+from guardrail.sources._html_pages import HtmlPage, refresh_target
 from guardrail.sources._http import MAX_REDIRECTS, Http, Reply, host_of
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceNotFound, SourceUnavailable
+from guardrail.sources._markdown_pages import read_markdown
 from guardrail.sources._network import is_listed, public_addresses
-from guardrail.sources._pages import read_html, read_markdown, slug
+from guardrail.sources._pages import slug
 from guardrail.sources._settings import check_ca_file, check_number
 
 _HOST = pattern(r"(?:\*\.)?[\w.:\[\]-]+")
@@ -70,35 +72,19 @@ class Docs:
         )
 
     def fetch(self, key: str, timeout: float) -> dict[str, Any]:
-        reply = self._follow(key, timeout)
-        if reply.status in (404, 410):
-            raise SourceNotFound(f"{key} answers {reply.status}")
-        if reply.status != 200:
-            raise reply.refusal()
-        if not _TEXT_TYPE.fullmatch(reply.media_type):
-            raise SourceUnavailable(f"the page is {reply.media_type[:60]}, and only HTML and text can be read")
-        markup = reply.text()
-        is_html = "html" in reply.media_type or (not reply.media_type and markup.lstrip()[:1] == "<")
-        page = read_html(markup) if is_html else read_markdown(markup)
-        return {
-            "url": reply.url.partition("#")[0],
-            **page._asdict(),
-            "is_scripted": is_html and _is_scripted(markup, page.text),
-            "max_age_days": self.max_age_days,
-        }
-
-    def _follow(self, url: str, timeout: float) -> Reply:
         http = Http(
             deadline=time.monotonic() + timeout,
             pauses=self._pauses,
             ca_file=self.ca_file,
             headers={"Accept": "text/html, text/*;q=0.9, */*;q=0.1"},
         )
+        url = key
         for _ in range(MAX_REDIRECTS + 1):
             reply = http.get(url, self._addresses(url))
-            if reply.location is None:
-                return reply
-            url = reply.location.replace(" ", "%20")
+            outcome = reply.location or _read(reply, key)
+            if isinstance(outcome, dict):
+                return {**outcome, "max_age_days": self.max_age_days}
+            url = outcome.replace(" ", "%20")
             if not _is_fetchable(url):
                 raise SourceUnavailable(f"{host_of(reply.url)} redirects to an address that is not plain HTTP")
         raise SourceUnavailable(f"the page redirects more than {MAX_REDIRECTS} times")
@@ -117,6 +103,24 @@ class Docs:
         if not self.allow_public:
             raise SourceUnavailable(f"{host} is not in allow_hosts")
         return public_addresses(host, port)
+
+
+def _read(reply: Reply, cited: str) -> dict[str, Any] | str:
+    """The page or, if it only sends its reader on, the address."""
+    if reply.status in (404, 410):
+        raise SourceNotFound(f"{cited} answers {reply.status}")
+    if reply.status != 200:
+        raise reply.refusal()
+    if not _TEXT_TYPE.fullmatch(reply.media_type):
+        raise SourceUnavailable(f"the page is {reply.media_type[:60]}, and only HTML and text can be read")
+    markup, url = reply.text(), reply.url.partition("#")[0]
+    if "html" not in reply.media_type and (reply.media_type or markup.lstrip()[:1] != "<"):
+        return {"url": url, **read_markdown(markup)._asdict(), "is_scripted": False}
+    html = HtmlPage(markup)
+    target = reply.resolve(refresh_target(reply.headers.get("refresh") or html.refresh) or url)
+    if target.partition("#")[0] != url:
+        return target
+    return {"url": url, **html.page()._asdict(), "is_scripted": _is_scripted(markup, html.text)}
 
 
 def _is_fetchable(url: str) -> bool:

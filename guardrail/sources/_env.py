@@ -12,9 +12,9 @@ from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address
 from guardrail.sources._dates import staleness
+from guardrail.sources._html_pages import HtmlPage
 from guardrail.sources._http import Http, Untrusted
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceUnavailable
-from guardrail.sources._pages import read_html
 from guardrail.sources._settings import check_ca_file, check_number, check_url, check_variable, secret_in
 
 _NAME = pattern(r"\w[\w.-]{0,99}")
@@ -124,5 +124,5 @@ class Env:
         return (
             health,
             f"the {part} answers {reply.status}",
-            read_html(text).text if "html" in reply.media_type else text,
+            HtmlPage(text).text if "html" in reply.media_type else text,
         )

@@ -24,6 +24,7 @@ _EVENTS = ("created", "updated", "closed", "merged")
 _COMMITS = "/commits"
 _MAX_PAGES = 30
 _MOST_LISTED = 250
+_SECONDARY_PAUSE = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +87,7 @@ class GitHub:
             ca_file=self.ca_file,
             headers={**headers, "Authorization": f"Bearer {token}"} if token else headers,
             secrets=(token,),
+            unstated_pause=_secondary_limit,
         )
 
     def _get(self, http: Http, path: str) -> Reply:
@@ -116,6 +118,13 @@ class GitHub:
                 break
             reply = http.get_within(self.url, urljoin(reply.url, following[1]))
         return {"commits": hashes, "has_more": following is not None}
+
+
+def _secondary_limit(reply: Reply) -> float | None:
+    """Only its message tells it from a want of permission. Older servers call it abuse detection."""
+    message = reply.body[:2000].lower()
+    is_named = b"rate limit" in message or b"abuse detection" in message
+    return _SECONDARY_PAUSE if reply.status == 429 or (reply.status == 403 and is_named) else None
 
 
 def _parse(citation: Citation) -> tuple[str, str, str]:

@@ -54,8 +54,11 @@ class Reply(NamedTuple):
         """Where it redirects to, if it does."""
         if self.status not in (301, 302, 303, 307, 308) or "location" not in self.headers:
             return None
+        return self.resolve(self.headers["location"])
+
+    def resolve(self, target: str) -> str:
         try:
-            return urljoin(self.url, self.headers["location"])
+            return urljoin(self.url, target)
         except ValueError:
             raise SourceUnavailable(f"{host_of(self.url)} redirects to an address that cannot be read") from None
 
@@ -96,6 +99,8 @@ class Http:
     secrets: Sequence[str | None] = ()
     """Removed from replies, in case a server echoes them."""
     retries_server_errors: bool = True
+    unstated_pause: Callable[[Reply], float | None] = lambda _: None
+    """For a service that may name no time: the seconds to wait, if the reply means that a rate limit is reached."""
 
     def get_within(self, base: str, url: str) -> Reply:
         """Follow redirects, but never away from `base`'s scheme, host and port, which own the credentials."""
@@ -132,12 +137,13 @@ class Http:
                 raise SourceUnavailable(f"{host} has a rate limit, and asks for a pause of {rest:.0f} s")
             time.sleep(rest)
         reply = self._send(url, address)
-        pause = _pause_asked(reply.headers)
+        if (pause := _pause_asked(reply.headers)) is None:
+            pause = self.unstated_pause(reply)
         is_limited = reply.status == 429 or (reply.status == 403 and pause is not None)
         if not is_limited and not (self.retries_server_errors and reply.status in (408, 500, 502, 503, 504)):
             return reply
         if pause is not None:
-            self.pauses[host] = time.time() + pause
+            self.pauses[host] = max(self.pauses.get(host, 0), time.time() + pause)
         raise _Passing(f"{host} answered {reply.status}{': its rate limit is reached' * is_limited}")
 
     def _send(self, url: str, address: str | None) -> Reply:

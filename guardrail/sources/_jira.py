@@ -15,6 +15,7 @@ from guardrail.sources._addresses import path_under
 from guardrail.sources._dates import days_of
 from guardrail.sources._http import Http, Reply
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceNotFound, SourceUnavailable
+from guardrail.sources._jira_text import plain_text
 from guardrail.sources._settings import check_ca_file, check_url, check_variable, secret_in
 
 _KEY = pattern(r"[A-Za-z][A-Za-z0-9_]{0,49}-[0-9]{1,12}")
@@ -28,9 +29,10 @@ _DETAILS = {
     "labels": "Labels",
     "versions": "Affects versions",
     "fixVersions": "Fix versions",
+    "duedate": "Due",
 }
-_FIELDS = ",".join(("summary", "status", "updated", "description", "created", "comment", *_DETAILS))
-_INLINE_NODES = ("text", "mention", "emoji", "inlineCard", "status", "date")
+_FIELDS = ",".join(("summary", "status", "updated", "description", "created", "resolutiondate", "comment", *_DETAILS))
+_MAX_COMMENTS = 5_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,9 +93,25 @@ class Jira:
                 raise SourceUnavailable("Jira did not accept the credentials")
             raise SourceNotFound(f"Jira has no ticket {key} that this account can read")
         try:
-            return _ticket(reply.json(), key, (self.web_url or self.url).rstrip("/"))
+            issue = reply.json()
+            comments = self._comments(http, key, issue["fields"].get("comment") or {})
+            return _ticket(issue, comments, key, (self.web_url or self.url).rstrip("/"))
         except (AttributeError, KeyError, TypeError):
             raise SourceUnavailable(f"Jira's reply for {key} lacks its status or its time of update") from None
+
+    def _comments(self, http: Http, key: str, given: dict[str, Any]) -> list[Any]:
+        """A ticket comes with one page of them, which need not be the first."""
+        comments, total = given.get("comments") or [], given.get("total") or 0
+        if total > max(_MAX_COMMENTS, len(comments)):
+            raise SourceUnavailable(f"{key} has more than {_MAX_COMMENTS:,} comments, which is too many to read")
+        if given.get("startAt"):
+            comments = []
+        while len(comments) < total:
+            page = self._get(http, f"issue/{key}/comment?startAt={len(comments)}&maxResults=1000").json()
+            if not page["comments"]:  # some were deleted meanwhile
+                break
+            comments += page["comments"]
+        return comments
 
     def _http(self, timeout: float) -> Http:
         token, email = secret_in(self.token_env), self.email or secret_in(self.email_env)
@@ -144,17 +162,17 @@ def _key_linked(link: str, site: str) -> str | None:
     return parse_qs(urlsplit(link).query).get("selectedIssue", [""])[-1].upper()
 
 
-def _ticket(issue: dict[str, Any], cited_key: str, site: str) -> dict[str, str]:
+def _ticket(issue: dict[str, Any], comments: list[Any], cited_key: str, site: str) -> dict[str, str]:
     fields, key = issue["fields"], str(issue.get("key") or cited_key)
     summary, status, updated = fields.get("summary") or "", fields["status"]["name"].strip(), fields["updated"].strip()
     details = {label: _names(fields.get(name)) for name, label in _DETAILS.items()}
     details |= {"Status": status, "Created": (fields.get("created") or "")[:10], "Updated": updated[:10]}
-    comments = (fields.get("comment") or {}).get("comments") or []
+    details["Resolved"] = (fields.get("resolutiondate") or "")[:10]
     parts = [
         f"{key}: {summary}",
-        _plain_text(fields.get("description")),
+        plain_text(fields.get("description")),
         "\n".join(f"{label}: {value}" for label, value in details.items() if value),
-        *(_plain_text(comment.get("body")) for comment in comments),
+        *(plain_text(comment.get("body")) for comment in comments),
     ]
     text = "\n\n".join(filter(None, parts))
     return {"key": key, "summary": summary, "status": status, "updated": updated, "text": text, "site": site}
@@ -164,19 +182,3 @@ def _names(value: object) -> str:
     items = value if isinstance(value, list) else [value]
     names = (item.get("displayName") or item.get("name") if isinstance(item, dict) else item for item in items)
     return ", ".join(str(name) for name in names if name)
-
-
-def _plain_text(document: object) -> str:
-    """Data Center's wiki markup as it is, or the words of Cloud's tree of nodes in reading order."""
-    pieces, waiting = [], [document]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, str):
-            pieces.append(node)
-        elif isinstance(node, dict):
-            attributes = node.get("attrs") or {}
-            pieces.append(str(node.get("text") or attributes.get("text") or attributes.get("url") or ""))
-            links = (mark.get("attrs", {}).get("href") for mark in node.get("marks") or [])
-            pieces += [f" <{link}>" for link in links if link]
-            waiting += ["" if node.get("type") in _INLINE_NODES else "\n", *reversed(node.get("content") or [])]
-    return "".join(pieces).strip()

@@ -29,10 +29,17 @@ def test_a_span_and_an_event_with_no_text(exported, marker, label, score):
     [event], [logged] = span.events, exported[1].get_finished_logs()
     assert (span.name, span.parent.span_id) == ("guardrail.check", parent.context.span_id)
     assert event.name == logged.log_record.event_name == "gen_ai.evaluation.result"
-    assert logged.log_record.span_id == span.context.span_id
+    assert logged.log_record.span_id == parent.context.span_id
+    assert span.start_time <= logged.log_record.timestamp == event.timestamp <= span.end_time
     assert event.attributes["gen_ai.evaluation.score.label"] == label
     assert event.attributes["gen_ai.evaluation.score.value"] == score
     assert "secret" not in span.to_json()
+
+
+def test_with_no_span_of_the_callers_the_event_is_under_ours(exported):
+    guardrail.check("It opens [1].", ["It opens."])
+    [span], [logged] = exported[0].get_finished_spans(), exported[1].get_finished_logs()
+    assert logged.log_record.span_id == span.context.span_id
 
 
 def test_broken_telemetry_stops_nothing(monkeypatch):

@@ -168,3 +168,21 @@ def test_what_the_clone_lacks_is_looked_for_on_github(github, server, repository
     code = Code(repository=repository.folder, github="org/repo", api=github)
     assert (rules(check(f"{CLAIM} [Code:up.go:3-7:{local}].", code)), server.requests) == ([], [])
     assert rules(check(f"{CLAIM} [Code:up.go:3-7:a1b2c3d].", code)) == []
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [
+        (403, "You have exceeded a secondary rate limit."),
+        (403, "You have triggered an abuse detection mechanism."),
+        (429, ""),
+    ],
+)
+def test_a_secondary_limit_that_names_no_time_stops_all_calls(github, server, status, message):
+    server.on(f"{REPO}/pulls/468", Answer({"message": message}, status, {"x-ratelimit-remaining": "4000"}))
+    for number in (468, 7):
+        [finding] = check(f"{CLAIM} [GitHub:org/repo#{number}:merged:a1b2c3d].", github).findings
+        assert finding.rule == "check-failed" and "rate limit" in finding.message
+    code = Code(github="org/repo", api=github)
+    assert rules(check(f"{CLAIM} [Code:a.go:1:a1b2c3d].", code)) == ["check-failed"]
+    assert len(server.requests) == 1

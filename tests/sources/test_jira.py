@@ -1,4 +1,5 @@
 import base64
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -164,3 +165,33 @@ def test_a_link_leads_to_the_same_ticket(jira, server, link, is_right):
     server.on(PATH, ticket(key="NEW-7"))
     result = check(f"{CLAIM} {TRUE}({link.format(url=server.url)}).", jira)
     assert rules(result) == ([] if is_right else ["source-mismatch"])
+
+
+@pytest.mark.parametrize("timestamp", ["1711843200000", "1711843200"])
+def test_dates_are_evidence(jira, server, timestamp):
+    words = [{"type": "text", "text": "The freeze starts on "}, {"type": "date", "attrs": {"timestamp": timestamp}}]
+    description = {"type": "doc", "content": [{"type": "paragraph", "content": words}]}
+    server.on(PATH, ticket(description=description, duedate="2025-06-27"))
+    assert rules(check(f"The freeze starts on 2024-03-31 {TRUE}. It is due on 2025-06-27 {TRUE}.", jira)) == []
+    assert "number-not-found" in rules(check(f"The freeze starts on 2026-04-29 {TRUE}.", jira))
+    assert "duedate" in server.requests[0].path
+
+
+@pytest.mark.parametrize("first", [0, 150])
+def test_every_comment_is_read(jira, server, first):
+    comments = [{"body": f"The runner restarted {number + 1000} times."} for number in range(250)]
+
+    def page(start):
+        return {"startAt": start, "maxResults": 100, "total": 250, "comments": comments[start : start + 100]}
+
+    server.on(PATH, ticket(comment=page(first)))
+    server.on(f"{PATH}/comment", lambda request: page(int(parse_qs(urlsplit(request.path).query)["startAt"][0])))
+    for number in (1000, 1120, 1249):
+        assert rules(check(f"The runner restarted {number} times {TRUE}.", jira)) == []
+
+
+@pytest.mark.parametrize("total", [2, 1_000_000])
+def test_comments_that_cannot_all_be_read_fail_the_check(jira, server, total):
+    server.on(PATH, ticket(comment={"total": total, "comments": [{"body": "Seen."}]}))
+    server.on(f"{PATH}/comment", Answer(status=500))
+    assert rules(check(f"{CLAIM} {TRUE}.", jira)) == ["check-failed"]
