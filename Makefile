@@ -24,7 +24,7 @@ $(VENV)-models/stamp: pyproject.toml
 	$(@D)/bin/python -m pip install --quiet "torch==2.13.0" onnx onnxscript pytest hypothesis --editable ".[nli]"
 	@touch $@
 
-demo: $(VENV)/base.stamp ## Show an answer released, one refused and three blocked; needs no key
+demo: $(VENV)/base.stamp ## Show an answer released, a citation attached, one refused and three blocked; needs no key
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/dev.stamp ## Run the tests; needs no key, network or torch

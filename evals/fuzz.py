@@ -25,7 +25,9 @@ with atheris.instrument_imports(include=["guardrail"]):
     from tests.helpers.laws import CASES, EVIDENCE, PIECES, assert_sound, assert_stream_agrees
 
 SCRATCH = Path(tempfile.mkdtemp())
-POLICIES = [{"coverage": c, "on_block": o} for c in ("sentence", "paragraph", "answer") for o in ("refuse", "strip")]
+POLICIES = [
+    {"coverage": c, "on_block": o} for c in ("sentence", "verified", "paragraph", "answer") for o in ("refuse", "strip")
+]
 
 
 def prose(profile):
@@ -33,7 +35,8 @@ def prose(profile):
 
     def fuzz(text):
         guard = guards[len(text) % len(guards)]
-        assert_sound(guard.check(text, EVIDENCE))
+        assert_sound(result := guard.check(text, EVIDENCE))
+        assert "<script" not in result.render("html")
         assert_stream_agrees(guard, text, EVIDENCE, "", random.Random(0))
 
     return fuzz

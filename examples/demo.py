@@ -1,4 +1,4 @@
-"""Five scripted model replies through the real chain. Each is also what `guardrail check` would print."""
+"""Six scripted model replies through the real chain. Each is also what `guardrail check` would print."""
 
 import contextlib
 import json
@@ -24,9 +24,11 @@ REVIEW = {
     "corrected_version": CITATION.replace("The term", "the term"),
 }
 ON_SHOP = ["--evidence", str(EXAMPLES / "evidence.json")]
+VERIFIED = [*ON_SHOP, "--config", str(EXAMPLES / "verified.toml")]
 ON_RULES = ["--evidence", str(EXAMPLES / "rules.json"), "--profile", "review", "--question", CITATION]
 SCENES = [
     ("A cited answer is released", "Refunds are allowed within 30 days [1]. Shipping costs $4.95 [2].", ON_SHOP, 0),
+    ("A citation is attached", "Refunds are allowed within 30 days [1]. Shipping costs $4.95.", VERIFIED, 0),
     ("A refusal is released", "Sorry, the documents do not mention gift cards.", ON_SHOP, 0),
     ("An uncited claim is blocked", "Refunds are allowed within 30 days [1]. Returns are free.", ON_SHOP, 1),
     ("An invented ID is blocked", "Every order has a lifetime warranty [4].", ON_SHOP, 1),

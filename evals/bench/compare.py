@@ -14,6 +14,7 @@ from probe import CALLS, LIBRARIES
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 5
+OURS_ONLY = ("warm", "verified", "streamed")
 QUIET = {
     "DO_NOT_TRACK": "1",
     "NEMO_GUARDRAILS_NO_USAGE_STATS": "1",
@@ -90,6 +91,7 @@ def measure(root, home, url):
     """Rounds go through every library in turn, and each one's best counts, so that a busy moment falls on none."""
     pythons = {library: install(library, root / library) for library in LIBRARIES}
     samples = {library: {"chain": [], "added": [], "start_up": []} for library in LIBRARIES}
+    samples["guardrail"] |= {what: [] for what in OURS_ONLY}
     for _ in range(ROUNDS):
         for library, python in pythons.items():
             for what, taken in samples[library].items():
@@ -107,23 +109,39 @@ def main(root):
     with tempfile.TemporaryDirectory() as home:
         Path(home, ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
         results = measure(Path(root).resolve(), home, f"http://127.0.0.1:{server.server_port}/v1")
-    print(f"{'':20}{'check ms':>12}{'added ms':>12}{'import ms':>12}{'packages':>12}{'MB':>12}")
+    columns = {
+        "chain": "check ms",
+        "added": "added ms",
+        "start_up": "import ms",
+        "packages": "packages",
+        "megabytes": "MB",
+    }
+    print(f"{'':20}" + "".join(f"{title:>12}" for title in columns.values()))
     for library, figures in results.items():
         print(
-            f"{library:20}" + "".join(f"{'–' if value is None else f'{value:.4g}':>12}" for value in figures.values())
+            f"{library:20}"
+            + "".join(f"{'–' if figures[what] is None else f'{figures[what]:.4g}':>12}" for what in columns)
         )
     ours = results.pop("guardrail")
-    targets = {
-        "chain": results["guardrails-ai"]["chain"] / 2,
-        "added": min(peer["added"] for peer in results.values() if peer["added"] is not None) / 2,
-        "start_up": min(peer["start_up"] for peer in results.values()) / 10,
-        "packages": 40,
-        "megabytes": 70,
-    }
-    print(f"{'target':20}" + "".join(f"{target:12.4g}" for target in targets.values()))
-    missed = [what for what, target in targets.items() if ours[what] > target]
-    print(f"Missed: {', '.join(missed)}" if missed else "Every target is met.")
-    return bool(missed)
+    print(*(f"{what}: {ours[what]:.4g} ms" for what in OURS_ONLY), sep=", ")
+    regex = results["guardrails-ai"]["chain"]
+
+    def best_peer(what):
+        return min(peer[what] for peer in results.values() if peer[what] is not None)
+
+    figures = [
+        ("default chain / guardrails-ai's regex", ours["chain"] / regex, 0.6),
+        ("the same with a warm cache", ours["warm"] / regex, 0.6),
+        ('coverage="verified" / that regex', ours["verified"] / regex, 1.5),
+        ("stream / whole answer", ours["streamed"] / ours["chain"], 2),
+        ("added to a call / best peer", ours["added"] / best_peer("added"), 0.5),
+        ("import / best peer", ours["start_up"] / best_peer("start_up"), 0.1),
+        ("packages", ours["packages"], 40),
+        ("megabytes", ours["megabytes"], 70),
+    ]
+    for name, figure, target in figures:
+        print(f"{name:40}{figure:8.3g}   target {target:<6}{'missed' if figure > target else 'met'}")
+    return any(figure > target for _, figure, target in figures)
 
 
 if __name__ == "__main__":

@@ -18,10 +18,10 @@ def only_loopback(event, arguments):
         raise OSError(f"the benchmark allows no traffic to {address[0]}")
 
 
-def ours():
+def ours(**options):
     import guardrail
 
-    guard = guardrail.Guard()
+    guard = guardrail.Guard(**options)
 
     def check(answer, evidence):
         return guard.check(answer, evidence, question=workload.QUESTION).status == "grounded"
@@ -109,12 +109,40 @@ def start_up(library):
 
 
 def chain(library):
-    if (check := LIBRARIES[library][0]()[0]) is None:
-        return None
+    check = LIBRARIES[library][0]()[0]
+    return None if check is None else median_time(check, map(workload.make, range(CALLS)))
+
+
+def median_time(check, inputs):
     assert not check("Unicorns park here.", []), "the check must be able to fail"
-    times, verdicts = zip(*[timed(check, *workload.make(seed)) for seed in range(CALLS)], strict=True)
+    times, verdicts = zip(*[timed(check, *given) for given in inputs], strict=True)
     assert all(verdicts)
     return median(times)
+
+
+def warm(library):
+    """The evidence of a few calls comes round again, as a small knowledge base's does."""
+    return median_time(ours()[0], (workload.make(seed % 20) for seed in range(CALLS)))
+
+
+def verified(library):
+    """Two claims in three have no marker."""
+    return median_time(
+        ours(coverage="verified")[0], (workload.make(seed, shares_markers=True) for seed in range(CALLS))
+    )
+
+
+def streamed(library):
+    import guardrail
+
+    guard = guardrail.Guard()
+
+    def check(chunks, evidence):
+        stream = guard.stream(chunks, evidence, question=workload.QUESTION)
+        return bool(list(stream)) and stream.result.status == "grounded"
+
+    texts = map(workload.make, range(CALLS))
+    return median_time(check, (([text[at : at + 4] for at in range(0, len(text), 4)], given) for text, given in texts))
 
 
 def added(library, url):
@@ -144,4 +172,5 @@ def added(library, url):
 if __name__ == "__main__":
     sys.addaudithook(only_loopback)
     library, what, *rest = sys.argv[1:]
-    print({"start_up": start_up, "chain": chain, "added": added}[what](library, *rest))
+    probes = {probe.__name__: probe for probe in (start_up, chain, added, warm, verified, streamed)}
+    print(probes[what](library, *rest))

@@ -7,6 +7,7 @@ import sys
 import time
 import tracemalloc
 from contextlib import suppress
+from functools import partial
 from timeit import timeit
 
 import workload
@@ -16,6 +17,7 @@ from guardrail import Guard, InputError
 MOST_GROWTH = 12
 MEMORY_CAP = 1 << 30
 GUARD = Guard()
+VERIFYING = Guard(coverage="verified")
 EVIDENCE = {"1": "The shop shuts at six and has 30 seats."}
 RUNS = [
     "[",
@@ -63,13 +65,13 @@ def peak_bytes(action):
     return peak
 
 
-def checking(answer, evidence=EVIDENCE):
-    return lambda: GUARD.check(answer, evidence)
+def checking(answer, evidence=EVIDENCE, guard=GUARD):
+    return lambda: guard.check(answer, evidence)
 
 
-def streaming(text):
+def streaming(text, guard=GUARD):
     chunks = [text[start : start + 4] for start in range(0, len(text), 4)]
-    return lambda: list(GUARD.stream(chunks, EVIDENCE))
+    return lambda: list(guard.stream(chunks, EVIDENCE))
 
 
 def filled(opening, unit, length):
@@ -80,6 +82,11 @@ def growths():
     """A name, and the same work at two sizes."""
     yield "the answer", *(checking(*workload.make(0, answer_scale=scale)) for scale in (10, 100))
     yield "the evidence", *(checking(*workload.make(0, evidence_scale=scale)) for scale in (10, 100))
+    unmarked = partial(workload.make, 0, shares_markers=True)
+    yield "the answer, verified", *(checking(*unmarked(answer_scale=scale), VERIFYING) for scale in (10, 100))
+    yield "the evidence, verified", *(checking(*unmarked(evidence_scale=scale), VERIFYING) for scale in (10, 100))
+    for name, unit in (("one paragraph", "The shop shuts at six. "), ("paragraphs", "The shop shuts at six.\n\n")):
+        yield f"a verified stream of {name}", *(streaming(filled("", unit, n), VERIFYING) for n in (5_000, 50_000))
     for name, opening, unit in (
         ("cited sentences", "", "The shop shuts at six [1]. "),
         ("no sentence end", "The", " shop and"),

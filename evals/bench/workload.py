@@ -1,37 +1,89 @@
-"""The benchmark's text: an answer of 19 cited sentences (1.5 KB) on 5 evidence chunks of 1 KB, different every call."""
+"""The benchmark's text: Markdown answers of about 1.5 KB, on 5 evidence chunks of 1 KB. Both differ for every seed.
+
+An answer is a random run of paragraphs, lists and tables, with headings, bold, quotations, abbreviations, figures and
+links. Most of its sentences reword their source.
+"""
 
 import random
 
-_SUBJECTS = ["The harbour office", "The night ferry", "The travel desk", "Each season ticket", "The island depot"]
-_FACTS = [
-    "accepts bookings up to {n} days before the first sailing",
-    "keeps a list of the passengers who travel with bicycles",
-    "charges a deposit of ${n} for every vehicle in the hold",
-    "sends a notice to all members when the timetable changes",
-    "is staffed by the port authority throughout the winter",
-    "carries at most {n} passengers on the upper deck in summer",
-    "gives priority to residents of the outer islands at noon",
-    "posts the rule that “luggage travels at the owner’s risk”",
-    "closes for repairs when the wind reaches storm strength",
-    "refunds the fare if a crossing is cancelled by the crew",
-    "works with the coastguard on drills in the early spring",
-    "offers a reduced fare to students and to retired people",
-    "holds lost property until the end of the following month",
-]
 QUESTION = "What should I know before I take the ferry?"
 
+_SUBJECTS = ["The harbour office", "The night ferry", "The travel desk", "The island depot", "The St. Anne terminal"]
+# What the source says, and what the answer makes of it.
+_FACTS = [
+    ("accepts bookings up to {n} days before the first sailing", "takes bookings **up to {n} days** before sailing"),
+    ("keeps a list of the passengers who travel with bicycles", "keeps a list of passengers with bicycles"),
+    ("charges a deposit of ${n}.50 for every vehicle in the hold", "charges a **${n}.50** deposit for each vehicle"),
+    ("sends a notice to all members when the timetable changes", "notifies members when the timetable changes"),
+    ("is staffed by the U.S. Coast Guard throughout the winter", "is staffed by the U.S. Coast Guard in winter"),
+    ("carries at most {n} passengers on the upper deck in summer", "carries at most {n} passengers on its upper deck"),
+    (
+        "gives priority to residents, such as teachers and nurses",
+        "gives residents (e.g., teachers and nurses) priority",
+    ),
+    (
+        "posts the rule that luggage travels at the owner's risk",
+        'posts the rule that "luggage travels at the owner\'s risk"',
+    ),
+    ("does not open for boarding when the wind reaches storm strength", "doesn't open for boarding in *storm* winds"),
+    ("refunds the fare if a crossing is cancelled by the crew", "refunds your fare if the crew cancels a crossing"),
+    ("holds drills with the coastguard at 9:30 a.m. in early spring", "holds coastguard drills at 9:30 a.m. in spring"),
+    ("offers a reduced fare to students and to retired people", "offers students and retired people a reduced fare"),
+    (
+        "lists its lost property at https://ferry.example/lost/{n}",
+        "lists [lost property](https://ferry.example/lost/{n})",
+    ),
+]
+_TOPICS = ["Booking", "Fares", "On board", "Safety", "Luggage", "Timetable", "Good to know"]
+_LEAD_INS = ["Here are the main points:", "The following rules apply:", "Keep these in mind:"]
+_LENGTH = 1_400
 
-def make(seed, answer_scale=1, evidence_scale=1):
-    """Return an answer and its evidence. About a quarter of the sentences have a number, and some a quotation."""
+
+def make(seed, answer_scale=1, evidence_scale=1, *, shares_markers=False):
+    """Return an answer and its evidence. With `shares_markers`, only the last claim of each block has a marker."""
     generator = random.Random(seed)
-    chunks = {}
-    for number in range(1, 5 * evidence_scale + 1):
+    evidence, claims = [], {}
+    for name in map(str, range(1, 5 * evidence_scale + 1)):
         subject = generator.choice(_SUBJECTS)
-        facts = generator.sample(_FACTS, len(_FACTS))
-        chunks[str(number)] = [f"{subject} {fact.format(n=generator.randint(10, 999))}" for fact in facts]
-    evidence = [
-        {"id": name, "text": f"Notice {generator.getrandbits(64):x}. " + ". ".join(sentences) + "."}
-        for name, sentences in chunks.items()
-    ]
-    cited = generator.choices(list(chunks), k=19 * answer_scale)
-    return " ".join(f"{generator.choice(chunks[name])} [{name}]." for name in cited), evidence
+        facts = [
+            [f"{subject} {wording.format(n=number)}" for wording in fact]
+            for fact, number in zip(
+                generator.sample(_FACTS, len(_FACTS)), generator.sample(range(10, 999), 13), strict=True
+            )
+        ]
+        text = f"Notice {generator.getrandbits(64):x}. " + ". ".join(said for said, _ in facts) + "."
+        evidence.append({"id": name, "text": text})
+        claims[name] = [claim for _, claim in facts]
+    blocks, length = [], 0
+    while length < _LENGTH * answer_scale:
+        name = generator.choice(list(claims))
+        chosen = generator.sample(claims[name], generator.randint(2, 4))
+        cited = [claim if shares_markers else f"{claim} [{name}]" for claim in chosen[:-1]] + [f"{chosen[-1]} [{name}]"]
+        blocks.append(generator.choice(_LAYOUTS)(cited, generator))
+        length += len(blocks[-1]) + 2
+    return "\n\n".join(blocks), evidence
+
+
+def _paragraph(claims, generator):
+    return ". ".join(claims) + "."
+
+
+def _section(claims, generator):
+    return f"## {generator.choice(_TOPICS)}\n\n{_paragraph(claims, generator)}"
+
+
+def _bullets(claims, generator):
+    return "\n".join([generator.choice(_LEAD_INS), "", *(f"- {claim}." for claim in claims)])
+
+
+def _steps(claims, generator):
+    return "\n".join(f"{number}. **{generator.choice(_TOPICS)}:** {claim}." for number, claim in enumerate(claims, 1))
+
+
+def _table(claims, generator):
+    return "\n".join(
+        ["| Topic | Rule |", "|---|---|", *(f"| {generator.choice(_TOPICS)} | {claim} |" for claim in claims)]
+    )
+
+
+_LAYOUTS = [_paragraph, _section, _bullets, _steps, _table]

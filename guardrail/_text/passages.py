@@ -67,7 +67,7 @@ class Passage:
         is_other = found and (not hits or found != hits[0].sentence.text)
         if found and is_other and (chosen := re.search(r"\s+".join(map(re.escape, found.split())), self.text)):
             return chosen[0]
-        if not hits or len(hits[0].shared) < min(len(terms), max(2, _QUOTED_SHARE * len(terms))):
+        if not hits or len(hits[0].shared) < min(len(terms) / 2, max(2, _QUOTED_SHARE * len(terms))):
             return ""
         first = last = hits[0].place
         if abs(hits[-1].place - first) == 1 and len(hits[-1].shared - hits[0].shared) > 1:
