@@ -14,6 +14,8 @@ from guardrail._types.claims import Claim, Span
 from guardrail._types.evidence import Evidence
 from guardrail.parsing._segments import Attachment
 
+_QUESTION_READ = 500
+
 
 class Placed(NamedTuple):
     claim: Claim
@@ -67,7 +69,7 @@ class Layout:
         self._placed = placed
         self._cut_ends = [end for _, end in cuts]
         self._cut_lengths = [*accumulate((end - start for start, end in cuts), initial=0)]
-        self._evidence, self._support = context.evidence, context.support
+        self._evidence, self._support, self._question = context.evidence, context.support, context.question
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FixedApparatus, tuple(FixedApparatus.of(self))
@@ -77,13 +79,14 @@ class Layout:
         from guardrail._text.passages import Passage
 
         passages = {item.id: Passage(item.text) for item in self.sources}
+
+        def quote(claim: Claim, passage: Passage) -> str:
+            found = passage.quote_for(claim.prose, self._support.get(claim.span, (0, None))[1])
+            # "Yes, you can" has its words in the question.
+            return found or (passage.quote_for(self._question[-_QUESTION_READ:]) if claim.attached else "")
+
         return tuple(
-            CitedClaim(
-                name,
-                self._span(each.start, each.end),
-                passages[name].quote_for(each.claim.prose, self._support.get(each.claim.span, (0, None))[1]),
-                each.attachment is not None,
-            )
+            CitedClaim(name, self._span(each.start, each.end), quote(each.claim, passages[name]), each.claim.attached)
             for each, name in self._uses()
             if each.is_claim
         )
