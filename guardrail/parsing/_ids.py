@@ -8,24 +8,30 @@ from collections.abc import Collection, Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.limits import MAX_IDS_FROM_RANGES, MAX_IDS_IN_RANGE, LimitExceeded
 
-LABEL = (
-    r"(?:(?:source|doc(?:ument)?|passage|evidence|chunk|context)[ _]ids?|sources?|src|ids?|docs?|documents?|passages?"
-    r"|refs?|references?|citations?|cite|oaicite|evidence|contexts?|chunks?|snippets?|excerpts?|quellen?|dokumente?"
-    r"|fuentes?|documentos?|fontes?|источник|来源|文档|出典)"
+LABEL = phrases("marker_words.labels")
+_LEAD = rf"(?:{phrases('marker_words.leads')} )"
+_NUMBER_SIGN = phrases("marker_words.number_signs")
+_AND = rf"(?:&|{phrases('marker_words.conjunctions')})"
+_THROUGH = phrases("marker_words.through")
+_LABELLED = pattern(
+    rf"{_LEAD}?{LABEL}(?:\s?([:=])\s*|\.?\s+(?:#|{_NUMBER_SIGN}\s?)?|\s?#|(?<=[^\x00-\x7f])(?=\d))(?=\S)", re.I
 )
-_LEAD = r"(?:(?:see(?: also)?|cf\.?|from|per|according to|as (?:\w+ )?in|e\.g\.,?|siehe|vgl\.|voir|ver|véase) )"
-_LABELLED = pattern(rf"{_LEAD}?{LABEL}(?:\s?([:=])\s*|\.?\s+(?:#|no\.\s?)?|\s?#|(?<=[^\x00-\x7f])(?=\d))(?=\S)", re.I)
 _LED = pattern(_LEAD, re.I)
-_SEPARATOR = pattern(r"\s*(?:[,;、|]\s*(?:(?:and|&|or)\s)?|\s(?:and|&|or|und|et|y)\s)\s*")
-_RANGE = pattern(r"(\D{0,80}|.{0,80}\D)(\d{1,30})\s?(?:[-‐‑–—−~]{1,2}|\sto\s|\.\.)\s?\1?(\d{1,30})")
+_SEPARATOR = pattern(rf"\s*(?:[,;、|]\s*(?:{_AND}\s)?|\s{_AND}\s)\s*")
+_RANGE = pattern(rf"(\D{{0,80}}|.{{0,80}}\D)(\d{{1,30}})\s?(?:[-‐‑–—−~]{{1,2}}|\s{_THROUGH}\s|\.\.)\s?\1?(\d{{1,30}})")
 _PLACE = (
-    r"(?:(?:pp?|pg|pages?|paras?|paragraphs?|sec|sections?|ch|chap|chapters?|lines?|ll?|art|articles?|tables?|fig"
-    r"|figures?|slides?|rows?|clauses?|at|s|seite|abs|pág|página)\.?\s?|[§¶]+\s?)"
+    rf"(?:{phrases('marker_words.places')}\.?\s?|[§¶]+\s?)"
     r"(?:\d[\w.()]{0,12}|(?<=\s)[ivxlc]{1,6})(?:\s?[-–]\s?L?\d[\w.()]{0,12})?"
 )
+# GraphRAG's "Data: Entities (5, 7); Reports (2, +more)".
+_RECORDS = pattern(r"[\s,;]*+(?:Data: ?)?([^\W\d_][\w ]{0,30}?) ?\(([^()]++)\)")
+_MORE_RECORDS = "+more"
+_SERIAL = pattern(r"([^\W\d_]{2,20}+[-_:#]?)(?=[a-f]*\d)[\da-f]{1,40}")
+_ENUMERATOR = pattern(r"[\W\d]*|[^\W\d]|[ivx]{1,4}|\d{1,3}[a-z]", re.I)
 _LOCATOR = pattern(_PLACE, re.I)
 _WITH_LOCATOR = pattern(rf"(.+?)(?:\s?†(.*)|[\s:#]{{1,3}}{_PLACE}|:\s?\d+(?:[-–]\d+)?(?:†(.*))?)", re.I)
 _YEAR = pattern(r"(?:1[5-9]|20)\d\d")
@@ -35,7 +41,7 @@ _FILE_OR_URL = pattern(
     r"|jsonl?|xml|ya?ml|toml|rtf|odt|eml|log|py|go|js|ts|java|rs|cpp|png|jpe?g|com|org|net|gov|edu)(?:[#?:/]\S*)?",
     re.I,
 )
-_NOT_A_NAME = pattern(r"\d+(?:st|nd|rd|th|s)|_+|\d+[a-z]?/\w+|[a-zµ]+\d?/[a-z]+\d?")
+_NOT_A_NAME = pattern(rf"\d+{phrases('marker_words.endings')}|_+|\d+[a-z]?/\w+|[a-zµ]+\d?/[a-z]+\d?")
 _ESCAPE = pattern(r"\\(?=\W|_)|[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _NOT_ALPHANUMERIC = pattern(r"[\W_]+")
 _MAX_LOCATOR_WORDS = 3
@@ -73,6 +79,15 @@ class Ids:
             )
         return self._resolved[key]
 
+    def resolve_unlabelled(self, content: str) -> Named | None:
+        """What plain parentheses name: supplied IDs, and others of their series. "(1)" and "(a)" number a list."""
+        if not self._distinctive:
+            return None
+        parts = [content] if content in self._known else self._split(content.strip())
+        if not any(self._opens_with_id(part) for part in parts) or not (named := self.resolve(content)):
+            return None
+        return named if all(name in self._distinctive or self._is_id_shaped(name) for name in named.ids) else None
+
     def closest(self, name: str) -> str | None:
         """A supplied ID that differs only in case, punctuation or one character."""
         squashed = _squash(name)
@@ -83,6 +98,23 @@ class Ids:
     def awkward(self) -> list[str]:
         """IDs that hold brackets, and so cannot be found by looking for the closing one."""
         return sorted((name for name in self._known if "]" in name or "[" in name), key=len, reverse=True)
+
+    @cached_property
+    def _distinctive(self) -> set[str]:
+        return {name for name in self._known if not name.isdecimal() and not _ENUMERATOR.fullmatch(name)}
+
+    @cached_property
+    def _series(self) -> set[str]:
+        """The "KB-" of "KB-1042"."""
+        return {serial[1] for serial in map(_SERIAL.fullmatch, self._distinctive) if serial}
+
+    def _is_of_series(self, name: str) -> bool:
+        serial = _SERIAL.fullmatch(name)
+        return name in self._dropped or (serial is not None and serial[1] in self._series)
+
+    def _opens_with_id(self, part: str) -> bool:
+        part = _plain(part[lead.end() :] if (lead := _LED.match(part)) else part)
+        return any(name in self._distinctive or self._is_of_series(name) for name in (part, part.partition(" ")[0]))
 
     @cached_property
     def _near(self) -> dict[str, str]:
@@ -100,6 +132,8 @@ class Ids:
             return None
         if content in self._known:
             return Named((content,), (), (content,))
+        if content.startswith("Data:") and (records := self._records(content)):
+            return Named.of(records, self._known)
         name, dagger, note = content.rpartition("†")
         if dagger and name in self._known and note.isdecimal():
             return Named.of([name], self._known)
@@ -121,6 +155,19 @@ class Ids:
         if needs_label or not named.known or any(len(stray.split()) > _MAX_LOCATOR_WORDS for stray in strays):
             return None  # prose in brackets is part of the claim, not a citation for it
         return Named.of(names + strays, self._known)
+
+    def _records(self, content: str) -> list[str]:
+        """A record is known by its number, or by its table and number, as in "Entities 5" and "entities-5"."""
+        names, position = [], 0
+        while table := _RECORDS.match(content, position):
+            position = table.end()
+            for record in map(str.strip, table[2].split(",")):
+                in_table = self._near.get(_squash(table[1] + record), "")
+                if _squash(in_table) == _squash(table[1] + record):
+                    names.append(in_table)
+                elif record and record != _MORE_RECORDS:
+                    names += self._read_part(record, trusts_label=False) or [record]
+        return [] if content[position:].strip(" .;") else names
 
     def _split(self, content: str) -> list[str]:
         """Cut a list at its separators, except where a known ID holds one."""

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.language import words
+from guardrail._text.patterns import pattern
 from guardrail._types.claims import Marker
 from guardrail._types.evidence import Evidence
 from guardrail.parsing._ids import Ids, Named, is_file_or_url
@@ -26,8 +27,9 @@ _WORD_BEFORE = pattern(r"(?<![\w.])([^\W\d][\w.]{0,30})(?<!\.)\Z")
 _WORD_THEN_BRACKET = pattern(r"(?<!\w)(\w++)([^\w\[\n]{0,4}+)((?:\[[^\[\]\n]{1,40}\] ?){1,8}+)")
 _LAST_WORD = pattern(r"(\w+)[^\w\[\n]{0,4}(?:\[[^\[\]\n]{1,40}\] ?)*\Z")
 _IDENTIFIER = pattern(r"[a-z]|[a-z]\w*(?:_\w|[a-z][A-Z]|\.[a-z_]{3})[\w.]*", re.A)
-_VARIABLES = word_set("arr args argv kwargs buf lst vec nums idx xs")
-_INTERVAL_WORDS = word_set("range interval in of to between within list array vector shape is")
+_SERIAL_NUMBER = pattern(r"(?<!\w)[^\W\d_]{2,20}+[-_:#]?[a-f]{0,40}+\d\w*+")
+_VARIABLES = frozenset("arr args argv kwargs buf lst vec nums idx xs".split())
+_INTERVAL_WORDS = words("marker_words.before_intervals")
 
 
 class MarkerReader:
@@ -105,10 +107,19 @@ class MarkerReader:
         if window.at(close) not in (")", "）"):
             return None
         content = window.text[start + 1 : close]
-        named = self.ids.resolve(content, needs_label=True)
+        named = self.ids.resolve(content, needs_label=True) or self._unlabelled(window, start, content)
         if named is None or (not named.known and content in self._evidence_parentheticals):
             return None  # "(ID 4711)" can be a fact from the evidence
         return _marker(window, start, close + 1, named)
+
+    def _unlabelled(self, window: Window, start: int, content: str) -> Named | None:
+        before = window.text[start - 1] if start else " "
+        if before == "]" or (before.isalnum() and window.text[start] == "(" and before.isascii()):
+            return None  # a link's address, or a function's argument
+        named = self.ids.resolve_unlabelled(content)
+        if named and not named.known and self._spoken_of.issuperset(named.unknown):
+            return None  # a ticket or product that the evidence mentions
+        return named
 
     def _entity(self, window: Window, start: int) -> Marker | None:
         if opener := window.starts(start, "&#91;", "&#x5b;", "&lbrack;", "&lsqb;"):
@@ -163,6 +174,11 @@ class MarkerReader:
     @cached_property
     def _subscripted(self) -> set[str]:
         return {word.casefold() for word, gap, _ in self._bracketed_words if not gap}
+
+    @cached_property
+    def _spoken_of(self) -> set[str]:
+        texts = (self.question, *(item.text for item in self.evidence.values()))
+        return {serial[0] for text in texts for serial in _SERIAL_NUMBER.finditer(text)}
 
     @cached_property
     def _evidence_parentheticals(self) -> set[str]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 
 from guardrail._engine.chain import Context
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
-from guardrail._text.words import NEGATIONS, comparable_words
+from guardrail._text.recent import keeping_recent
+from guardrail._text.words import NEGATIONS, comparable_words, without_markup
 from guardrail._types.claims import Claim, Finding
 
 _MIN_WORDS = 3
@@ -19,7 +20,10 @@ _OMISSION = pattern(r"(\[?(?:…|\.{3,}+|\.(?:[ \u00a0]\.){2,}+)\]?|\[[^\[\]]{0,
 _LETTERS_IN_WORD = pattern(
     r"(?<!\w)\[([^\W\d_](?=\]\s)|[^\W\d_]{1,3}(?=\][^\W\d_]))\]|(?<=[^\W\d_])\[([^\W\d_]{1,3})\](?=[^\W\d_])"
 )
-_EDITORIAL = pattern(r"(?i)\[(?:sic|emphasis \w+|\d+)\]")
+_EDITORIAL = pattern(rf"(?i)\[(?:{phrases('quoting.editorial')}|\d+)\]")
+# Up to a space that is not inside a word broken over lines; failing that, up to any sign that ends a word.
+_BLOCK = pattern(r"(?s).{1,8000}(?:.{0,2000}?(?<=[^\s\-‐])\s|.{0,2000}?[。，,.]|)")
+_MOST_OPEN_BLOCKS = 16
 _LONGEST_ALTERED = 60
 """Characters that a bracketed alteration may stand for."""
 
@@ -53,7 +57,9 @@ def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:
     pieces = list(_pieces(quoted))
     for text in texts:
         context._count_search(len(text) * max(1, len(pieces)))
-        if context.once(_Source, text).holds(pieces):
+        if context.once(_source, text).holds(pieces):
+            return True
+        if (visible := context.once(_visible_source, text)) and visible.holds(pieces):
             return True
     return False
 
@@ -95,16 +101,24 @@ class _Source:
     """A text's letters run together, since extracted text breaks and joins words freely."""
 
     def __init__(self, text: str) -> None:
-        self._words = comparable_words(text)
-        self._letters = "".join(self._words)
+        self._text = text
+        self._blocks = [block.span() for block in _BLOCK.finditer(text)] or [(0, 0)]
+        letters = ["".join(comparable_words(text[start:end])) for start, end in self._blocks]
+        self._offsets = list(accumulate(map(len, letters[:-1]), initial=0))
+        self._letters = "".join(letters)
+        self._plain: dict[int, bool] = {}
+        self._open: dict[int, tuple[list[int], list[int]]] = {}
 
-    @cached_property
-    def _bounds(self) -> list[int]:
-        return list(accumulate(map(len, self._words), initial=0))
-
-    @cached_property
-    def _negations(self) -> list[int]:
-        return [start for start, word in zip(self._bounds, self._words, strict=False) if word in NEGATIONS]
+    def _words_in(self, block: int) -> tuple[list[int], list[int]]:
+        """Where its words start, and its negations. For all blocks at once, these would be many times the text."""
+        if (found := self._open.get(block)) is None:
+            words = comparable_words(self._text[slice(*self._blocks[block])])
+            bounds = list(accumulate(map(len, words), initial=self._offsets[block]))
+            found = bounds, [start for start, word in zip(bounds, words, strict=False) if word in NEGATIONS]
+            if len(self._open) >= _MOST_OPEN_BLOCKS:
+                self._open.clear()
+            self._open[block] = found
+        return found
 
     def holds(self, pieces: list[_Piece]) -> bool:
         if not pieces:
@@ -141,7 +155,32 @@ class _Source:
         return -1
 
     def _is_bound(self, position: int) -> bool:
-        return self._bounds[bisect_left(self._bounds, position)] == position
+        bounds = self._words_in(self._block_at(position))[0]
+        return bounds[bisect_left(bounds, position)] == position
+
+    def _block_at(self, position: int) -> int:
+        return bisect_right(self._offsets, max(0, position)) - 1
 
     def _has_negation(self, start: int, end: int) -> bool:
-        return bisect_left(self._negations, start) < bisect_left(self._negations, end)
+        for block in range(self._block_at(start), self._block_at(end) + 1):
+            if self._is_plain(block):
+                continue
+            negations = self._words_in(block)[1]
+            if bisect_left(negations, start) < bisect_left(negations, end):
+                return True
+        return False
+
+    def _is_plain(self, block: int) -> bool:
+        """Whether it has no negation. A long omission passes over many blocks, which are then read only once."""
+        if block not in self._plain:
+            self._plain[block] = not self._words_in(block)[1]
+        return self._plain[block]
+
+
+_source = keeping_recent(_Source)
+
+
+@keeping_recent
+def _visible_source(text: str) -> _Source | None:
+    visible = without_markup(text)
+    return None if len(visible) == len(text) else _Source(visible)

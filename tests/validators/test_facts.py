@@ -85,6 +85,29 @@ def test_a_changed_quotation_gets_one_finding(quoted):
     assert findings(f"It says {quoted}", SOURCE) == [("quote-not-found", "error", quoted[1:-1])]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Give [written notice](https://a.example/n_(1) \"Form\") before you leave.",
+        "Give [written notice][n] before you leave.",
+        'Give <a href="/n" class="x">written <b>no</b>tice</a> before you leave.',
+        "Give written notice[^law] before you leave.",
+        "Give written notice<sup><a href='#n'>4</a></sup> before<br/>you leave.",
+        "Padding. " * 888 + "Give written notice before you leave.",
+    ],
+    ids=range(6),
+)  # fmt: skip
+def test_a_quotation_across_markup(source):
+    assert findings('It says "give written notice before you leave"', source) == []
+    assert findings('It says "give verbal notice before you leave"', source)[0][0] == "quote-not-found"
+
+
+def test_no_omission_hides_a_negation_however_long():
+    padding = "Padding. " * 2000
+    assert findings('It says "dogs may ... travel free"', f"Dogs may {padding} {padding} travel free.") == []
+    assert findings('It says "dogs may ... travel free"', f"Dogs may {padding} not {padding} travel free.")
+
+
 def test_a_quotation_from_the_question_is_a_warning():
     assert findings('On "my flat in town" it is silent', SOURCE, "And my flat in town?")[0][:2] == (
         "quote-not-found",
