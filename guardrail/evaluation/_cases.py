@@ -20,8 +20,9 @@ from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
+from guardrail.loading._exports import ANSWER_HOLDERS, plain_rows
 from guardrail.loading._faults import OnBadRow, stop
-from guardrail.loading._history import Turn, history_of
+from guardrail.loading._history import Turn, turns_of
 from guardrail.loading._rows import Row, kind_of, read_rows, without_point
 
 STATUSES = ("grounded", "refused", "trimmed", "blocked", "neutral")
@@ -56,6 +57,7 @@ CASE_COLUMNS = Columns(
         "model": "/ model_name",
         **dict.fromkeys(("label", "claims", "lookups", "fault", "prompt_digest"), ""),
     },
+    ANSWER_HOLDERS,
 )
 
 
@@ -92,7 +94,7 @@ def suite_rows(
         is_empty = False
         on_bad_row(error)
 
-    for row in read_rows(path, CASE_COLUMNS, on_progress, report):
+    for row in plain_rows(read_rows(path, CASE_COLUMNS, on_progress, report), path, CASE_COLUMNS, report):
         is_empty = False
         yield row
     if is_empty:
@@ -114,7 +116,8 @@ def read_cases(path: Path, profile: str, on_bad_row: OnBadRow = stop) -> Iterato
 def read_case(row: Row, profile: str) -> Case:
     """`profile` is that of a case which names none."""
     row.require("answer")
-    case, answer = read_question(row), _answer(row, profile)
+    answer = _answer(row, profile)
+    case = read_question(row, answer)
     if (case.profile or profile) != "report":
         row.require("evidence")
     if not (answer or case.question or case.evidence or case.expect):
@@ -133,7 +136,7 @@ def read_case(row: Row, profile: str) -> Case:
     )
 
 
-def read_question(row: Row) -> Case:
+def read_question(row: Row, answer: str | None = None) -> Case:
     version = without_point(str(row.get("version")).strip())
     if version.isdecimal() and version != str(FORMAT_VERSION):  # a log's "2.3.1" is its application's
         raise row.fault("version", f"only format {FORMAT_VERSION} can be read; upgrade guardrail, or rename the column")
@@ -144,12 +147,12 @@ def read_question(row: Row) -> Case:
         without_point(row.text("id").strip()),
         row.place,
         row.text("question"),
-        evidence_of(row),
+        evidence_of(row, answer),
         tuple(dict.fromkeys(names_of(row, "tags") or ())),
         profile or None,
         _options(row),
         _expectation(row),
-        history=history_of(row),
+        history=_history(row),
         answerable=_answerable(row),
     )
 
@@ -199,6 +202,13 @@ def _fault(row: Row, answer: str) -> str | None:
     """Labelled sets use the name for the answer's wrong passage. The recorder's fault never quotes the answer."""
     fault = row.text("fault").strip()
     return None if fault in answer else fault
+
+
+def _history(row: Row) -> list[Turn]:
+    try:
+        return turns_of(unpack(row.get("history")))
+    except ValueError:  # some application's own column
+        return []
 
 
 def _answerable(row: Row) -> bool | None:

@@ -19,8 +19,12 @@ def is_blank(value: object) -> bool:
 
 
 class Columns:
-    def __init__(self, needed: str, names: Mapping[str, str]) -> None:
-        """`names` gives each field's other names. Those after a `/` are vague, and yield to any name before them."""
+    def __init__(self, needed: str, names: Mapping[str, str], stand_ins: str = "(?!)") -> None:
+        """`names` gives each field's other names. Those after a `/` are vague, and yield to any name before them.
+
+        A column whose name matches `stand_ins` makes a header too.
+        """
+        self._stand_ins = stand_ins
         self.needed = needed
         """The field by which a header is recognised."""
         self._fields: dict[str, tuple[str, int]] = {}
@@ -37,6 +41,9 @@ class Columns:
 
     def fields_among(self, names: Iterable[str]) -> set[str]:
         return {field for name in names if (field := self.field_of(name))}
+
+    def is_header(self, names: Iterable[str]) -> bool:
+        return any(self.field_of(name) == self.needed or re.fullmatch(self._stand_ins, name) for name in names)
 
     def spellings(self, field: str) -> str:
         *others, last = (f'"{name}"' for name in self._spellings[field])

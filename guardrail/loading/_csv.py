@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import csv
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
@@ -32,10 +33,12 @@ def read_table(
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = (line.lstrip("\ufeff") for line in iter(file.readline, ""))
     top = list(islice(lines, _LINES_SEARCHED))
+    top += _about(_LONGEST_HEADER, lines)
     header = _find_header(top, name, columns)
     reader = csv.reader(
         chain(top[header.line :], lines), delimiter=header.delimiter, skipinitialspace=header.is_padded, strict=True
     )
+    keys = _unique(header.names)
     while True:
         line = header.line + reader.line_num + 1
         try:
@@ -59,18 +62,46 @@ def read_table(
             way_out = f"put quotation marks around a cell that holds {header.delimiter!r}"
             on_bad_row(InputError(f"{name}: line {line}: cell {filled[-1] + 1} is under no column; {way_out}"))
             continue
-        yield line, dict(zip(header.names, cells, strict=False))
+        yield line, dict(zip(keys, cells, strict=False))
+
+
+def _about(characters: int, lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        yield line
+        if (characters := characters - len(line)) <= 0:
+            return
+
+
+def _record(lines: Iterator[str], delimiter: str) -> tuple[list[str], int]:
+    """The first record, and its lines: a whole prompt may name a column, but a title may leave a quotation open."""
+    first = next(lines)
+    reader = csv.reader(chain([first], lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:
+        return next(csv.reader([first], delimiter=delimiter, skipinitialspace=True)), 1
+
+
+def _unique(names: list[str]) -> list[str]:
+    """A repeated name is numbered, as pandas does it, so that no column hides another."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for name in names:
+        keys.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return keys
 
 
 def _find_header(top: list[str], name: object, columns: Columns) -> _Header:
-    best, most = None, (0, False)
-    for number, line in enumerate(top, 1):
+    best, most = None, (-1, False, False)
+    for start, line in enumerate(top[:_LINES_SEARCHED]):
         for delimiter in ",;\t|" if len(line) < _LONGEST_HEADER else "":
-            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names, length = _record(_about(_LONGEST_HEADER, islice(top, start, None)), delimiter)
             fields = columns.fields_among(names)
-            fit = len(fields), len(names) > 1  # a title may be one of the columns' names
-            if columns.needed in fields and fit > most:
-                best, most = _Header(number, names, delimiter, f"{delimiter} " in line), fit
+            fit = len(fields), columns.needed in fields, len(names) > 1  # a title may be one of the columns' names
+            if fit > most and columns.is_header(names):
+                is_padded = f"{delimiter} " in re.sub(r'"[^"]*"?', "x", line)
+                best, most = _Header(start + length, names, delimiter, is_padded), fit
     if best is None:
         first = next((number for number, line in enumerate(top, 1) if line.strip()), 1)
         raise InputError(

@@ -9,12 +9,15 @@ from itertools import islice
 from typing import Any
 
 from guardrail._io.files import Path, read_text
+from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence, read_evidence, read_item
 from guardrail._types.limits import MAX_EVIDENCE_ITEMS
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._json import Value
+from guardrail.loading._layouts import frame_rows
+from guardrail.loading._named import as_cited
 from guardrail.loading._rows import Row, as_text, kind_of, read_file, without_point
 
 EVIDENCE_NAMES = {
@@ -30,6 +33,7 @@ _ITEM_NAMES = {
     "url": "/ link",
     "metadata": "",
 }
+_TABLE_RULE = pattern(r"\| ?:?---")
 _ITEM = Columns("text", _ITEM_NAMES)
 _HOLDER = Columns("evidence", EVIDENCE_NAMES)
 # A table with a row for each passage may call its text column by the name that a case gives to the whole list.
@@ -43,6 +47,8 @@ def read_passages(path: Path) -> list[Evidence]:
     values = list(islice(read_file(path, _TABLE), MAX_EVIDENCE_ITEMS + 1))
     if not values and not read_text(path).strip():
         raise InputError(f"{path}: the file is empty; write [] if there is no evidence")
+    if len(values) == 1 and isinstance(top := values[0].value, dict) and (rows := frame_rows(top, _TABLE)):
+        values = [Value(values[0].line, row, True) for row in rows]
     if len(values) == 1 and _is_mapping_of_ids(values[0], path):
         placed = [(f"{path}: line {values[0].line}", _items_in(values[0].value, f"{path}: line {values[0].line}"))]
     else:
@@ -58,16 +64,34 @@ def read_passages(path: Path) -> list[Evidence]:
     return _numbered(items, str(path))
 
 
-def evidence_of(row: Row) -> list[Evidence]:
-    place = f"{row.place}: {row.keys.get('evidence', 'evidence')}"
-    return _numbered(_items_of(row), place)
+def evidence_of(row: Row, answer: str | None = None) -> list[Evidence]:
+    """Where passages have names but no IDs, the `answer` shows whether its model saw them named or numbered."""
+    given = _given(row)
+    items = _items_of(row, given)
+    numbered = _numbered(items, f"{row.place}: {row.keys.get('evidence', 'evidence')}")
+    return numbered if answer is None or any(item.id for item in items) else as_cited(answer, given, numbered)
 
 
-def _items_of(row: Row) -> list[Evidence]:
-    given, key = row.unpacked("evidence"), row.keys.get("evidence", "evidence")
-    if isinstance(given, str) and plain_name(key) == "retrievalcontext":
-        given = given.split("|")  # as DeepEval saves a list
-    items = _items_in(given, f"{row.place}: {key}")
+def is_passage(given: object) -> bool:
+    return isinstance(given, dict) and any(
+        isinstance(given[key], str) and _ITEM.field_of(str(key)) == "text" for key in given
+    )
+
+
+def _given(row: Row) -> Any:
+    """DeepEval joins a list with pipes. Other tools have a `context` too, and in theirs a pipe is text."""
+    given = row.unpacked("evidence")
+    if not isinstance(given, str):
+        return given
+    column = plain_name(row.keys["evidence"])
+    is_deepevals = column == "context" and "actualoutput" in map(plain_name, row.values)
+    return (
+        given.split("|") if column == "retrievalcontext" or (is_deepevals and not _TABLE_RULE.search(given)) else given
+    )
+
+
+def _items_of(row: Row, given: object) -> list[Evidence]:
+    items = _items_in(given, f"{row.place}: {row.keys.get('evidence', 'evidence')}")
     if not (names := names_of(row, "evidence_ids")):
         return items
     if len(names) != len(items):
@@ -113,7 +137,7 @@ def _is_item(fields: Mapping[Any, Any]) -> bool:
 
 def _items_on(top: Value, path: Path) -> list[Evidence]:
     row = _holder(top, path)
-    return _items_of(row) if row else [_item(top.value, f"{path}: line {top.line}", _TABLE)]
+    return _items_of(row, _given(row)) if row else [_item(top.value, f"{path}: line {top.line}", _TABLE)]
 
 
 def _holder(top: Value, path: Path) -> Row | None:

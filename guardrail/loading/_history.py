@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from guardrail.loading._rows import Row
-
 Turn: TypeAlias = dict[str, str]
 """A `role` and its `content`."""
 
+_ITEMS_WITH_NO_ROLE = ("function_call", "function_call_output", "reasoning")
 
-def history_of(row: Row) -> list[Turn]:
+
+def turns_of(given: Any) -> list[Turn]:
     """A `history` of any other shape is some application's own column, and is ignored like the rest of them."""
-    given = row.unpacked("history")
-    if not are_messages(given):
-        return []
-    return [{"role": message["role"], "content": text} for message in given if (text := text_of(message))]
+    spoken = [one for one in given if one.get("role") in ("user", "assistant")] if are_messages(given) else []
+    return [{"role": message["role"], "content": text} for message in spoken if (text := text_of(message))]
 
 
 def are_messages(given: object) -> bool:
-    return isinstance(given, list) and all(isinstance(one, dict) and isinstance(one.get("role"), str) for one in given)
+    return isinstance(given, list) and all(map(is_message, given))
+
+
+def is_message(given: object) -> bool:
+    return isinstance(given, dict) and (isinstance(given.get("role"), str) or given.get("type") in _ITEMS_WITH_NO_ROLE)
 
 
 def text_of(message: dict[str, Any]) -> str:
@@ -27,4 +29,4 @@ def text_of(message: dict[str, Any]) -> str:
     content = message.get("content")
     parts = content if isinstance(content, list) else [content]
     texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    return "".join(text for text in texts if isinstance(text, str))
+    return ("" if message.get("role") == "assistant" else "\n").join(text for text in texts if isinstance(text, str))

@@ -21,6 +21,7 @@ class Value(NamedTuple):
     line: int
     value: Any
     is_in_array: bool
+    opens_array: bool = False
 
 
 class RepeatedKey(ValueError):
@@ -53,8 +54,10 @@ def read_values(file: IO[str], name: object, on_bad_row: OnBadRow = stop) -> Ite
                 scanner.step()
             continue
         scanner.step()
+        is_first = True
         while scanner.peek() != "]":
-            yield Value(scanner.line, scanner.value(), True)
+            yield Value(scanner.line, scanner.value(), True, is_first)
+            is_first = False
             if scanner.peek() == ",":
                 scanner.step()
             elif scanner.peek() != "]":

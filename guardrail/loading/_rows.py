@@ -10,19 +10,20 @@ from typing import IO, Any
 from guardrail._io.files import Path, open_text
 from guardrail._types.errors import InputError
 from guardrail.loading._cells import unpack
-from guardrail.loading._columns import Columns, is_blank, plain_name
+from guardrail.loading._columns import Columns, is_blank
 from guardrail.loading._csv import read_table
 from guardrail.loading._faults import OnBadRow, stop
+from guardrail.loading._history import is_message
 from guardrail.loading._json import Value, read_values
+from guardrail.loading._layouts import InnerRow, rows_in
 
-_WRAPPERS = ("cases", "testcases", "questions", "goldens", "samples", "rows", "data")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_OPENING = re.compile(r'[\s\ufeff]*+(?:\{\s*+["}]|\[\s*+["{\]]|$)')
 
 
 class Row:
     def __init__(self, path: Path, line: int, values: object, columns: Columns) -> None:
-        self.place = f"{path}: line {line}"
+        self.place = place_of(path, line, values)
         self.line = line
         if not isinstance(values, Mapping):
             raise InputError(f'{self.place}: a row must be an object with "{columns.needed}", not {kind_of(values)}')
@@ -62,6 +63,10 @@ class Row:
         return InputError(f"{self.place}: {self.keys.get(field, field).strip()}: {cause}")
 
 
+def place_of(path: Path, line: int, values: object) -> str:
+    return f"{path}: line {line}: row {values.number}" if isinstance(values, InnerRow) else f"{path}: line {line}"
+
+
 def as_text(value: object) -> str | None:
     """A number is spelled as it was before a data frame made a float of it."""
     if isinstance(value, str):
@@ -85,26 +90,30 @@ def read_rows(
     path: Path, columns: Columns, on_progress: Callable[[int], object] | None = None, on_bad_row: OnBadRow = stop
 ) -> Iterator[tuple[int, Any]]:
     """Each row's line and values, from which to make a `Row`."""
-    for line, value, is_in_array in read_file(path, columns, on_progress, on_bad_row):
-        if is_in_array or not isinstance(value, dict):
-            yield line, value
+    for line, value, is_in_array, _ in _with_conversations(read_file(path, columns, on_progress, on_bad_row), columns):
+        try:
+            inner = None if is_in_array or not isinstance(value, dict) else rows_in(value, columns)
+        except ValueError as error:
+            raise InputError(f"{path}: line {line}: {error}") from None
+        yield from ((line, row) for row in ([value] if inner is None else inner))
+
+
+def _with_conversations(values: Iterator[Value], columns: Columns) -> Iterator[Value]:
+    """An array of chat messages is one row."""
+    conversation: Value | None = None
+    for value in values:
+        is_turn = value.is_in_array and is_message(value.value) and not columns.is_header(value.value)
+        if conversation and (value.opens_array or not is_turn):
+            yield conversation
+            conversation = None
+        if is_turn and value.opens_array:
+            conversation = Value(value.line, {"messages": []}, True)
+        if conversation:
+            conversation.value["messages"].append(value.value)
         else:
-            yield from _unwrap(value, line, f"{path}: line {line}", columns)
-
-
-def _unwrap(top: dict[str, Any], line: int, place: str, columns: Columns) -> Iterator[tuple[int, Any]]:
-    """An object is one row, unless it holds a list of rows or, as a data set is dumped, a list for each column."""
-    needed = next((value for key, value in top.items() if columns.field_of(key) == columns.needed), None)
-    lists = {key: value for key, value in top.items() if isinstance(value, list)}
-    wrapped = [rows for key, rows in lists.items() if plain_name(key) in _WRAPPERS]
-    if needed is None and len(wrapped) == 1:
-        if shared := [key for key in top if columns.field_of(key) not in (None, "id", "version")]:
-            raise InputError(f"{place}: {shared[0]}: stands outside the list of rows; move it into each row")
-        yield from ((line, row) for row in wrapped[0])
-    elif isinstance(needed, list) and len(lists) == len(top) > 1 and len(set(map(len, lists.values()))) == 1:
-        yield from ((line, dict(zip(top, cells, strict=True))) for cells in zip(*top.values(), strict=True))
-    else:
-        yield line, top
+            yield value
+    if conversation:
+        yield conversation
 
 
 def read_file(

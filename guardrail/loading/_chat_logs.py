@@ -1,0 +1,109 @@
+"""A logged conversation as a case: its last answer, the question before it, and the evidence that the model saw."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from guardrail._text import language
+from guardrail._text.patterns import pattern
+from guardrail.loading._cells import unpack
+from guardrail.loading._columns import plain_name
+from guardrail.loading._evidence import is_passage
+from guardrail.loading._history import are_messages, text_of, turns_of
+from guardrail.loading._named import labels_in, passages_at
+
+_QUESTION = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.question')}[* \t]{{0,3}}(?:[:：]\**|$)")
+_CONTEXT = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.context')}[* \t]{{0,3}}(?:[:：]\**|$)")
+_LONE_TAG = pattern(r"(?m)^</?\w{1,30}>$")
+_INSTRUCTING = ("system", "developer")
+
+
+def messages_in(values: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The request's messages, and after them the reply if it was logged apart."""
+    request = values["request"] if isinstance(values.get("request"), dict) else values
+    for key, value in request.items():
+        if plain_name(key) in ("messages", "turns", "input"):
+            with suppress(ValueError):  # it is then a column like any other
+                if (given := unpack(value)) and are_messages(given):
+                    return [*given, *_reply_in(values)]
+    return None
+
+
+def _reply_in(values: dict[str, Any]) -> list[dict[str, Any]]:
+    for reply in (values.get("response"), values.get("output"), values):
+        if isinstance(reply, dict) and isinstance(choices := reply.get("choices"), list) and choices:
+            reply = choices[0].get("message") if isinstance(choices[0], dict) else None
+        elif isinstance(reply, dict) and reply is not values:
+            reply = reply.get("output", reply)
+        if reply and are_messages(messages := reply if isinstance(reply, list) else [reply]):
+            return messages
+    return []
+
+
+def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
+    """Without an `answer` or `evidence` if the conversation has none."""
+    asked = [place for place, one in enumerate(messages) if one.get("role") == "user" and not [*_results_in(one)]]
+    place = asked[-1] if asked else 0
+    in_question, question = _take_apart(text_of(messages[place]) if asked else "")
+    instructions = [text_of(message) for message in messages if message.get("role") in _INSTRUCTING]
+    evidence = [
+        *(passage for text in instructions for passage in _take_apart(text)[0]),
+        *in_question,
+        *(passage for message in messages for result in _results_in(message) for passage in _passages_in(result)),
+    ]
+    case = {"question": question, "history": turns_of(messages[:place])}
+    last = messages[-1]
+    if last.get("role") == "assistant" and (text_of(last) or not last.get("tool_calls")):
+        case["answer"] = text_of(last) or str(last.get("refusal") or "")
+    retrieved = last.get("retrievalContext") or last.get("retrieval_context")  # DeepEval keeps it on the turn
+    return {**case, "evidence": found} if (found := retrieved or evidence or instructions) else case
+
+
+def _results_in(message: dict[str, Any]) -> Iterator[str]:
+    content = message.get("content")
+    if message.get("role") in ("tool", "function"):
+        is_text = isinstance(content, str | None) or (isinstance(content, list) and text_of(message))
+        yield text_of(message) if is_text else json.dumps(content, ensure_ascii=False)
+    elif message.get("type") == "function_call_output":
+        yield text_of({"content": message.get("output")})
+    elif isinstance(content, list):
+        yield from (text_of(part) for part in content if isinstance(part, dict) and part.get("type") == "tool_result")
+
+
+def _passages_in(result: str) -> list[Any]:
+    """A search tool's passages, or any other result as one passage."""
+    try:
+        given = unpack(result)
+    except ValueError:
+        return [result]
+    if isinstance(given, dict) and len(lists := [one for one in given.values() if isinstance(one, list)]) == 1:
+        given = lists[0] if lists[0] and all(map(is_passage, lists[0])) else given
+    listed = given if isinstance(given, list) else [given]
+    if not isinstance(given, str) and all(isinstance(one, str) or is_passage(one) for one in listed):
+        return listed
+    labels = labels_in(result, only_sure=True)
+    return [passage.to_dict() for passage in passages_at(labels, result)] or [result]
+
+
+def _take_apart(prompt: str) -> tuple[list[Any], str]:
+    """The passages that were pasted into a message, and its question."""
+    headings = list(_QUESTION.finditer(prompt))
+    context, labels = _CONTEXT.search(prompt), labels_in(prompt, only_sure=True)
+    starts = [*([context.start()] if context else []), *(label.start for label in labels[:1])]
+    if not starts:
+        return [], prompt
+    start, end = min(starts), len(prompt)
+    last = labels[-1].end if labels else context.end() if context else end
+    question = _LONE_TAG.sub("", prompt[headings[0].end() if headings and headings[0].start() < start else 0 : start])
+    if headings and headings[-1].start() >= last:
+        end, question = headings[-1].start(), prompt[headings[-1].end() :]
+    elif labels and labels[-1].closing and (after := prompt[last:].partition(labels[-1].closing)[2].strip()):
+        question = _LONE_TAG.sub("", after).strip() or question
+    elif (gap := prompt.rstrip().rfind("\n\n")) > last and (prompt.rstrip().endswith(("?", "？")) or not start):
+        end, question = gap, prompt[gap:]
+    if not labels:
+        return [prompt[last:end].strip()], question.strip()
+    return [passage.to_dict() for passage in passages_at(labels, prompt[:end])], question.strip()
