@@ -11,7 +11,7 @@ from guardrail._types.citations import CitedClaim
 from guardrail._types.claims import Claim, Finding
 from guardrail._types.errors import GuardrailError, InputError
 from guardrail._types.evidence import Evidence
-from guardrail._types.result import REFUSAL, Blocked, Result
+from guardrail._types.result import REFUSAL, Blocked, ProviderError, Result
 from guardrail._types.version import __version__ as __version__
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Guard",
     "GuardrailError",
     "InputError",
+    "ProviderError",
     "Result",
     "Validator",
     "build_grounded_prompt",

@@ -19,7 +19,7 @@ from guardrail._types.limits import MAX_ANSWER_CHARACTERS
 from guardrail._types.result import Result
 
 if TYPE_CHECKING:
-    from guardrail._engine.relay import Relay
+    from guardrail._engine.codec import Codec, Transport
     from guardrail._engine.streams import AsyncStream, Stream
     from guardrail._typed import Wrap
 
@@ -68,14 +68,14 @@ class Guard(Options):
         """Iterate over the text that has passed. Afterwards the stream has a `.result`."""
         from guardrail._engine.streams import Stream
 
-        return Stream.started(self._relay(chunks, evidence, question))
+        return Stream.started(*self._relayed(chunks, evidence, question))
 
     def astream(
         self, chunks: AsyncIterable[str] | Iterable[str], evidence: EvidenceLike = (), *, question: str = ""
     ) -> AsyncStream[str]:
         from guardrail._engine.streams import AsyncStream
 
-        return AsyncStream.started(self._relay(chunks, evidence, question))
+        return AsyncStream.started(*self._relayed(chunks, evidence, question))
 
     if TYPE_CHECKING:
 
@@ -110,11 +110,11 @@ class Guard(Options):
         yield from exchange.check(Draft([answer]), is_attempt=False)
         return (yield from exchange.decide()).result
 
-    def _relay(self, chunks: object, evidence: EvidenceLike, question: str) -> Relay:
-        from guardrail._engine.relay import TextRelay
-        from guardrail._engine.structured import Shape
+    def _relayed(self, chunks: object, evidence: EvidenceLike, question: str) -> tuple[Codec, Transport]:
+        from guardrail._engine.codec import Transport
+        from guardrail.adapters._text import TextCodec
 
         if self.repairs:
             raise InputError("repairs need a model to call, and stream() has only its text; use ask() or wrap()")
         run((exchange := Exchange(self._policy, question, evidence)).fit_evidence())
-        return TextRelay(exchange, lambda added: chunks, Shape())
+        return TextCodec(exchange, None), Transport(lambda request: chunks)

@@ -37,6 +37,9 @@ class OptionValues(TypedDict, total=False):
     on_block: OnBlock
     repairs: int
     release: Release
+    notice: str | None
+    conversation: bool
+    tool_evidence: bool | Sequence[str]
     severity: Mapping[str, Level]
     validators: Sequence[Validator]
     refusal: str | Mapping[str, str]
@@ -60,11 +63,18 @@ class Options:
     coverage: Coverage = "sentence"
     """Each claim cites; or one that does not is verified, and its marker attached; or a marker reaches further."""
     on_block: OnBlock = "refuse"
-    """Release the refusal, raise `Blocked`, strip what failed, or call a function for the text to release."""
+    """Release the refusal, raise `Blocked`, strip what failed, only `"monitor"`, or call a function for the text."""
     repairs: int = 0
     """How often the model is asked to mend a blocked draft. Each is one more model call."""
     release: Release = "sentence"
     """Whether a stream gives out each sentence as it passes, or everything after the verdict."""
+    notice: str | None = None
+    """Ends a stream that is blocked after some of it was released."""
+    conversation: bool = False
+    """Earlier turns count: automatic IDs go on from those cited, the user's words stay theirs, and a turn with no
+    evidence reaches the model."""
+    tool_evidence: bool | Sequence[str] = False
+    """Whether tools' results are evidence, or the names of the tools whose results are."""
     severity: Mapping[str, Level] = field(default_factory=dict)
     """By rule ID. Only errors block."""
     validators: Sequence[Validator] = ()
@@ -102,8 +112,11 @@ class Options:
         _choose("coverage", self.coverage, ("sentence", "verified", "paragraph", "answer"))
         _choose("release", self.release, ("sentence", "answer"))
         if not callable(self.on_block):
-            _choose("on_block", self.on_block, ("refuse", "raise", "strip"))
+            _choose("on_block", self.on_block, ("refuse", "raise", "strip", "monitor"))
         _check_count("repairs", self.repairs, 0)
+        if self.repairs and self.on_block == "monitor":
+            raise InputError('on_block="monitor" leaves every reply as it is, and repairs would not; set repairs=0')
+        self._check_conversation()
         if self.max_evidence_tokens is not None:
             _check_count("max_evidence_tokens", self.max_evidence_tokens, 1)
         self._check_sentences()
@@ -123,6 +136,19 @@ class Options:
         self._check_logs()
         object.__setattr__(self, "validators", tuple(self.validators))
         object.__setattr__(self, "severity", MappingProxyType(dict(self.severity)))
+
+    def _check_conversation(self) -> None:
+        if self.notice is not None:
+            _check_text("notice", self.notice)
+        if not isinstance(self.conversation, bool):
+            raise InputError(f"conversation must be True or False, not {self.conversation!r}")
+        if isinstance(self.tool_evidence, bool):
+            return
+        if not isinstance(self.tool_evidence, list | tuple | set | frozenset):
+            raise InputError('tool_evidence must be True or a list of tool names, such as tool_evidence=["search"]')
+        for name in self.tool_evidence:
+            _check_text("each of tool_evidence", name)
+        object.__setattr__(self, "tool_evidence", tuple(sorted(self.tool_evidence)))
 
     def _check_sentences(self) -> None:
         if isinstance(self.refusal, Mapping) and self.refusal:

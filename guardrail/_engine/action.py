@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from guardrail._engine.draft import Draft
-from guardrail._engine.gate import Checked
+from guardrail._engine.chain import Context
+from guardrail._engine.composer import closing_marks
+from guardrail._engine.draft import PART_BREAK, Draft
+from guardrail._engine.gate import Checked, by_part
+from guardrail._engine.output import Layout
 from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps
 from guardrail._types.claims import Span
 from guardrail._types.errors import InputError
-from guardrail._types.result import Blocked, Result
+from guardrail._types.result import Blocked, ProviderError, Result
 
 Carriers: TypeAlias = Callable[[str], Sequence[Span]]
 """Finds the markers that an adapter put into a draft, to carry a provider's own citations through the gate."""
@@ -21,27 +24,40 @@ Carriers: TypeAlias = Callable[[str], Sequence[Span]]
 
 class Release(NamedTuple):
     result: Result
-    text: str | None
-    """What the reply must hold in place of the model's text, with any carriers still in it. `None` leaves it be."""
-    rest: str
-    """What a stream has yet to give out."""
-    withholds_tool_calls: bool
+    rest: Mapping[int, str]
+    """The text that has yet to go out, with any carriers, by the part of the draft in whose place it goes."""
+    withholds_tool_calls: bool = False
+    says_blocked: bool = False
+    """Whether the reply ends as one that was filtered. Otherwise it ends as the provider ended it."""
+    is_stand_in: bool = False
+    """Whether the model's text is gone, so that there is nothing to parse."""
+    keeps_reasoning: bool = False
+    """Whether the turn goes on, so that the next request needs the provider's reasoning back as it was."""
 
     @property
-    def is_stand_in(self) -> bool:
-        """Whether other text stands where the model's was, so that there is nothing to parse."""
-        return self.text is not None and self.result.status in ("blocked", "refused")
+    def text(self) -> str:
+        """For a reply that has one place for text."""
+        return PART_BREAK.join(self.rest.values())
 
 
-def wants_repair(policy: Policy, result: Result, attempts: int) -> bool:
+def provider_failure(draft: Draft, result: Result) -> str | None:
+    """A reply that was stopped before it said anything, as when reasoning took all its tokens, is no answer at all."""
+    if result.status != "blocked":
+        return None
+    is_empty = all(finding.rule == "empty-answer" for finding in result.findings if finding.severity == "error")
+    return draft.failure or (f"{draft.cut_short}, with no answer yet" if draft.cut_short and is_empty else None)
+
+
+def wants_repair(policy: Policy, result: Result, draft: Draft, attempts: int) -> bool:
     """Whether the draft failed in a way that the model can mend, and may be sent back."""
-    is_mendable = any(finding.severity == "error" and finding.rule != "check-failed" for finding in result.findings)
-    return is_mendable and attempts <= policy.repairs
+    if attempts > policy.repairs or result.provider_error or (_is_preamble(draft) and policy.on_block != "raise"):
+        return False
+    return any(finding.severity == "error" and finding.rule != "check-failed" for finding in result.findings)
 
 
 def cleared(checked: Checked, refusal: str, carriers: Carriers | None = None) -> tuple[str, Result]:
     """The text that the verdict lets out, and the result with that as its answer. Nothing stands in for a block yet."""
-    result, output = checked
+    result, output = checked.result, checked.output
     if result.status == "refused":
         return refusal, replace(result, answer=refusal)
     text = output.given if result.status == "blocked" else output.text
@@ -59,29 +75,77 @@ def act(
     carriers: Carriers | None = None,
     is_aborted: bool = False,
 ) -> Steps[Release]:
-    """A stream that was aborted has an error or a closed reader of its own, and gets no stand-in text."""
+    """A stream that was aborted has an error or a closed reader of its own, and gets no text of ours."""
     text, result = cleared(checked, refusal, carriers)
-    is_blocked = result.status == "blocked"
-    if is_blocked and not is_aborted and (stand_in := (yield from _stand_in(policy, result, refusal))) is not None:
-        text, result = stand_in, replace(result, answer=stand_in)
-    yield from announce(result)
-    if is_blocked and policy.on_block == "raise" and not is_aborted:
-        raise Blocked(result)
-    if draft.is_structured and not is_blocked:  # JSON goes out whole or not at all
-        return Release(result, None, draft.json, False)
-    is_as_written = text == result.draft and result.status not in ("blocked", "refused")
-    return Release(result, None if is_as_written else text, text[len(checked.output.given) :], draft.is_structured)
-
-
-def _stand_in(policy: Policy, result: Result, refusal: str) -> Steps[str | None]:
-    """`None` for a stream that has released something, which just ends."""
-    if result.attempts:
+    if result.status == "blocked" and result.attempts and not is_aborted:
         import logging
 
-        logging.getLogger("guardrail").warning("blocked: %s", result.refusal_reason)
+        outcome = "would be blocked" if policy.monitors else "blocked"
+        logging.getLogger("guardrail").warning("%s: %s", outcome, result.refusal_reason)
+    if policy.monitors:
+        release = Release(_as_it_went_out(checked, result, text, draft, carriers), {})
+    elif result.status == "blocked":
+        added = "" if is_aborted else (yield from _ending(policy, result, draft, refusal))
+        release = _blocked(checked, replace(result, answer=result.answer + added), added, draft)
+    else:
+        release = _passed(checked, result, text, draft)
+    yield from announce(release.result)
+    if result.status == "blocked" and policy.on_block == "raise" and not is_aborted:
+        raise (ProviderError if result.provider_error else Blocked)(release.result)
+    return release
+
+
+def _is_preamble(draft: Draft) -> bool:
+    return draft.has_tool_calls and not (draft.is_structured or draft.failure or draft.fault)
+
+
+def _passed(checked: Checked, result: Result, text: str, draft: Draft) -> Release:
+    given = len(checked.output.given)
+    is_stand_in = result.status == "refused" and not draft.is_structured
+    if draft.is_structured:  # JSON goes out as it was written, or not at all
+        rest = dict(enumerate(draft.texts))
+    elif is_stand_in:
+        rest = {len(checked.breaks): text}
+    elif text == result.draft and not given:
+        rest = dict(enumerate(draft.parts))
+    else:
+        rest = by_part(checked.output, checked.breaks, text[given:], given)
+    return Release(result, rest, is_stand_in=is_stand_in, keeps_reasoning=draft.has_tool_calls)
+
+
+def _blocked(checked: Checked, result: Result, added: str, draft: Draft) -> Release:
+    shown = by_part(checked.output, checked.breaks, checked.output.given, 0)
+    place = max(shown, default=max(0, len(draft.texts or draft.parts) - 1))
+    goes_on = _is_preamble(draft)
+    return Release(
+        result,
+        {place: added} if added else {},
+        withholds_tool_calls=not goes_on,
+        says_blocked=not (goes_on or result.provider_error),
+        is_stand_in=True,
+        keeps_reasoning=goes_on,
+    )
+
+
+def _ending(policy: Policy, result: Result, draft: Draft, refusal: str) -> Steps[str]:
+    """What follows the part of a blocked draft that a stream has released, or stands in for the whole."""
     own = None
-    if callable(policy.on_block):
+    if callable(policy.on_block) and not result.provider_error:
         own = yield Call(partial(policy.on_block, replace(result, answer=result.answer or refusal)))
         if not isinstance(own, str | None):
             raise InputError(f"on_block must return text or None, not {type(own).__name__}")
-    return None if result.answer else refusal if own is None else own
+    if result.answer:
+        has_notice = policy.notice and not _is_preamble(draft)
+        return closing_marks(result.answer) + (f"{PART_BREAK}{policy.notice}" if has_notice else "")
+    if result.provider_error or _is_preamble(draft):
+        return ""
+    return refusal if own is None else own
+
+
+def _as_it_went_out(checked: Checked, result: Result, text: str, draft: Draft, carriers: Carriers | None) -> Result:
+    """Citations are kept only where they still point into the answer."""
+    if text == result.draft and result.status != "blocked":
+        return result
+    whole = result.draft or PART_BREAK.join(draft.texts or draft.parts)
+    answer = Layout(whole, (), carriers(whole) if carriers else (), Context("", {})).answer
+    return replace(checked.result, answer=answer, released=tuple(claim.span for claim in result.claims))

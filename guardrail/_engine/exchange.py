@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeAlias
 
-from guardrail._engine.action import Carriers, Release, act, cleared, wants_repair
+from guardrail._engine.action import Carriers, Release, act, cleared, provider_failure, wants_repair
 from guardrail._engine.chain import Context
+from guardrail._engine.conversation import Message
 from guardrail._engine.draft import Draft
 from guardrail._engine.gate import Checked, Gate
 from guardrail._engine.output import Output
 from guardrail._engine.policy import Decision, Policy
-from guardrail._engine.prompt import Message, Prompt, render_item, repair_turn
+from guardrail._engine.prompt import Prompt, render_item, repair_turn
 from guardrail._engine.steps import Call, Steps
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike, read_evidence
 from guardrail._types.result import Attempt, Result
 
-Send: TypeAlias = Callable[[list[Message]], Steps[Draft]]
-"""Calls the model, with these messages added to the conversation."""
-
 
 class Exchange:
-    def __init__(self, policy: Policy, question: str, evidence: EvidenceLike, model: str | None = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        question: str,
+        evidence: EvidenceLike,
+        model: str | None = None,
+        *,
+        history: Sequence[Message] = (),
+    ) -> None:
+        """`history` is what was said before the question, as plain text. It counts only under `conversation=True`."""
         if not isinstance(question, str):
             raise InputError(f"the question must be a string, not {type(question).__name__}")
         self.policy = policy
@@ -35,27 +42,29 @@ class Exchange:
         self.refusal = policy.stock.refusal_for(question)
         self.result: Result | None = None
         self.checks: list[tuple[Result, Context]] = []
+        self._history = history
         self._started_ns = time.time_ns()
         self._dropped: tuple[str, ...] = ()
         self._attempts: list[Attempt] = []
-        self._last: tuple[Checked, Draft] | None = None
+        self._drafts: list[Draft] = []
+        self._last: Checked | None = None
 
     @cached_property
     def prompt(self) -> Prompt:
-        return self.policy.profile.prompt({"refusal": self.refusal})
+        prompt = self.policy.profile.prompt({"refusal": self.refusal})
+        if self.policy.conversation and prompt.about_conversation:
+            return prompt._replace(instructions=f"{prompt.instructions}\n\n{prompt.about_conversation}")
+        return prompt
 
     @property
     def lacks_evidence(self) -> bool:
         """Whether the only possible answer is the refusal, so that the model need not be called."""
-        return self.policy.profile.refuses_without_evidence and not self.evidence
-
-    @property
-    def can_repair(self) -> bool:
-        return wants_repair(self.policy, self.checks[-1][0], len(self._attempts))
+        policy = self.policy
+        return policy.profile.refuses_without_evidence and not (self.evidence or policy.conversation or policy.monitors)
 
     def fork(self) -> Exchange:
         """An exchange for another choice of the same request."""
-        sibling = Exchange(self.policy, self.question, (), self.model)
+        sibling = Exchange(self.policy, self.question, (), self.model, history=self._history)
         sibling.evidence, sibling._dropped = self.evidence, self._dropped
         return sibling
 
@@ -71,50 +80,52 @@ class Exchange:
             self.evidence, self._dropped = {name: self.evidence[name] for name in names[:kept]}, tuple(names[kept:])
 
     def open_gate(self, *, is_stream: bool = False) -> Gate:
-        context = Context(self.question, self.evidence, dropped=self._dropped)
+        said = self._history if self.policy.conversation else ()
+        earlier = [message["content"] for message in said if message["role"] == "user"]
+        context = Context(self.question, self.evidence, dropped=self._dropped, earlier_questions=earlier)
         return self.policy.profile.gate(self.policy, context, is_stream)
 
     def check(self, draft: Draft, gate: Gate | None = None, *, is_attempt: bool = True) -> Steps[Checked]:
         """Reach the verdict on a draft. A stream passes the gate that it has been feeding."""
+        if found := {item.id: item for item in draft.evidence if item.text or item.id not in self.evidence}:
+            self.evidence = self.evidence | found
         gate = gate or self.open_gate()
-        result, output = yield from gate.finish(draft)
-        if self.policy.advise and result.findings:
+        checked = yield from gate.finish(draft)
+        result = checked.result
+        if failure := provider_failure(draft, result):
+            result = replace(result, provider_error=failure, refusal_reason=f"the provider failed: {failure}")
+        elif self.policy.advise and result.findings:
             result = yield Call(partial(self.policy.advise, result, gate.context))
-        self._last = Checked(result, output), draft
+        self._last = checked._replace(result=result)
+        self._drafts.append(draft)
         self.checks.append((result, gate.context))
         if is_attempt:
             self._attempts.append(Attempt(result.status, result.draft, result.findings, result.claims, draft.usage))
-        return self._last[0]
+        return self._last
 
     def rehearse(self, draft: Draft) -> Steps[tuple[Result, Context]]:
         """Check a draft, and tell no one: neither `on_block` nor the observers."""
         checked = yield from self.check(draft, is_attempt=False)
         return cleared(checked, self.refusal)[1], self.checks[-1][1]
 
-    def repair_turn(self, as_written: str | None = None) -> list[Message]:
-        return repair_turn(self.checks[-1][0], self.refusal, as_written)
-
-    def converse(self, send: Send) -> Steps[list[Draft]]:
-        """Call the model until a draft passes or the repairs are used up. Return every draft."""
-        drafts: list[Draft] = []
+    def converse(self, attempt: Callable[[list[Message]], Steps[None]]) -> Steps[None]:
+        """The one repair loop. `attempt` calls the model with these messages added, and has its draft checked."""
         added: list[Message] = []
-        while not drafts or self.can_repair:
-            if drafts:
-                added = [*added, *self.repair_turn(drafts[-1].as_written)]
-            drafts.append((yield from send(added)))
-            yield from self.check(drafts[-1])
-        return drafts
+        yield from attempt(added)
+        while wants_repair(self.policy, result := self.checks[-1][0], self._drafts[-1], len(self._attempts)):
+            added = [*added, *repair_turn(result, self.refusal, self._drafts[-1].as_written)]
+            yield from attempt(added)
 
     def decide(self, *, carriers: Carriers | None = None, is_aborted: bool = False) -> Steps[Release]:
         """Act on the last verdict. With no draft checked, refuse for want of evidence."""
-        checked, draft = self._last or (self._refusal_without_model(), Draft([]))
+        checked = self._last or self._refusal_without_model()
         if self._attempts or self._dropped:
             result = replace(checked.result, attempts=tuple(self._attempts), dropped_evidence=self._dropped)
-            checked = Checked(result, checked.output)
+            checked = checked._replace(result=result)
         return act(
             self.policy,
             checked,
-            draft,
+            self._drafts[-1] if self._drafts else Draft([]),
             refusal=self.refusal,
             announce=self._announce,
             carriers=carriers,
@@ -124,11 +135,37 @@ class Exchange:
     def _announce(self, result: Result) -> Steps[None]:
         if self.checks:
             self.checks[-1] = (result, self.checks[-1][1])
-        evidence = [*self.evidence.values()]
-        decision = Decision(result, self.policy.profile.name, evidence, self.model, self.checks, self._started_ns)
+        decision = Decision(
+            result,
+            self.policy.profile.name,
+            [*self.evidence.values()],
+            self.model,
+            self.checks,
+            self._started_ns,
+            self._drafts,
+            self._history,
+            not self.policy.monitors,
+            lambda: self._request_id,
+        )
         for observer in self.policy.observers:
-            yield Call(partial(observer, decision), blocking=not getattr(observer, "is_quick", False))
+            if not getattr(observer, "hears_cancellation", False):
+                yield Call(partial(observer, decision), blocking=not getattr(observer, "is_quick", False))
+                continue
+            try:
+                yield Call(partial(observer, decision), outlives_caller=True)
+            except (Exception, GeneratorExit):
+                raise
+            except BaseException:
+                with suppress(Exception):  # the cancellation must reach the caller
+                    yield Call(partial(observer, decision._replace(is_cancelled=True)), outlives_caller=True)
+                raise
         self.result = result
+
+    @cached_property
+    def _request_id(self) -> str:
+        from uuid import uuid4
+
+        return str(uuid4())
 
     def _refusal_without_model(self) -> Checked:
         reason = "no evidence fits max_evidence_tokens" if self._dropped else "no evidence was supplied"

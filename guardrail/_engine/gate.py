@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from guardrail._engine.chain import Chain, Context
-from guardrail._engine.draft import Draft
+from guardrail._engine.draft import PART_BREAK, Draft
 from guardrail._engine.output import Output
 from guardrail._engine.steps import Steps
 from guardrail._engine.verdict import Substance, reason_for, verdict
@@ -27,6 +28,25 @@ class Checked(NamedTuple):
     result: Result
     """The action stage has yet to give it its `answer`."""
     output: Output
+    breaks: Sequence[int] = ()
+    """Where in the draft each part but the last ends."""
+
+
+def by_part(output: Output, breaks: Sequence[int], text: str, start: int) -> dict[int, str]:
+    """`text`, which is the output from `start` on, by the part of the draft that each stretch came from."""
+    if not (text and breaks):
+        return {0: text} if text else {}
+    placed = output.placed
+    first = bisect_right(placed, start, key=lambda each: each.end)
+    ends = {bisect_left(breaks, each.claim.span[0]): each.end - start for each in placed[first:]}
+    before = bisect_left(breaks, placed[first - 1].claim.span[0]) if first else 0
+    ends[max(ends, default=before)] = len(text)
+    stretches, position = {}, 0
+    for part, end in ends.items():
+        stretch, position = text[position:end], end
+        if stretch := stretch if part == before else stretch.removeprefix(PART_BREAK):
+            stretches[part] = stretch
+    return stretches
 
 
 class Gate(ABC):
@@ -41,6 +61,8 @@ class Gate(ABC):
         self._is_stream = is_stream
         self._holds = holds or not is_stream
         self._length = 0
+        self._breaks: list[int] = []
+        self.has_given = False
         self._has_error = self._is_broken = False
 
     @property
@@ -48,22 +70,33 @@ class Gate(ABC):
         """Whether nothing more can be released, so that the upstream can be closed."""
         return self._is_broken or (self._has_error and self._is_stream and not self._strips)
 
-    def feed(self, text: str, *, ends_part: bool = False) -> Steps[str]:
-        """Return what a stream may give out now.
+    def feed(self, text: str) -> Steps[dict[int, str]]:
+        """Return what a stream may give out now, by part."""
+        was_shut = self.is_shut
+        yield from self._take(text, False)
+        if self._holds or was_shut or not (given := self._output.give()):
+            return {}
+        self.has_given = True
+        return by_part(self._output, self._breaks, given, self._output.length - len(given))
 
-        `ends_part` says that no later text continues this, as at the end of a field of structured output.
-        """
-        if self.is_shut:
-            return ""
-        self.context._extend(text)
+    def begin_part(self) -> Steps[None]:
+        """No later text continues what was fed so far, as at the end of a message or of a field."""
+        yield from self._take("", True)
+        self._breaks.append(self._length)
+        yield from self._take(PART_BREAK, False)
+
+    def _take(self, text: str, ends_part: bool) -> Steps[None]:
+        if self._is_broken:
+            return
+        self.context._extend(text)  # also once it is shut, so that the result has all of the draft that was read
         self._length += len(text)
         try:
             if self._length > MAX_ANSWER_CHARACTERS:
                 raise LimitExceeded(f"the answer is longer than {MAX_ANSWER_CHARACTERS:,} characters")
-            yield from self._read(text, ends_part)
+            if not self.is_shut:
+                yield from self._read(text, ends_part)
         except LimitExceeded as limit:
             self.fail(str(limit))
-        return "" if self._holds else self._output.give()
 
     def fail(self, reason: str) -> None:
         """Block, whatever `severity` says, and release nothing more. `reason` must not quote the draft."""
@@ -71,12 +104,12 @@ class Gate(ABC):
             self._block(Finding("check-failed", "error", (self._length, self._length), reason))
 
     def finish(self, draft: Draft) -> Steps[Checked]:
-        """Take the parts of `draft`, after any text that was fed, and reach the verdict."""
-        self._holds = True
-        if draft.fault:
-            self.fail(draft.fault)
-        for index, part in enumerate(draft.parts):
-            yield from self.feed("\n\n" + part if index else part, ends_part=True)
+        """Take the parts of `draft`, unless they were fed as they came, and reach the verdict."""
+        if fault := draft.fault or draft.failure:
+            self.fail(fault)
+        for index, part in enumerate(() if self._length else draft.parts):
+            self._breaks += [self._length] if index else []
+            yield from self._take(PART_BREAK + part if index else part, True)
         substance: Substance = "nothing"
         try:
             if not self.is_shut:
@@ -84,7 +117,7 @@ class Gate(ABC):
         except LimitExceeded as limit:
             self.fail(str(limit))
         status = verdict(self._findings, substance, may_trim=self._strips and not self._is_broken)
-        return Checked(self._result(status), self._output)
+        return Checked(self._result(status), self._output, self._breaks)
 
     def _result(self, status: Status) -> Result:
         contents = self._contents(is_trimmed=status == "trimmed")

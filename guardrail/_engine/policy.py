@@ -8,13 +8,15 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from guardrail._engine.attribution import Attribution
 from guardrail._engine.chain import Chain, Context
+from guardrail._engine.conversation import Message
+from guardrail._engine.draft import Draft
 from guardrail._engine.gate import Gate
 from guardrail._engine.prompt import Prompt
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
 from guardrail.parsing._stock import StockSentences
 
-OnBlock: TypeAlias = Literal["refuse", "raise", "strip"] | Callable[[Result], Any]
+OnBlock: TypeAlias = Literal["refuse", "raise", "strip", "monitor"] | Callable[[Result], Any]
 
 
 class Decision(NamedTuple):
@@ -28,6 +30,15 @@ class Decision(NamedTuple):
     checks: Sequence[tuple[Result, Context]]
     """Each draft that was checked, in order: one for `check`, and one more for each repair."""
     started_ns: int
+    drafts: Sequence[Draft] = ()
+    """As the codec read each of them."""
+    history: Sequence[Message] = ()
+    is_enforced: bool = True
+    """False under `on_block="monitor"`, where the reply goes out whatever the status."""
+    request_id: Callable[[], str] = str
+    """Made when it is first asked for."""
+    is_cancelled: bool = False
+    """Set when an observer with `hears_cancellation` is told a second time: the caller had left, and got nothing."""
 
 
 Observer: TypeAlias = Callable[[Decision], object]
@@ -57,6 +68,9 @@ class Policy:
     chain: Chain
     on_block: OnBlock = "refuse"
     repairs: int = 0
+    notice: str | None = None
+    conversation: bool = False
+    tool_evidence: bool | frozenset[str] = False
     holds_streams: bool = False
     """Whether a stream gives out nothing before the verdict."""
     max_evidence_tokens: int | None = None
@@ -67,3 +81,11 @@ class Policy:
     @property
     def strips(self) -> bool:
         return self.on_block == "strip"
+
+    @property
+    def monitors(self) -> bool:
+        return self.on_block == "monitor"
+
+    def trusts_tool(self, name: object) -> bool:
+        """Whether its results are evidence."""
+        return self.tool_evidence if isinstance(self.tool_evidence, bool) else name in self.tool_evidence

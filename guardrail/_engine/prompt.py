@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
+from guardrail._engine.conversation import Message as Message
+from guardrail._engine.conversation import field_of, last_question
 from guardrail._io.resources import prompt_text
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
 
-Message: TypeAlias = dict[str, Any]
-
 
 class Prompt(NamedTuple):
     instructions: str
     about_tools: str = ""
     example: Sequence[Message] = ()
+    about_conversation: str = ""
 
     def text(self, offers_tools: bool) -> str:
         return f"{self.instructions}\n\n{self.about_tools}" if offers_tools and self.about_tools else self.instructions
@@ -32,6 +33,7 @@ _DELIMITER = pattern(
 )
 _LOOKS_LIKE_ITEM = pattern(r"(?m)^(?=[ \t]{0,8}\[[^\[\]\n]{1,80}\])")
 _MAX_FAULTS_LISTED = 20
+CACHE_POINTS = ("cache_control", "prompt_cache_breakpoint", "cachePoint")
 
 
 def render_item(item: Evidence) -> str:
@@ -59,16 +61,12 @@ def _attribute(value: str) -> str:
     )
 
 
-def with_instructions(system: Any, prompt: Prompt, *, offers_tools: bool) -> Any:
-    """For APIs with one system prompt: the caller's, as text or as blocks, and then ours."""
+def with_instructions(system: Any, prompt: Prompt, *, offers_tools: bool, text_type: str = "text") -> Any:
+    """The caller's system prompt, as text or as blocks, and then ours."""
     ours = prompt.text(offers_tools)
     if not system or isinstance(system, str):
-        return f"{system or ''}\n\n{ours}".lstrip("\n")
-    return [*system, {"type": "text", "text": ours}]
-
-
-def frame_question(evidence: Iterable[Evidence], question: str) -> str:
-    return prompt_text("question", evidence="\n".join(map(render_item, evidence)), question=question).lstrip()
+        return f"{system}\n\n{ours}" if system else ours
+    return [*system, {"type": text_type, "text": ours}]
 
 
 def ground(
@@ -80,32 +78,43 @@ def ground(
     wants_example: bool = True,
     text_type: str = "text",
 ) -> list[Any]:
-    """A new list: our instructions after the caller's own, and the evidence in the last user message."""
-    grounded = with_evidence(messages, evidence, text_type=text_type)
-    start = next(n for n, message in enumerate(grounded) if _role(message) not in ("system", "developer"))
-    ours = [{"role": "system", "content": prompt.text(offers_tools)}]
+    """A new list with our instructions and the evidence. Many chat templates take one system message, and no more."""
+    items = list(evidence)
+    grounded = with_evidence(messages, items, text_type=text_type)
+    start = next((n for n, message in enumerate(grounded) if not _is_system(message)), len(grounded))
+    first, *others = grounded[:start] or [{"role": "system"}]
+    content = with_instructions(first.get("content"), prompt, offers_tools=offers_tools, text_type=text_type)
     # Small models follow an example only as a turn of its own. In a history, it would pass for something the user said.
-    is_first_turn = start == len(grounded) - 1
-    if wants_example and is_first_turn and not offers_tools:
-        ours += prompt.example
-    return [*grounded[:start], *ours, *grounded[start:]]
+    shows_example = wants_example and items and start == len(grounded) - 1 and not offers_tools
+    return [{**first, "content": content}, *others, *(prompt.example if shows_example else ()), *grounded[start:]]
 
 
-def with_evidence(messages: Sequence[Any], evidence: Iterable[Evidence], *, text_type: str = "text") -> list[Any]:
-    """Evidence goes with the question, not into the system prompt, so that it carries no authority."""
-    copied = list(messages)
-    index = _last_question(copied)
-    if index is None:
-        return [*copied, {"role": "user", "content": frame_question(evidence, "")}]
+def with_evidence(
+    messages: Sequence[Any], evidence: Iterable[Evidence], *, text_type: str = "text", goes_last: bool = False
+) -> list[Any]:
+    """Evidence goes with the question, not into the system prompt, so that it carries no authority.
+
+    It differs from call to call, so it never goes before a point up to which the caller has the prompt cached.
+    """
+    copied, rendered = list(messages), "\n".join(map(render_item, evidence))
+    if not rendered:
+        return copied
+    if (index := last_question(copied)) is None:
+        return [*copied, {"role": "user", "content": rendered}]
     content = copied[index].get("content") or ""
-    if isinstance(content, str):
-        copied[index] = {**copied[index], "content": frame_question(evidence, content)}
+    if isinstance(content, str) and not (goes_last and content):
+        content = prompt_text("question", evidence=rendered, question=content)
+    elif goes_last or any(map(is_cache_point, content)):
+        own = [{"type": text_type, "text": content}] if isinstance(content, str) else content
+        content = [*own, {"type": text_type, "text": rendered}]
     else:
-        copied[index] = {
-            **copied[index],
-            "content": [{"type": text_type, "text": frame_question(evidence, "")}, *content],
-        }
+        content = [{"type": text_type, "text": prompt_text("question", evidence=rendered, question="")}, *content]
+    copied[index] = {**copied[index], "content": content}
     return copied
+
+
+def is_cache_point(block: object) -> bool:
+    return any(field_of(block, name) for name in CACHE_POINTS)
 
 
 def as_messages(given: object) -> list[Any]:
@@ -122,11 +131,6 @@ def as_messages(given: object) -> list[Any]:
     ]
 
 
-def question_in(messages: Sequence[Any]) -> str:
-    index = _last_question(messages)
-    return "" if index is None else _text_of(messages[index].get("content"))
-
-
 def repair_turn(result: Result, refusal: str, draft: str | None = None) -> list[Message]:
     errors = [finding for finding in result.findings if finding.severity == "error"][:_MAX_FAULTS_LISTED]
     faults = "\n".join(
@@ -140,24 +144,5 @@ def repair_turn(result: Result, refusal: str, draft: str | None = None) -> list[
     ]
 
 
-def _role(message: object) -> object:
-    return message.get("role") if isinstance(message, Mapping) else None
-
-
-def _text_of(content: object) -> str:
-    if isinstance(content, str):
-        return content
-    parts = content if isinstance(content, list | tuple) else ()
-    texts = (part.get("text") if isinstance(part, Mapping) else part for part in parts)
-    return "\n".join(text for text in texts if isinstance(text, str))
-
-
-def _last_question(messages: Sequence[Any]) -> int | None:
-    """The last user message that is not only a tool's result."""
-    for index in reversed(range(len(messages))):
-        if _role(messages[index]) == "user":
-            content = messages[index].get("content")
-            parts = content if isinstance(content, list | tuple) else ()
-            if not any(isinstance(part, Mapping) and part.get("type") == "tool_result" for part in parts):
-                return index
-    return None
+def _is_system(message: object) -> bool:
+    return isinstance(message, Mapping) and message.get("role") in ("system", "developer")

@@ -2,30 +2,49 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardrail._engine.action import Release
-from guardrail._engine.draft import Draft
+from guardrail._engine.codec import MALFORMED, Codec, Piece, Translator, Transport
+from guardrail._engine.conversation import Message
+from guardrail._engine.draft import UNREADABLE, Draft
 from guardrail._engine.exchange import Exchange
-from guardrail._engine.prompt import Message
+from guardrail._engine.gate import Gate
 from guardrail._engine.steps import Call, Emit, Steps
-from guardrail._engine.structured import Shape
-from guardrail._types.claims import Span
 from guardrail._types.errors import InputError
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
-from guardrail._types.result import Result, Usage
 
 _END = object()
 _OPENED = Emit(None)
+# How far a blocked stream is read on for its usage, which comes last. Past this, the tokens saved matter more.
+_CHARACTERS_FOR_USAGE = 2_000
 
 
 class Abandoned(BaseException):
     """Thrown into a relay whose reader has closed the stream."""
+
+
+class _Stop(NamedTuple):
+    """Why an upstream is read no further. With nothing set, we had read enough."""
+
+    is_drained: bool = False
+    fault: str | None = None
+    failure: str | None = None
+
+    @classmethod
+    def by(cls, error: BaseException) -> _Stop:
+        if isinstance(error, Abandoned):
+            return cls(fault="the stream was closed before its end")
+        reason = f"the stream raised {type(error).__name__}"
+        is_upstreams = isinstance(error, Exception) and not isinstance(error, InputError)
+        return cls(failure=reason) if is_upstreams else cls(fault=reason)
+
+
+_DRAINED = _Stop(is_drained=True)
+_UNREADABLE = _Stop(fault=UNREADABLE)
 
 
 class _Upstream:
@@ -50,175 +69,140 @@ class _Upstream:
                     yield Call(close, blocking=False)
 
 
-class Lane:
-    """One draft on its way through a stream. Structured output is collected, since JSON means nothing until whole."""
+class _Lane:
+    """One draft on its way through a stream. One that is read whole has no gate before its end."""
 
-    def __init__(self, exchange: Exchange, shape: Shape) -> None:
-        self.exchange = exchange
-        self.gate = exchange.open_gate(is_stream=not shape.prose_fields)
-        self.draft = Draft([])
-        self.is_complete = False
-        """Whether the upstream said that this draft has ended. If it never does, the tail is not released."""
-        self.has_declined = False
-        """Whether the model used its provider's own way to refuse."""
-        self.usage: Usage | None = None
-        self.release: Release | None = None
-        self._shape = shape
-        self._collected: list[str] = []
-        self._collected_length = 0
-        self._tool_calls: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    def __init__(self, exchange: Exchange, *, is_live: bool) -> None:
+        self._exchange = exchange
+        self._gate: Gate | None = exchange.open_gate(is_stream=True) if is_live else None
+        self._part = self._length = self._past_block = 0
 
-    @property
-    def result(self) -> Result:
-        assert self.exchange.result is not None
-        return self.exchange.result
+    def wants_more(self, patience: int) -> bool:
+        """`patience` is how many characters to read past a block."""
+        if self._length > MAX_ANSWER_CHARACTERS:
+            return False
+        return self._gate is None or not self._gate.is_shut or self._past_block < patience
 
-    @property
-    def withholds_tool_calls(self) -> bool:
-        return self.release is not None and self.release.withholds_tool_calls
+    def feed(self, piece: Piece) -> Steps[Sequence[Piece]]:
+        """Return what is cleared."""
+        self._length += len(piece.text)
+        if (gate := self._gate) is None:
+            return ()
+        if piece.restarts and gate.has_given:
+            gate.fail("what was taken for the answer was the model's reasoning")
+        elif piece.restarts:
+            gate = self._gate = self._exchange.open_gate(is_stream=True)
+            self._past_block = 0
+        self._past_block += gate.is_shut and len(piece.text)
+        if piece.part != self._part:
+            self._part = piece.part
+            yield from gate.begin_part()
+        cleared = yield from gate.feed(piece.text)
+        return [Piece(text, part, piece.choice) for part, text in cleared.items()]
 
-    @property
-    def rest(self) -> str:
-        """What is left to release, once the verdict is in."""
-        return self.release.rest if self.release else ""
-
-    def feed(self, text: str) -> Steps[str]:
-        if not self._shape.prose_fields:
-            return (yield from self.gate.feed(text))
-        self._collected.append(text)
-        self._collected_length += len(text)
-        if self._collected_length > MAX_ANSWER_CHARACTERS:
-            self.gate.fail(f"the answer is longer than {MAX_ANSWER_CHARACTERS:,} characters")
-        return ""
-
-    def feed_tool_call(self, key: object, name: str | None, arguments: str | None) -> None:
-        self._tool_calls[key][0].append(name or "")
-        self._tool_calls[key][1].append(arguments or "")
-
-    def finish(self) -> Steps[None]:
-        gate, text = self.gate, "".join(self._collected)
-        if not self.is_complete:
-            gate.fail("the stream was cut off before its end")
-        if self.has_declined and not (text or gate.context.draft):
-            text = self.exchange.refusal
-        calls = [("".join(name), "".join(arguments)) for name, arguments in self._tool_calls.values()]
-        self.draft = self._shape.read([text] if text else [], calls)
-        self.draft.usage = self.usage
-        yield from self.exchange.check(self.draft, gate)
+    def finish(self, draft: Draft) -> Steps[Any]:
+        return self._exchange.check(draft, self._gate)
 
 
-class Relay(ABC):
-    """Carries one provider's stream. Subclasses translate items; every decision is made here or in the gate."""
-
-    def __init__(
-        self, exchange: Exchange, start: Callable[[list[Message]], Any], shape: Shape, *, choices: int = 1
-    ) -> None:
-        """`start` opens the upstream, with the given messages added to the conversation."""
-        self._holds = exchange.policy.holds_streams or bool(shape.prose_fields)
-        if exchange.policy.repairs and not self._holds:
+class Relay:
+    def __init__(self, codec: Codec, transport: Transport) -> None:
+        policy = codec.exchange.policy
+        self._holds = policy.holds_streams or codec.reads_whole
+        if policy.repairs and not self._holds:
             raise InputError('repairs cannot recall sentences that a stream has released; add release="answer"')
-        self.exchange = exchange
-        self.lanes = [Lane(exchange.fork() if index else exchange, shape) for index in range(choices)]
-        self.awaits_tool_calls = False
-        """Tool calls pass even when the text before them is blocked, so then the upstream is read to its end."""
+        self.exchanges = [codec.exchange, *(codec.exchange.fork() for _ in range(codec.choices - 1))]
+        self.releases: Sequence[Release] = ()
         self.source: Any = None
-        self._start = start
-        self._shape = shape
-        self._upstream: _Upstream | None = None
-        self._held: list[tuple[Any, Lane | None]] = []
+        self._codec = codec
+        self._transport = transport
+        self._policy = policy
+        self._translator: Translator = codec.translator()
+        self._replies: list[Any] = []
 
-    @abstractmethod
-    def carry(self, item: Any) -> Steps[None]:
-        """Feed an upstream item's text to its lane, and `forward` what is cleared."""
-
-    @abstractmethod
-    def end(self) -> Steps[None]:
-        """Emit each lane's `rest`, and whatever closes the stream."""
-
-    def begin(self) -> None:  # noqa: B027
-        """Forget the last attempt."""
-
-    def carriers(self, text: str) -> Sequence[Span]:
-        return ()
-
-    def drained(self) -> Steps[None]:
-        """The upstream has ended by itself."""
-        yield from ()
-
-    def forward(self, item: Any, tool_call_of: Lane | None = None) -> Steps[None]:
-        if self._holds:
-            self._held.append((item, tool_call_of))
-        else:
-            yield Emit(item)
-
-    def run(self, is_async: bool, *, calls_model: bool = True) -> Steps[None]:
+    def run(self, is_async: bool) -> Steps[None]:
         """The first item emitted only says that the upstream is open."""
-        self.begin()
+        if self._codec.calls_model:
+            yield from self._codec.exchange.converse(partial(self._attempt, is_async))
+        else:
+            yield _OPENED
+        yield from self._decide()
+        if self._policy.monitors:
+            events = self._translator.end_monitored(self.releases)
+        else:
+            events = self._translator.end(self._replies, self.releases)
+        for event in events:
+            yield Emit(self._transport.encode_event(event))
+
+    def _attempt(self, is_async: bool, added: list[Message]) -> Steps[None]:
+        self.source = yield Call(partial(self._transport.send, self._codec.grounded(added)), blocking=False)
+        upstream = _Upstream(self.source, is_async)
+        if added:
+            self._translator = self._codec.translator()
+        is_live = not (self._codec.reads_whole or self._policy.monitors)
+        lanes = [_Lane(exchange, is_live=is_live) for exchange in self.exchanges]
         try:
-            if calls_model:
-                yield from self._attempts(is_async)
-            else:
+            if not added:
                 yield _OPENED
+            stop = yield from self._pump(upstream, lanes)
         except GeneratorExit:
             raise
         except BaseException as error:
-            yield from self._abort(error)
-            raise
-        for lane in self.lanes:
-            lane.release = yield from lane.exchange.decide(carriers=self.carriers)
-        for item, lane_of_call in self._held:
-            if not (lane_of_call and lane_of_call.withholds_tool_calls):
-                yield Emit(item)
-        yield from self.end()
-
-    def _attempts(self, is_async: bool) -> Steps[None]:
-        added: list[Message] = []
-        while True:
-            self.source = yield Call(partial(self._start, added), blocking=False)
-            upstream = self._upstream = _Upstream(self.source, is_async)
-            if not added:
-                yield _OPENED
-            while self.awaits_tool_calls or not all(lane.gate.is_shut for lane in self.lanes):
-                if (item := (yield upstream.pull)) is _END:
-                    yield from self.drained()
-                    break
-                yield from self.carry(item)
-            self._upstream = None
             yield from upstream.close()
-            for lane in self.lanes:
-                yield from lane.finish()
-            if not self.exchange.can_repair:
-                return
-            added = [*added, *self.exchange.repair_turn(self.lanes[0].draft.as_written)]
-            self.lanes, self._held = [Lane(self.exchange, self._shape)], []
-            self.begin()
+            yield from self._finish(lanes, _Stop.by(error))
+            yield from self._decide(is_aborted=True)
+            raise
+        yield from upstream.close()
+        yield from self._finish(lanes, stop)
 
-    def _abort(self, error: BaseException) -> Steps[None]:
-        if self._upstream is None:
-            return
-        yield from self._upstream.close()
-        reason = "was closed before its end" if isinstance(error, Abandoned) else f"raised {type(error).__name__}"
-        for lane in self.lanes:
-            lane.gate.fail(f"the stream {reason}")
-            yield from lane.finish()
-            yield from lane.exchange.decide(carriers=self.carriers, is_aborted=True)
+    def _pump(self, upstream: _Upstream, lanes: list[_Lane]) -> Steps[_Stop]:
+        translator, transport, monitors = self._translator, self._transport, self._policy.monitors
+        has_events, stop = False, None
+        while monitors or (stop is None and any(lane.wants_more(self._patience) for lane in lanes)):
+            if (event := (yield upstream.pull)) is _END:
+                return stop or (_DRAINED if has_events or not translator.is_metered else _UNREADABLE)
+            if event is None:
+                continue  # `data: null`, or what SDKs give for a chunk with no text
+            has_events = True
+            cleared: list[Piece] = []
+            try:
+                pieces = [*translator.take(transport.decode(event))]
+            except MALFORMED:
+                pieces, stop = [], _UNREADABLE
+            for piece in pieces:
+                cleared += yield from lanes[piece.choice].feed(piece)
+            if monitors:
+                yield Emit(event)
+            elif not self._holds:
+                for checked in translator.give(cleared):
+                    yield Emit(transport.encode_event(checked))
+        return stop or _Stop()
 
+    @property
+    def _patience(self) -> int:
+        """Tool calls pass whatever the text before them, and a repair, a log or `on_block` needs the whole draft."""
+        translator = self._translator
+        if self._codec.offers_tools or translator.has_tool_calls or callable(self._policy.on_block):
+            return MAX_ANSWER_CHARACTERS
+        if not translator.is_metered:
+            return 0
+        return MAX_ANSWER_CHARACTERS if self._holds else _CHARACTERS_FOR_USAGE
 
-class TextRelay(Relay):
-    """Strings in, strings out."""
+    def _finish(self, lanes: list[_Lane], stop: _Stop) -> Steps[None]:
+        drafts, reply = self._codec.drafts_in(self._translator.reply())
+        self._replies.append(reply)
+        for choice, lane in enumerate(lanes):
+            draft = drafts[min(choice, len(drafts) - 1)]
+            has_ended = self._translator.has_ended(choice, stop.is_drained)
+            if (stop.fault or stop.failure) and not (has_ended and self._policy.monitors):
+                draft = draft._replace(fault=stop.fault, failure=stop.failure)
+            elif not has_ended and stop.is_drained:
+                draft = draft._replace(failure=draft.failure or "the stream was cut off before its end")
+            elif not has_ended:
+                draft = draft._replace(cut_short="the stream was closed after its first fault")
+            yield from lane.finish(draft)
 
-    def carry(self, item: Any) -> Steps[None]:
-        if item is None:
-            return  # SDKs give None for a chunk with no text
-        if not isinstance(item, str):
-            raise InputError(f"a stream's chunks must be strings, not {type(item).__name__}")
-        if cleared := (yield from self.lanes[0].gate.feed(item)):
-            yield Emit(cleared)
-
-    def drained(self) -> Steps[None]:
-        self.lanes[0].is_complete = True
-        yield from ()
-
-    def end(self) -> Steps[None]:
-        if rest := self.lanes[0].rest:
-            yield Emit(rest)
+    def _decide(self, *, is_aborted: bool = False) -> Steps[None]:
+        releases = []
+        for exchange in self.exchanges:
+            releases.append((yield from exchange.decide(carriers=self._codec.carriers, is_aborted=is_aborted)))
+        self.releases = releases

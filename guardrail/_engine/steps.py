@@ -13,12 +13,18 @@ from guardrail._types.errors import InputError
 
 T = TypeVar("T")
 
+_GRACE_SECONDS = 1.0
+_running: set[object] = set()
+"""An event loop keeps only weak references to its tasks."""
+
 
 class Call(NamedTuple):
     function: Callable[[], Any]
     """May return an awaitable, which only the async driver can finish."""
     blocking: bool = True
     """Whether the async driver must keep it off the event loop."""
+    outlives_caller: bool = False
+    """Whether it goes on to its end when the task that waits for it is cancelled."""
 
 
 class Emit(NamedTuple):
@@ -44,18 +50,39 @@ def advance(steps: Steps[Any], error: BaseException | None = None) -> Emit | Don
 
 
 async def aadvance(steps: Steps[Any], error: BaseException | None = None) -> Emit | Done:
-    import asyncio
-
     outcome = None
     while isinstance(request := _resume(steps, outcome, error), Call):
         try:
-            outcome = (
-                await asyncio.to_thread(_without_stop, request.function) if request.blocking else request.function()
-            )
-            outcome, error = await outcome if isinstance(outcome, Awaitable) else outcome, None
+            outcome, error = await (_shielded if request.outlives_caller else _perform)(request), None
         except BaseException as raised:  # cancellation too, so that the steps can close their upstream
             error = raised
     return request
+
+
+async def _perform(call: Call) -> Any:
+    import asyncio
+
+    outcome = await asyncio.to_thread(_without_stop, call.function) if call.blocking else call.function()
+    return await outcome if isinstance(outcome, Awaitable) else outcome
+
+
+async def _shielded(call: Call) -> Any:
+    import asyncio
+
+    task = asyncio.ensure_future(_perform(call))
+    _running.add(task)
+    task.add_done_callback(_forget)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task], timeout=_GRACE_SECONDS)  # the loop may close as soon as the caller has left
+        raise
+
+
+def _forget(task: Any) -> None:
+    _running.discard(task)
+    if not task.cancelled():
+        task.exception()  # with the caller gone, there is no one to tell
 
 
 def run(steps: Steps[T]) -> T:

@@ -48,13 +48,13 @@ class Shape:
     def read(self, texts: Sequence[str], tool_calls: Sequence[ToolCall] = ()) -> Draft:
         if not self.prose_fields:
             return Draft(texts, has_tool_calls=bool(tool_calls))
-        written = "".join(texts)
+        *commentary, written = texts or [""]
         try:
             in_json = self.is_json and written.strip() not in ("", *self.refusals)
-            parts = self._prose_in(_parsed(written)) if in_json else [text for text in texts if text]
+            parts = [*commentary, *self._prose_in(_parsed(written))] if in_json else [text for text in texts if text]
             in_tools = [self._prose_in_call(name, _parsed(arguments)) for name, arguments in tool_calls]
         except (ValueError, LimitExceeded) as error:
-            return Draft([], fault=f"the structured output cannot be read: {error}", is_structured=True)
+            return Draft([], fault=f"the structured output cannot be read: {error}", is_structured=True, texts=texts)
         parts += [text for found in in_tools for text in found or ()]
         answers = [
             json.dumps(call[1], default=str)
@@ -68,9 +68,9 @@ class Shape:
             fault="the structured output holds reasoning"
             if is_structured and any(map(_REASONING.search, parts))
             else None,
-            as_written="\n".join([written, *answers]),
+            as_written="\n".join([*texts, *answers]),
             is_structured=is_structured,
-            json=written,
+            texts=texts,
         )
 
     def _prose_in(self, value: Any) -> list[str]:

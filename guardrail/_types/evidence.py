@@ -31,18 +31,23 @@ class Evidence:
 EvidenceLike: TypeAlias = Iterable[Any] | Mapping[Any, Any]
 
 
-def read_evidence(given: EvidenceLike) -> dict[str, Evidence]:
-    """Return the items by ID, in the order given, which is their rank."""
-    items = [read_item(item, place) for place, item in enumerate(islice(_items(given), MAX_EVIDENCE_ITEMS + 1), 1)]
-    _check_size(items)
+def read_evidence(given: EvidenceLike, first_id: int = 1) -> dict[str, Evidence]:
+    """Return the items by ID, in the order given, which is their rank. Those with none are numbered from `first_id`."""
+    items = read_items(given)
     taken = {item.id for item in items}
-    free_numbers = (number for number in map(str, count(1)) if number not in taken)
+    free_numbers = (number for number in map(str, count(first_id)) if number not in taken)
     by_id: dict[str, Evidence] = {}
     for item in items:
         named = item if item.id else Evidence(next(free_numbers), item.text, item.title, item.url)
         if by_id.setdefault(named.id, named).text != named.text:
             raise InputError(f"evidence ID {named.id!r} is repeated with different text; give each item its own ID")
     return by_id
+
+
+def read_items(given: EvidenceLike) -> list[Evidence]:
+    items = [read_item(item, place) for place, item in enumerate(islice(_items(given), MAX_EVIDENCE_ITEMS + 1), 1)]
+    _check_size(items)
+    return items
 
 
 def byte_length(text: str) -> int:
@@ -56,7 +61,7 @@ def _items(given: object) -> Iterable[object]:
         if any(key in given for key in _TEXT_KEYS) and set(given) <= {*_ID_KEYS, *_TEXT_KEYS, "title", "url"}:
             return [given]
         return (_with_id(key, value) for key, value in given.items())
-    if isinstance(given, str | Evidence) or hasattr(given, "page_content"):
+    if isinstance(given, str | Evidence) or hasattr(given, "page_content") or hasattr(given, "get_content"):
         return [given]
     if isinstance(given, Iterable) and not isinstance(given, bytes):
         return given
@@ -81,9 +86,12 @@ def read_item(item: object, place: object) -> Evidence:
         item = item.to_dict()
     elif hasattr(item, "page_content"):
         item = {"id": getattr(item, "id", None), "text": item.page_content, "metadata": getattr(item, "metadata", {})}
+    elif hasattr(item, "get_content"):  # a LlamaIndex node, with or without its score
+        metadata = getattr(item, "metadata", None) or {}
+        item = {"text": item.get_content(), "title": _first(metadata, ("title", "file_name")), "metadata": metadata}
     if not isinstance(item, Mapping):
         raise InputError(
-            f"evidence item {place} is {type(item).__name__}; use a string, a dict, an Evidence or a Document"
+            f"evidence item {place} is {type(item).__name__}; use a string, a dict, an Evidence, a Document or a node"
         )
     text = _first(item, _TEXT_KEYS)
     if text is None and any(item.get(key) == "" for key in _TEXT_KEYS):

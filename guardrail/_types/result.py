@@ -52,6 +52,8 @@ class Result:
     released: tuple[Span, ...] = field(default=(), repr=False)
     """The spans of the claims that `answer` holds."""
     _apparatus: InitVar[Apparatus] = FixedApparatus()  # noqa: RUF009
+    provider_error: str | None = field(default=None, kw_only=True)
+    """Set where the status is `blocked` only because the provider failed to give a whole answer."""
 
     def __post_init__(self, _apparatus: Apparatus) -> None:
         vars(self)["_apparatus"] = _apparatus  # not a field, so that `asdict` and `==` see only plain values
@@ -136,6 +138,7 @@ class Result:
                 for attempt in shown.attempts
             ],
             "dropped_evidence": list(shown.dropped_evidence),
+            **({"provider_error": shown.provider_error} if shown.provider_error else {}),
             **FixedApparatus.of(_apparatus_of(shown)).to_dict(),
         }
 
@@ -149,6 +152,19 @@ class Blocked(GuardrailError):
 
     def __str__(self) -> str:
         return f"the answer was blocked: {self.result.refusal_reason}"
+
+
+class ProviderError(GuardrailError):
+    """The provider failed, and there is no reply that could say so. `body` is its error object, if it sent one."""
+
+    def __init__(self, result: Result, body: dict[str, Any] | None = None) -> None:
+        super().__init__(result, body)
+        self.result = result
+        self.body = body
+
+    def __str__(self) -> str:
+        detail = (self.body or {}).get("message")
+        return f"{self.result.refusal_reason}{f': {detail}' if detail else ''}"
 
 
 _MEANINGS = {

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from inspect import isasyncgenfunction, isgeneratorfunction
 from typing import Any
 
-from guardrail._engine.draft import Draft
-from guardrail._engine.exchange import Exchange
-from guardrail._engine.prompt import Message, as_messages, ground, question_in
-from guardrail._engine.relay import TextRelay
+from guardrail._engine.call import answer
+from guardrail._engine.codec import Transport
+from guardrail._engine.prompt import as_messages
 from guardrail._engine.replies import attach
-from guardrail._engine.steps import Call, Steps, arun, is_async, run
+from guardrail._engine.steps import Steps, arun, is_async, run
 from guardrail._engine.streams import AsyncStream, Stream
-from guardrail._engine.structured import Shape
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail._types.result import Result
-from guardrail.adapters._settings import Settings
+from guardrail.adapters._settings import Brief, Settings
+from guardrail.adapters._text import TextCodec
 
 
 class CheckedText(str):
@@ -28,19 +27,8 @@ class CheckedText(str):
 def ask(
     settings: Settings, model: Callable[..., Any], question: object, evidence: EvidenceLike | None, in_async: bool
 ) -> Steps[Result]:
-    exchange, call = yield from _open(settings, model, question, evidence, in_async)
-
-    def send(added: list[Message]) -> Steps[Draft]:
-        text = yield Call(partial(call, added), blocking=not is_async(model))
-        if isinstance(text, str):
-            return Draft([text])
-        if isinstance(text, Iterator | AsyncIterator):
-            raise InputError("the model returned a stream; pass that to Guard.stream(), or wrap a generator function")
-        return Draft([], fault=f"the model returned {type(text).__name__}, not text")
-
-    if not exchange.lacks_evidence:
-        yield from exchange.converse(send)
-    return (yield from exchange.decide()).result
+    codec = yield from _open(settings, model, question, evidence, in_async)
+    return (yield from answer(codec, Transport(model, is_blocking=not is_async(model)))).results[0]
 
 
 def wrap_function(model: Callable[..., Any], settings: Settings) -> Callable[..., Any]:
@@ -48,22 +36,22 @@ def wrap_function(model: Callable[..., Any], settings: Settings) -> Callable[...
     if settings.prose_fields:
         raise InputError("a wrapped function returns text, which is checked whole; leave prose_fields out")
 
-    def answer(messages: object, evidence: EvidenceLike | None, options: dict[str, Any]) -> Steps[CheckedText]:
+    def text(messages: object, evidence: EvidenceLike | None, options: dict[str, Any]) -> Steps[CheckedText]:
         result = yield from ask(
             settings, partial(model, **options) if options else model, messages, evidence, is_async(model)
         )
         return attach(CheckedText(result.answer), result)
 
     def guarded(messages: object, evidence: EvidenceLike | None = None, **options: Any) -> CheckedText:
-        return run(answer(messages, evidence, options))
+        return run(text(messages, evidence, options))
 
     async def async_guarded(messages: object, evidence: EvidenceLike | None = None, **options: Any) -> CheckedText:
-        return await arun(answer(messages, evidence, options))
+        return await arun(text(messages, evidence, options))
 
     def streaming(messages: object, evidence: EvidenceLike | None = None, **options: Any) -> Any:
-        exchange, call = run(_open(settings, partial(model, **options), messages, evidence, False))
+        codec = run(_open(settings, model, messages, evidence, False))
         stream = AsyncStream if isasyncgenfunction(model) else Stream
-        return stream.started(TextRelay(exchange, call, Shape()), calls_model=not exchange.lacks_evidence)
+        return stream.started(codec, Transport(partial(model, **options)))
 
     if isgeneratorfunction(model) or isasyncgenfunction(model):
         return streaming
@@ -72,10 +60,8 @@ def wrap_function(model: Callable[..., Any], settings: Settings) -> Callable[...
 
 def _open(
     settings: Settings, model: Callable[..., Any], question: object, evidence: EvidenceLike | None, in_async: bool
-) -> Steps[tuple[Exchange, Callable[[list[Message]], Any]]]:
+) -> Steps[TextCodec]:
     if not callable(model):
         raise InputError(f"the model must be a function from messages to text, not {type(model).__name__}")
-    conversation = as_messages(question)
-    name = getattr(model, "model_name", None)
-    exchange = yield from settings.open(question_in(conversation), evidence, name, in_async=in_async)
-    return exchange, lambda added: model(ground(conversation, exchange.prompt, exchange.evidence.values()) + added)
+    brief = Brief(as_messages(question), getattr(model, "model_name", None))
+    return TextCodec((yield from settings.open(brief, evidence, in_async=in_async)).exchange, brief.messages)

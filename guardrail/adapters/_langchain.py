@@ -3,38 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 
-from guardrail._engine.draft import Draft
-from guardrail._engine.exchange import Exchange
-from guardrail._engine.prompt import Message, ground, question_in
+from guardrail._engine.codec import Transport
 from guardrail._engine.replies import attach
-from guardrail._engine.steps import Call, Steps, arun, run
-from guardrail._engine.streams import AsyncStream, Stream
+from guardrail._engine.steps import Steps, arun, run
+from guardrail._engine.streams import guarded
 from guardrail._engine.structured import Shape
 from guardrail._types.errors import InputError
-from guardrail._types.result import Blocked
 from guardrail.adapters import _langchain_messages as lc
+from guardrail.adapters._langchain_codec import MessageCodec, catching, tool_results
 from guardrail.adapters._langchain_quiet import quiet_config, quiet_stream, quietly, unobserved
-from guardrail.adapters._langchain_stream import ChunkRelay
-from guardrail.adapters._settings import Settings
+from guardrail.adapters._settings import Brief, Settings
 
 
 class CheckedDict(dict[str, Any]):
     """Structured output that `result_of` can be asked about."""
-
-
-class _Request(NamedTuple):
-    exchange: Exchange
-    start: Callable[[list[Message]], Any]
-    shape: Shape
-    offers_tools: bool
 
 
 class GuardedRunnable(Runnable[Any, Any]):
@@ -82,7 +72,7 @@ class GuardedRunnable(Runnable[Any, Any]):
         def chunks(inputs: Iterator[Any], run_manager: Any, config: RunnableConfig) -> Iterator[Any]:
             [given], quiet = inputs, quiet_config(config)
             with unobserved(quiet):
-                stream = run(self._stream(given, config, kwargs, False))
+                stream = run(self._call(given, config, kwargs, False, "stream"))
             yield from quiet_stream(stream, quiet)
 
         if self._is_structured:
@@ -96,7 +86,7 @@ class GuardedRunnable(Runnable[Any, Any]):
         async def chunks(inputs: AsyncIterator[Any], run_manager: Any, config: RunnableConfig) -> AsyncIterator[Any]:
             [given], quiet = [item async for item in inputs], quiet_config(config)
             with unobserved(quiet):
-                stream = await arun(self._stream(given, config, kwargs, True))
+                stream = await arun(self._call(given, config, kwargs, True, "stream"))
             async with aclosing(stream):
                 while (chunk := await quietly(partial(anext, stream, None), quiet, True)) is not None:
                     yield chunk
@@ -105,81 +95,34 @@ class GuardedRunnable(Runnable[Any, Any]):
             return super().astream(input, config, **kwargs)
         return self._atransform_stream_with_config(only_input(), chunks, config)
 
-    def _open(
+    def _call(
         self, given: Any, config: RunnableConfig, options: dict[str, Any], in_async: bool, method: str
-    ) -> Steps[_Request]:
+    ) -> Steps[Any]:
         conversation, evidence = lc.read_input(given)
-        settings, options = self._settings, dict(options)
-        name, evidence = getattr(self._model, "model_name", None), options.pop("evidence", evidence)
-        exchange = yield from settings.open(question_in(conversation), evidence, name, in_async=in_async, config=config)
+        settings, options, policy = self._settings, dict(options), self._settings.policy
+        results = [*tool_results(conversation, policy.trusts_tool)] if policy.tool_evidence else ()
+        brief = Brief(conversation, lc.name_of(self._model), results)
+        opened = yield from settings.open(brief, options.pop("evidence", evidence), in_async=in_async, config=config)
+        shape = Shape.of(policy, settings.prose_fields, True) if options.get("response_format") else self._shape
         offers_tools = bool(options.get("tools") or _bound(self._model, "tools"))
-        shape = (
-            Shape.of(settings.policy, settings.prose_fields, True) if options.get("response_format") else self._shape
+        codec = MessageCodec(opened, shape, offers_tools=offers_tools, is_parsed=self._is_structured)
+        send = partial(
+            getattr(self._model, f"a{method}" if in_async else method), config=quiet_config(config), **options
         )
-        messages = ground(
-            conversation,
-            exchange.prompt,
-            exchange.evidence.values(),
-            offers_tools=offers_tools,
-            wants_example=not shape.is_json,
-        )
-        call = getattr(self._model, f"a{method}" if in_async else method)
-        return _Request(
-            exchange,
-            lambda added: call(convert_to_messages([*messages, *added]), quiet_config(config), **options),
-            shape,
-            offers_tools,
-        )
+        transport = Transport(send if method == "stream" else catching(send, in_async))
+        return (yield from guarded(codec, transport, is_stream=method == "stream", in_async=in_async))
 
     def _answer(self, given: Any, config: RunnableConfig, options: dict[str, Any], in_async: bool) -> Steps[Any]:
-        exchange, start, shape, offers_tools = yield from self._open(given, config, options, in_async, "invoke")
-
-        def send(added: list[Message]) -> Steps[Draft]:
-            try:
-                output = yield Call(partial(start, added), blocking=False)
-            except Exception as error:
-                return lc.unparsable(error)
-            return self._read(output, shape, exchange.refusal)
-
-        drafts = (yield from exchange.converse(send)) if offers_tools or not exchange.lacks_evidence else []
-        release = yield from exchange.decide()
-        result = release.result
-        output = drafts[-1].reply if drafts else None
-        if not self._is_structured and isinstance(output, BaseMessage | str | None):
-            return lc.checked_message(drafts, release)
-        if output is None or result.status == "blocked":
-            raise Blocked(result)
-        return attach(CheckedDict(output) if isinstance(output, dict) else output, result)
-
-    def _read(self, output: Any, shape: Shape, refusal: str) -> Draft:
-        if isinstance(output, BaseMessage):
-            return lc.read_message(output, shape, refusal)
-        if isinstance(output, str):
-            return shape.read([output])
-        if isinstance(output, dict) and isinstance(output.get("raw"), BaseMessage):
-            raise InputError("include_raw would return the unchecked message; use result_of(output) instead")
-        draft = Shape.of(self._settings.policy, self._settings.prose_fields, True).read(
-            [lc.as_json(output)] if output is not None else []
-        )
-        draft.reply = output
-        return draft
-
-    def _stream(self, given: Any, config: RunnableConfig, options: dict[str, Any], in_async: bool) -> Steps[Any]:
-        exchange, start, shape, offers_tools = yield from self._open(given, config, options, in_async, "stream")
-        relay = ChunkRelay(exchange, start, shape)
-        relay.awaits_tool_calls = offers_tools
-        calls_model = offers_tools or not exchange.lacks_evidence
-        return (yield from (AsyncStream if in_async else Stream).opened(relay, calls_model=calls_model))
+        output, [release] = yield from self._call(given, config, options, in_async, "invoke")
+        if output is None or isinstance(output, BaseMessage):
+            return output
+        return attach(CheckedDict(output) if isinstance(output, dict) else output, release.result)
 
 
 def _bound(model: Any, name: str) -> Any:
     """An argument bound to the model, under any retries, fallbacks and further bindings."""
-    while model is not None:
-        fields = getattr(model, "__dict__", {})
-        if value := (fields.get("kwargs") or {}).get(name):
-            return value
-        model = fields.get("bound") or fields.get("runnable") or fields.get("first")
-    return None
+    bindings = (getattr(layer, "__dict__", {}).get("kwargs") or {} for layer in lc.layers_of(model))
+    return next((arguments[name] for arguments in bindings if arguments.get(name)), None)
 
 
 def _ends_in_parser(model: Any) -> bool:

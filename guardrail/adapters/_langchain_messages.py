@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
-from langchain_core.exceptions import OutputParserException
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.messages.ai import add_usage
 from langchain_core.prompt_values import PromptValue
-from pydantic import BaseModel, ValidationError
 
 from guardrail._engine.action import Release
-from guardrail._engine.draft import Draft
+from guardrail._engine.conversation import blocks_of
 from guardrail._engine.replies import attach
-from guardrail._engine.structured import Shape
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
-from guardrail._types.result import Result, Usage
+from guardrail.adapters import _message_blocks as anthropic
+from guardrail.adapters._carriers import CarriedCitations
+from guardrail.adapters._codec import Json, only
 
 M = TypeVar("M", bound=AIMessage)
 
+FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "status")
 _SAFE_METADATA = frozenset(
-    "finish_reason stop_reason done_reason status model model_name model_provider id service_tier system_fingerprint "
-    "token_usage usage".split()
-)
-
-
-def usage_in(usage: Any) -> Usage | None:
-    return Usage(usage["input_tokens"], usage["output_tokens"]) if usage else None
+    "model model_name model_provider id service_tier system_fingerprint token_usage usage incomplete_details container "
+    "content_filter_results prompt_filter_results".split()
+).union(FINISH_KEYS)
+_COPIES_OF_TEXT = ("refusal", "parsed", "audio")
+_CALL_BLOCKS = ("tool_use", "input_json_delta", "function_call", "tool_call", "tool_call_chunk")
 
 
 def total_usage(usages: Sequence[Any]) -> Any:
@@ -40,76 +36,82 @@ def total_usage(usages: Sequence[Any]) -> Any:
 
 
 def has_declined(message: BaseMessage) -> bool:
-    blocks = message.content if isinstance(message.content, list) else ()
+    blocks = blocks_of(message.content)
     return bool(message.additional_kwargs.get("refusal")) or any(
         isinstance(block, dict) and block.get("type") == "refusal" for block in blocks
     )
 
 
-def read_message(message: BaseMessage, shape: Shape, refusal: str) -> Draft:
-    calls = [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
-    text = str(message.text) or (refusal if has_declined(message) else "")
-    draft = shape.read([text], [(call["name"] or "", call["args"]) for call in calls])
-    draft.usage, draft.reply = usage_in(getattr(message, "usage_metadata", None)), message
-    return draft
+def blocks_in(message: BaseMessage) -> list[Json]:
+    content = [message.content] if isinstance(message.content, str) else message.content
+    blocks = ({"type": "text", "text": block} if isinstance(block, str) else block for block in content)
+    return [block for block in blocks if block.get("type") not in ("refusal", None)]
 
 
-def stamped(message: M, metadata: dict[str, Any], result: Result) -> M:
+def is_state(block: Json) -> bool:
+    """Whether it is neither text nor a copy of `tool_calls`: reasoning, say, or the result of a hosted tool."""
+    return block["type"] not in ("text", *_CALL_BLOCKS)
+
+
+def state_in(message: BaseMessage) -> Json:
+    return {name: value for name, value in message.additional_kwargs.items() if name not in _COPIES_OF_TEXT}
+
+
+def stamped(message: M, metadata: Mapping[str, Any], release: Release, *, has_blocks: bool) -> M:
     """Only metadata known to hold no text is kept: logprobs and reasoning fields are copies of the draft."""
-    kept = {key: value for key, value in metadata.items() if key in _SAFE_METADATA}
-    blocked = {"finish_reason": "content_filter"} if result.status == "blocked" else {}
-    message.response_metadata = {**kept, **blocked, "guardrail": result.to_dict()}
-    return attach(message, result)
+    kept = only(metadata, _SAFE_METADATA | {"output_version"} if has_blocks else _SAFE_METADATA)
+    blocked = {"finish_reason": "content_filter"} if release.says_blocked else {}
+    message.response_metadata = {**kept, **blocked, "guardrail": release.result.to_dict()}
+    return attach(message, release.result)
 
 
-def checked_message(drafts: Sequence[Draft], release: Release) -> AIMessage:
+def checked_message(replies: Sequence[Any], release: Release, carried: CarriedCitations) -> AIMessage:
     """A new message with what was released, and the usage of every attempt."""
-    draft = drafts[-1] if drafts else Draft([])
-    original = draft.reply if isinstance(draft.reply, AIMessage) else AIMessage("")
-    result, keeps_calls = release.result, not release.withholds_tool_calls
+    original = replies[-1] if replies and isinstance(replies[-1], AIMessage) else AIMessage("")
+    keeps_calls = not release.withholds_tool_calls
     message = AIMessage(
-        result.answer if release.text is not None or not draft.is_structured else str(original.text),
+        _content(original, release, carried, len(replies)),
         id=original.id,
         name=original.name,
+        additional_kwargs=state_in(original) if release.keeps_reasoning else {},
         tool_calls=original.tool_calls if keeps_calls else [],
         invalid_tool_calls=original.invalid_tool_calls if keeps_calls else [],
-        usage_metadata=total_usage([getattr(each.reply, "usage_metadata", None) for each in drafts]),
+        usage_metadata=total_usage([getattr(reply, "usage_metadata", None) for reply in replies]),
     )
-    return stamped(message, original.response_metadata, result)
+    return stamped(message, original.response_metadata, release, has_blocks=isinstance(message.content, list))
 
 
-def _quotes_draft(error: Exception) -> bool:
-    """Whether it is a parser's error, whose message or attributes hold the model's text."""
-    name = type(error).__name__
-    is_parsing = isinstance(error, OutputParserException | ValidationError | json.JSONDecodeError)
-    return is_parsing or name.endswith(("FinishReasonError", "RefusalError")) or "StructuredOutput" in name
+def _content(original: AIMessage, release: Release, carried: CarriedCitations, attempts: int) -> Any:
+    """A string, unless there are citations, or state that the next request needs in its place among the blocks."""
+    blocks = blocks_in(original)
+    keeps_state = release.keeps_reasoning and any(map(is_state, blocks))
+    if not (keeps_state or carried.spans_in(release.text)):
+        return release.text
+    kept = [b for b in blocks if b["type"] == "text" or (keeps_state and anthropic.is_carried(b, release, attempts))]
+    if carried.plain(release.text) == original.text:
+        return kept
+    place = next((n for n, block in enumerate(kept) if not is_state(block)), len(kept))
+    others = [block for block in kept if block["type"] != "text"]
+    return [*others[:place], *anthropic.with_text((), release.text, carried), *others[place:]]
 
 
-def unparsable(error: Exception) -> Draft:
-    """What stands for a reply that a parser refused. Any other error is raised again."""
-    if not _quotes_draft(error):
-        raise error
-    return Draft([], fault=f"the structured output cannot be read: {type(error).__name__}", is_structured=True)
-
-
-def as_json(output: Any) -> str:
-    if isinstance(output, BaseModel):
-        return output.model_dump_json()
-    is_dataclass = dataclasses.is_dataclass(output) and not isinstance(output, type)
-    return json.dumps(dataclasses.asdict(output) if is_dataclass else output, default=str)
+def without_thinking(message: Any) -> Any:
+    if not isinstance(message, AIMessage):
+        return message
+    return message.model_copy(update={"content": anthropic.without_thinking(message.content)})
 
 
 def read_input(given: Any) -> tuple[list[Any], EvidenceLike | None]:
     if not isinstance(given, Mapping):
-        return _as_conversation(given), None
+        return as_conversation(given), None
     question = next((given[key] for key in ("question", "input", "messages") if key in given), None)
     if question is None:
         raise InputError(f'the input has no "question" or "input" key; it has {sorted(map(str, given))}')
     evidence = next((given[key] for key in ("evidence", "context") if key in given), None)
-    return _as_conversation(given.get("chat_history") or []) + _as_conversation(question), evidence
+    return as_conversation(given.get("chat_history") or []) + as_conversation(question), evidence
 
 
-def _as_conversation(given: Any) -> list[Any]:
+def as_conversation(given: Any) -> list[Any]:
     """Questions and system prompts become dicts, which the prompt builder reads; the rest stay as they are."""
     if isinstance(given, PromptValue):
         given = given.to_messages()
@@ -122,3 +124,19 @@ def _as_conversation(given: Any) -> list[Any]:
         else message
         for message in convert_to_messages([given] if isinstance(given, str | BaseMessage) else given)
     ]
+
+
+def layers_of(model: Any) -> list[Any]:
+    """The model under any bindings, retries and fallbacks, from the outside in."""
+    layers = []
+    while model is not None:
+        layers.append(model)
+        fields = getattr(model, "__dict__", {})
+        model = fields.get("bound") or fields.get("runnable") or fields.get("first")
+    return layers
+
+
+def name_of(model: Any) -> str | None:
+    """Each integration has a field of its own for it."""
+    names = (getattr(layers_of(model)[-1], name, None) for name in ("model_name", "model", "model_id"))
+    return next((name for name in names if isinstance(name, str)), None)

@@ -2,15 +2,55 @@
 
 from __future__ import annotations
 
-from openai import AsyncOpenAI, OpenAI
+from collections.abc import Sequence
+from typing import Any
 
-from guardrail.adapters._openai_chat import ChatApi
-from guardrail.adapters._openai_responses import ResponsesApi
+from openai import AsyncOpenAI, OpenAI
+from openai._models import construct_type
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+from openai.types.responses import ParsedResponse, Response, ResponseStreamEvent
+
+from guardrail._engine.action import Release
+from guardrail.adapters._chat import ChatCodec
 from guardrail.adapters._proxy import Proxy, Routes
+from guardrail.adapters._responses import ResponsesCodec
+from guardrail.adapters._sdk import Binding, Parser
 from guardrail.adapters._settings import Settings
 
+
+def _unparsed_completion(reply: Any, parser: Parser, releases: Sequence[Release]) -> Any:
+    """The SDK's parser raises for a blocked choice, so it is shown an empty one."""
+    shown = reply.model_copy(deep=True)
+    replaced = [n for n, release in enumerate(releases) if release.is_stand_in and not release.result.provider_error]
+    for index in replaced:
+        shown.choices[index].finish_reason, shown.choices[index].message.content = "stop", None
+    parsed = parser(shown)
+    for index in replaced:
+        choice, original = parsed.choices[index], reply.choices[index]
+        choice.finish_reason = original.finish_reason
+        choice.message.content = choice.message.refusal = original.message.content
+    return parsed
+
+
+def _unparsed_response(reply: Any, parser: Parser, releases: Sequence[Release]) -> Any:
+    """With no text left, the parser still has a tool call's arguments to read."""
+    return ParsedResponse.construct(**reply.to_dict()) if reply.output_text else parser(reply)
+
+
+_CHAT = Binding(
+    ChatCodec,
+    lambda reply: ChatCompletion.construct(**reply),
+    lambda chunk: ChatCompletionChunk.construct(**chunk),
+    _unparsed_completion,
+)
+_RESPONSES = Binding(
+    ResponsesCodec,
+    lambda reply: Response.construct(**reply),
+    lambda event: construct_type(value=event, type_=ResponseStreamEvent),
+    _unparsed_response,
+)
 _ROUTES = Routes(
-    guarded={"chat.completions": ChatApi, "responses": ResponsesApi, "beta.chat.completions": ChatApi},
+    guarded={"chat.completions": _CHAT, "responses": _RESPONSES, "beta.chat.completions": _CHAT},
     passed=frozenset(
         {"embeddings", "models", "moderations", "vector_stores", "uploads"}
         | {f"files.{method}" for method in ("create", "delete", "list", "retrieve")}

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from guardrail._engine.replies import attach, results_behind
+from guardrail._engine.replies import results_behind
 from guardrail._engine.steps import Call, Steps, arun, run
-from guardrail._types.errors import GuardrailError, InputError
+from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
-from guardrail.adapters._sdk import Api, Request, guarded_call
+from guardrail.adapters._codec import Json
+from guardrail.adapters._sdk import Binding
+from guardrail.adapters._sdk_helpers import StreamManager, unsupported
 from guardrail.adapters._settings import Settings
 
 _CLONES = ("copy", "with_options")
@@ -28,7 +30,7 @@ class UnguardedRoute(InputError, AttributeError):
 
 @dataclass(frozen=True)
 class Routes:
-    guarded: Mapping[str, type[Api]]
+    guarded: Mapping[str, Binding]
     """By dotted path, the resources whose `create`, `parse` and `stream` are checked."""
     passed: frozenset[str]
     """What returns no model text."""
@@ -89,102 +91,53 @@ class Proxy:
 
 
 class _Resource:
-    def __init__(self, target: Any, api: type[Api], settings: Settings, in_async: bool) -> None:
+    def __init__(self, target: Any, binding: Binding, settings: Settings, in_async: bool) -> None:
         self._target = target
-        self._api = api
-        self._settings = settings
-        self._in_async = in_async
+        self._binding = binding
+        self._call = partial(binding.call, settings=settings, in_async=in_async)
         self._drive: Callable[[Steps[Any]], Any] = arun if in_async else run
 
     def create(
         self, *, evidence: EvidenceLike | None = None, prose_fields: Sequence[str] | None = None, **request: Any
     ) -> Any:
-        self._api.refuse_overrides(request)
-        api = self._api(request, self._settings, prose_fields)
-        return self._drive(guarded_call(api, self._create, self._settings, evidence, self._in_async))
+        self._binding.refuse_overrides(request)
+        return self._drive(self._call(request, self._create, evidence=evidence, prose_fields=prose_fields))
 
-    def _create(self, request: Request) -> Any:
+    def _create(self, request: Json) -> Any:
         return self._target.create(**request)
 
     def parse(self, **arguments: Any) -> Any:
         def steps() -> Steps[Any]:
             reply = yield Call(partial(self._helper, "parse", arguments, []), blocking=False)
             if results_behind(reply) is None:
-                raise _unsupported("parse")
+                raise unsupported("parse")
             return reply
 
         return self._drive(steps())
 
-    def stream(self, **arguments: Any) -> _StreamManager:
+    def stream(self, **arguments: Any) -> StreamManager:
         if arguments.get("response_id"):
             raise InputError("a stored response cannot be guarded; stream a new one")
         streams: list[Any] = []
-        return _StreamManager(self._helper("stream", arguments, streams), streams)
+        return StreamManager(self._helper("stream", arguments, streams), streams)
 
-    def _helper(self, name: str, arguments: Request, replies: list[Any]) -> Any:
+    def _helper(self, name: str, arguments: Json, replies: list[Any]) -> Any:
         """Run the SDK's own helper on a copy of the resource whose requests go through the gate."""
         evidence, prose_fields = arguments.pop("evidence", None), arguments.pop("prose_fields", None)
-        self._api.refuse_overrides(arguments)
+        self._binding.refuse_overrides(arguments)
 
-        def post(path: str, *, body: Request, options: Request, **rest: Any) -> Steps[Any]:
+        def post(path: str, *, body: Json, options: Json, **rest: Any) -> Steps[Any]:
             options = dict(options)
             parser = options.pop("post_parser", None)
-            api = self._api(body, self._settings, prose_fields)
 
-            def send(request: Request) -> Any:
+            def send(request: Json) -> Any:
                 return self._target._post(path, body=request, options=options, **rest)
 
-            replies.append((yield from guarded_call(api, send, self._settings, evidence, self._in_async, parser)))
+            replies.append(
+                (yield from self._call(body, send, evidence=evidence, prose_fields=prose_fields, parser=parser))
+            )
             return replies[-1]
 
         shadow = copy.copy(self._target)
         shadow._post = lambda path, **details: self._drive(post(path, **details))
         return getattr(shadow, name)(**arguments)
-
-
-class _StreamManager:
-    """The SDK's manager, whose stream is built from checked events and so has the SDK's own type."""
-
-    def __init__(self, manager: Any, checked: list[Any]) -> None:
-        self._manager = manager
-        self._checked = checked
-
-    def __enter__(self) -> Any:
-        return self._adopt(self._manager.__enter__(), run)
-
-    def __exit__(self, *details: object) -> None:
-        self._manager.__exit__(*details)
-
-    async def __aenter__(self) -> Any:
-        return self._adopt(await self._manager.__aenter__(), arun)
-
-    async def __aexit__(self, *details: object) -> None:
-        await self._manager.__aexit__(*details)
-
-    def _results(self) -> Any:
-        if not self._checked:
-            raise GuardrailError("the stream has no result yet; read it to its end first")
-        return self._checked[0]._results()
-
-    def _adopt(self, stream: Any, drive: Callable[[Steps[Any]], Any]) -> Any:
-        if not self._checked:
-            raise _unsupported("stream")
-        stream._results = self._results
-        for name in ("get_final_completion", "get_final_response", "get_final_message"):
-            if final := getattr(stream, name, None):
-                setattr(stream, name, lambda final=final: drive(self._final(stream, final)))
-        return stream
-
-    def _final(self, stream: Any, final: Callable[[], Any]) -> Steps[Any]:
-        try:
-            reply = yield Call(final, blocking=False)
-        except Exception as error:
-            # The SDK raises for our finish reason, where `create` would return the refusal.
-            if type(error).__name__ != "ContentFilterFinishReasonError":
-                raise
-            reply = stream.current_completion_snapshot
-        return attach(reply, *self._results())
-
-
-def _unsupported(helper: str) -> GuardrailError:
-    return GuardrailError(f"this version of the SDK's {helper}() cannot be guarded; use create()")

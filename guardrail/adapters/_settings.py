@@ -1,17 +1,44 @@
-"""What `wrap()` was given, and where each call's evidence comes from."""
+"""What `wrap()` was given, and the exchange that it opens for each call."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
+from guardrail._engine.conversation import Message, history_in, question_in
 from guardrail._engine.exchange import Exchange
 from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps, is_async
 from guardrail._types.errors import InputError
-from guardrail._types.evidence import EvidenceLike
+from guardrail._types.evidence import Evidence, EvidenceLike
+from guardrail.adapters._gathering import Gathered, ToolResult, gather
+
+
+class Brief(NamedTuple):
+    """What an adapter can tell of a request before there is any evidence."""
+
+    messages: Sequence[Any]
+    model: object = None
+    tool_results: Sequence[ToolResult] = ()
+    """Those that count as evidence."""
+    documents: Sequence[Evidence] = ()
+    """What the request holds for the provider's own citations."""
+    is_continued: bool = False
+    """Whether the provider keeps earlier turns that we cannot see."""
+
+
+class Opened(NamedTuple):
+    brief: Brief
+    exchange: Exchange
+    gathered: Gathered
+
+    @property
+    def passed(self) -> list[Evidence]:
+        """The evidence that is nowhere in the request yet."""
+        return [self.exchange.evidence[name] for name in self.gathered.passed if name in self.exchange.evidence]
 
 
 @dataclass(frozen=True)
@@ -21,27 +48,58 @@ class Settings:
     prose_fields: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        if not (self.retriever is None or callable(self.retriever) or hasattr(self.retriever, "invoke")):
-            raise InputError("retriever must be a function from a question to evidence, or a LangChain retriever")
+        retriever = self.retriever
+        if not (
+            retriever is None or callable(retriever) or hasattr(retriever, "invoke") or hasattr(retriever, "retrieve")
+        ):
+            raise InputError(
+                "retriever must be a function from a question to evidence, or a LangChain or LlamaIndex retriever"
+            )
 
-    def open(
-        self, question: str, evidence: EvidenceLike | None, model: object, *, in_async: bool, config: Any = None
-    ) -> Steps[Exchange]:
+    def open(self, brief: Brief, evidence: EvidenceLike | None, *, in_async: bool, config: Any = None) -> Steps[Opened]:
         """`config` is LangChain's, for a retriever of its own."""
-        if evidence is None and self.retriever is not None:
-            evidence = yield self._retrieval(question, in_async, config)
+        policy = self.policy
+        question, history = question_in(brief.messages), history_in(brief.messages)
+        if evidence is None and self.retriever is not None and (policy.conversation or not brief.documents):
+            evidence = yield self._retrieval(question, history, in_async, config)
             if evidence is None:
                 raise InputError("the retriever returned None; return a list of evidence, which may be empty")
-        if evidence is None and self.policy.profile.needs_evidence:
+        may_have_none = policy.conversation or policy.tool_evidence or brief.documents
+        if evidence is None and policy.profile.needs_evidence and not may_have_none:
             raise InputError("this call has no evidence; pass evidence=[…], or give wrap() a retriever")
-        name = model if isinstance(model, str) else None
-        exchange = Exchange(self.policy, question, () if evidence is None else evidence, name)
+        gathered = gather(
+            () if evidence is None else evidence,
+            brief.tool_results,
+            brief.documents,
+            history if policy.conversation else None,
+            is_continued=brief.is_continued,
+        )
+        model = brief.model if isinstance(brief.model, str) else None
+        exchange = Exchange(policy, question, gathered.ranked, model, history=history)
         yield from exchange.fit_evidence()
-        return exchange
+        return Opened(brief, exchange, gathered)
 
-    def _retrieval(self, question: str, in_async: bool, config: Any) -> Call:
-        if in_async and hasattr(self.retriever, "ainvoke"):
-            return Call(partial(self.retriever.ainvoke, question, config), blocking=False)
-        if hasattr(self.retriever, "invoke"):
-            return Call(partial(self.retriever.invoke, question, config))
-        return Call(partial(self.retriever, question), blocking=not is_async(self.retriever))
+    def _retrieval(self, question: str, history: list[Message], in_async: bool, config: Any) -> Call:
+        retriever = self.retriever
+        if in_async and hasattr(retriever, "ainvoke"):
+            return Call(partial(retriever.ainvoke, question, config), blocking=False)
+        if hasattr(retriever, "invoke"):
+            return Call(partial(retriever.invoke, question, config))
+        if not callable(retriever):
+            is_awaited = in_async and hasattr(retriever, "aretrieve")
+            return Call(partial(retriever.aretrieve if is_awaited else retriever.retrieve, question), not is_awaited)
+        call = partial(retriever, question)
+        if "messages" in self._parameters:
+            messages = [*history, {"role": "user", "content": question}] if question else history
+            call = (
+                partial(retriever, messages) if self._parameters[0] == "messages" else partial(call, messages=messages)
+            )
+        return Call(call, blocking=not is_async(retriever))
+
+    @cached_property
+    def _parameters(self) -> list[str]:
+        from inspect import signature
+
+        with suppress(TypeError, ValueError):  # a built-in, such as a dict's `get`, may have none to show
+            return list(signature(self.retriever).parameters)
+        return []

@@ -29,6 +29,11 @@ def wrap_target(target: Any, settings: Settings) -> Any:
             f"{type(target).__name__} cannot be wrapped; pass an OpenAI or Anthropic client, a LangChain chat model, "
             "or a function from messages to text"
         )
+    if "litellm" in sys.modules:
+        from guardrail.adapters._litellm import is_completion, wrap_litellm
+
+        if is_completion(target):
+            return wrap_litellm(target, settings)
     from guardrail.adapters._function import wrap_function
 
     return wrap_function(target, settings)

@@ -18,6 +18,8 @@ from guardrail.audit._records import records_of
 
 
 class AuditObserver:
+    hears_cancellation = True
+
     def __init__(self, destination: Path | Callable[[Record], Any], has_text: bool, options: Mapping[str, Any]) -> None:
         self._policy_hash = policy_hash(options)
         self._has_text = has_text

@@ -29,10 +29,11 @@ class TrafficRecorder:
                 decision.evidence,
                 decision.profile,
                 model=decision.model,
-                tags=["repair"] if index else [],
+                tags=["repair"] * bool(index) + ["cut-short"] * bool(draft.cut_short or draft.failure),
+                history=[message for message in decision.history if message["role"] in ("user", "assistant")],
                 fault=fault_in(checked[0]),
             )
-            for index, checked in enumerate(decision.checks)
+            for index, (checked, draft) in enumerate(zip(decision.checks, decision.drafts, strict=True))
             if checked[0].draft.strip() or checked[0].status != "neutral"  # only tool calls: no answer to score
         ]
         try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from hashlib import sha256
-from uuid import uuid4
 
 from guardrail._engine.policy import Decision
 from guardrail._types.claims import Finding
@@ -15,8 +14,9 @@ from guardrail.audit._hashes import Record
 
 
 def records_of(decision: Decision, policy_hash: str, has_text: bool) -> list[Record]:
-    shared = {"timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "request_id": str(uuid4())}
-    citations = [{"type": "citation", **shared, **fields} for fields in _citations(decision, has_text)]
+    shared = {"timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "request_id": decision.request_id()}
+    cited = () if decision.is_cancelled else _citations(decision, has_text)
+    citations = [{"type": "citation", **shared, **fields} for fields in cited]
     return [*citations, {"type": "decision", **shared, "policy_hash": policy_hash, **_decision(decision, has_text)}]
 
 
@@ -29,13 +29,16 @@ def _citations(decision: Decision, has_text: bool) -> Iterator[Record]:
                 "validation_result": "PASS" if outcome.is_valid else "FAIL",
                 "source_status": outcome.source_status,
                 "content_match": outcome.content_match,
-                "action": "revision_requested" if attempt < len(decision.checks) else _action(result.status, outcome),
+                "action": "revision_requested" if attempt < len(decision.checks) else _action(decision, outcome),
                 "rules": list(outcome.rules),
                 **({"attached": outcome.attached} if outcome.attached else {}),
             }
 
 
-def _action(status: str, outcome: CitationOutcome) -> str:
+def _action(decision: Decision, outcome: CitationOutcome) -> str:
+    status = decision.result.status
+    if not decision.is_enforced:
+        return "released"
     if status == "blocked":
         return "blocked"
     return "removed" if status in ("trimmed", "refused") and not outcome.is_released else "released"
@@ -43,6 +46,7 @@ def _action(status: str, outcome: CitationOutcome) -> str:
 
 def _decision(decision: Decision, has_text: bool) -> Record:
     result = decision.result
+    is_stopped = result.status == "blocked" and decision.is_enforced
     revisions = [
         {"attempt": attempt, "findings": _findings([f for f in draft.findings if f.severity == "error"], has_text)}
         for attempt, (draft, _) in enumerate(decision.checks[:-1], 1)
@@ -51,7 +55,9 @@ def _decision(decision: Decision, has_text: bool) -> Record:
         "profile": decision.profile,
         "model": None if decision.model is None else str(decision.model),
         "status": result.status,
-        "action": "blocked" if result.status == "blocked" else "released",
+        "action": "cancelled" if decision.is_cancelled else "blocked" if is_stopped else "released",
+        **({} if decision.is_enforced else {"monitored": True}),
+        **({"provider_error": result.provider_error} if result.provider_error else {}),
         "attempts": len(decision.checks),
         "revisions": revisions,
         "findings": _findings(result.findings, has_text),

@@ -45,4 +45,9 @@ def prompt_of(name: str, own: str | None, slots: Mapping[str, str], example: Seq
     """The file of that name in prompts/, or the user's own instructions with nothing of ours added."""
     if own is not None:
         return Prompt(fill(own, **slots))
-    return Prompt(prompt_text(name, **slots), prompt_text("tools"), example)
+    return Prompt(
+        prompt_text(name, **slots),
+        prompt_text("tools"),
+        example,
+        prompt_text("conversation") if name == "answer" else "",
+    )

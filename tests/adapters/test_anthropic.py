@@ -58,13 +58,13 @@ def test_the_callers_system_prompt_survives(system, provider):
     assert REFUSAL in str(provider.requests[0]["system"])
 
 
-def test_a_tool_loop_keeps_the_signature_of_thinking_but_not_its_words(provider):
+def test_a_tool_loop_keeps_thinking_as_it_was_signed(provider):
     provider.says(Say(reasoning="Unicorns.", tool=("search", {"q": "x"})))
     with guardrail.wrap(anthropic_client(provider)).messages.stream(
         **REQUEST, tools=[{"name": "search", "input_schema": {}}]
     ) as stream:
         thinking, tool_use = stream.get_final_message().content
-    assert (thinking.thinking, thinking.signature, tool_use.input) == ("", "sig", {"q": "x"})
+    assert (thinking.thinking, thinking.signature, tool_use.input) == ("Unicorns.", "sig", {"q": "x"})
 
 
 def test_parse_checks_the_named_fields(provider):

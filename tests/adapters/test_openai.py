@@ -67,8 +67,9 @@ def test_the_callers_messages_survive_and_are_not_changed(client, provider):
     before = copy.deepcopy(messages)
     reply = client.chat.completions.create(**{**REQUEST, "messages": iter(messages)})
     sent = provider.requests[0]["messages"]
-    assert (messages, [sent[0], *sent[2:4]], sent[4]["content"][1]) == (before, before[:3], before[3]["content"][0])
-    assert REFUSAL in sent[1]["content"]
+    assert (messages, sent[1:3], sent[3]["content"][1]) == (before, before[1:3], before[3]["content"][0])
+    assert sent[0]["content"].startswith("Be brief.\n\n")
+    assert REFUSAL in sent[0]["content"]
     assert result_of(reply).question == QUESTION
 
 

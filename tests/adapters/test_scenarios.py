@@ -31,19 +31,23 @@ SCENARIOS = {
     "function": ([BAD], {"on_block": lambda result: "Sent for review."}, "blocked", "Sent for review.", None),
     "repair": ([BAD, GOOD], {"repairs": 1, "release": "answer"}, "grounded", GOOD, None),
     "failed repair": ([BAD], {"repairs": 2, "release": "answer"}, "blocked", REFUSAL, None),
+    "attached": ([GOOD.replace(" [1]", "")], {"coverage": "verified"}, "grounded", GOOD, None),
+    "not verified": ([f"{MONDAY} {BAD}"], {"coverage": "verified"}, "blocked", REFUSAL, MONDAY),
+    "notice": ([f"{MONDAY} {BAD}"], {"notice": "(Cut.)"}, "blocked", REFUSAL, f"{MONDAY}\n\n(Cut.)"),
+    "open emphasis": ([f"**{MONDAY} {BAD}**"], {}, "blocked", REFUSAL, f"**{MONDAY}**"),
 }
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_scenarios(mode, provider):
-    for name, (script, options, status, whole, streamed) in SCENARIOS.items():
-        provider.says(*script).requests.clear()
-        seen = call(mode, provider, **options)
-        expected = streamed if streamed and is_stream(mode) else whole
-        assert (name, seen.result.status, seen.text, seen.result.answer) == (name, status, expected, expected)
-        assert "nicorns" not in seen.everything, name
-        assert len(provider.requests) == len(seen.result.attempts) == 1 + options.get("repairs", 0)
-        assert "Lockers cost $2." in json.dumps(provider.requests[0])
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenario(name, mode, provider):
+    script, options, status, whole, streamed = SCENARIOS[name]
+    seen = call(mode, provider.says(*script), **options)
+    expected = streamed if streamed and is_stream(mode) else whole
+    assert (seen.result.status, seen.text, seen.result.answer) == (status, expected, expected)
+    assert "nicorns" not in seen.everything
+    assert len(provider.requests) == len(seen.result.attempts) == 1 + options.get("repairs", 0)
+    assert "Lockers cost $2." in json.dumps(provider.requests[0])
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -84,7 +88,9 @@ def test_tool_calls_pass_and_text_beside_them_is_checked(mode, text, status, pro
     tools = {"responses": {"type": "function", **function}, "anthropic": {"name": "search", "input_schema": {}}}
     tool = tools.get(mode.split("-")[0], {"type": "function", "function": function})
     seen = call(mode, provider.says(Say(text, tool=("search", {"q": "zz"}))), extra={"tools": [tool]})
-    assert (seen.result.status, seen.text) == (status, REFUSAL if status == "blocked" else text or "")
+    assert (seen.result.status, seen.text) == (status, "" if status == "blocked" else text or "")
+    assert "content_filter" not in seen.everything
+    assert '"stop_reason":"refusal"' not in seen.everything
     assert "search" in seen.everything
     assert "nicorns" not in seen.everything
 

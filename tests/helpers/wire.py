@@ -8,7 +8,7 @@ def _pieces(say, text):
     yield from (text[start : start + 5] for start in range(0, len(text or ""), 5))
     for _ in range(1000 * say.endless):
         time.sleep(0.005)
-        yield " More is free."
+        yield " More is free." * 20
 
 
 def _texts(say):

@@ -1,0 +1,144 @@
+"""A call's evidence from wherever it is, each item under an ID that no earlier marker can mean by accident."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from guardrail._engine.conversation import Message, blocks_of, field_of, highest_cited, text_in
+from guardrail._engine.prompt import CACHE_POINTS, render_item
+from guardrail._types.errors import InputError
+from guardrail._types.evidence import Evidence, EvidenceLike, read_evidence, read_item, read_items
+
+_TEXT_BLOCKS = ("text", "input_text")
+_EVIDENCE_FIELDS = frozenset("id semantic_id text content page_content title url metadata type score source".split())
+
+
+class ToolResult(NamedTuple):
+    place: Hashable
+    """Where it is in the request."""
+    content: Any
+    is_earlier: bool = False
+    """Whether it came before the question."""
+    artifact: Any = None
+
+
+class Gathered(NamedTuple):
+    passed: Mapping[str, Evidence]
+    of_tools: Mapping[Hashable, Sequence[Evidence]]
+    document_ids: Sequence[str]
+    """For each of the request's documents, in order."""
+    ranked: Sequence[Evidence]
+
+
+def gather(
+    given: EvidenceLike,
+    results: Sequence[ToolResult],
+    documents: Sequence[Evidence],
+    history: Sequence[Message] | None,
+    *,
+    is_continued: bool = False,
+) -> Gathered:
+    """`history` is `None` unless earlier turns count. A later result of the same turn changes no earlier ID."""
+    first = highest_cited(history) + 1 if history else 1
+    is_blind = is_continued and history is not None
+    if is_blind:
+        given = [item if item.id else replace(item, id=next(names_from(item.text))) for item in read_items(given)]
+    passed = read_evidence(given, first)
+    known = dict(passed)
+    numbers = map(str, count(first))
+    of_tools: dict[Hashable, list[Evidence]] = {}
+    for result in results:
+        of_tools[result.place] = []
+        is_by_text = is_blind or (result.is_earlier and history is not None)
+        for item in _items_in(result):
+            if not item.id or known.get(item.id, item).text != item.text:
+                free = (
+                    (name for name in names_from(item.text) if known.get(name, item).text == item.text)
+                    if is_by_text
+                    else (name for name in numbers if name not in known)
+                )
+                item = replace(item, id=next(free))
+            of_tools[result.place].append(known.setdefault(item.id, item))
+    # The newest results rank first, so that a token budget drops the oldest.
+    ranked = passed | {item.id: item for found in reversed(of_tools.values()) for item in found}
+    return Gathered(passed, of_tools, _join(documents, ranked), [*ranked.values()])
+
+
+def names_from(text: str) -> Iterator[str]:
+    """IDs that depend on the text alone, for where the numbers that earlier turns used cannot be known."""
+    digest = crc32(text.encode("utf-8", "surrogatepass"))
+    return (f"s{(digest + step) % 9_000_000 + 1_000_000}" for step in count())
+
+
+def _join(documents: Sequence[Evidence], evidence: dict[str, Evidence]) -> list[str]:
+    """A document is the item with its text or, for a PDF, which has none, with its title as ID. Others are added."""
+    by_text = {item.text: name for name, item in evidence.items() if item.text} if documents else {}
+    given, names = set(evidence), []
+    for number, document in enumerate(documents, 1):
+        name = by_text.get(document.text) or (document.id if document.id in given and not document.text else "")
+        if not name:
+            name = f"{document.id}_{number}" if document.id in evidence else document.id
+            evidence[name] = replace(document, id=name)
+        names.append(name)
+    return names
+
+
+def shown(content: Any, items: Sequence[Evidence], kept: Callable[[str], bool], text_type: str = "text") -> Any:
+    """A tool's result with its text as evidence under IDs. Images, files and the like stay as they are."""
+    if not items:
+        return content
+    text = "\n".join(render_item(item) for item in items if kept(item.id)) or "(no results)"
+    blocks = blocks_of(content)
+    others = [block for block in blocks if _is_other(block)]
+    points = {
+        name: point
+        for block in blocks
+        if not _is_other(block)
+        for name in CACHE_POINTS
+        if (point := field_of(block, name))
+    }
+    return [{"type": text_type, "text": text, **points}, *others] if others or points else text
+
+
+def _is_other(block: object) -> bool:
+    kind = field_of(block, "type")
+    return isinstance(kind, str) and kind not in _TEXT_BLOCKS and not isinstance(field_of(block, "text"), str)
+
+
+def _items_in(result: ToolResult) -> list[Evidence]:
+    """Documents in the artifact, or JSON in the shape of evidence, or else the result's text as one item."""
+    content = result.content
+    if blocks_of(content):
+        content = [block for block in content if not _is_other(block)]
+    is_records = any(
+        isinstance(block, Mapping) and block.get("type") not in _TEXT_BLOCKS for block in blocks_of(content)
+    )
+    text = json.dumps(content, default=str, ensure_ascii=False) if is_records else text_in(content)
+    try:
+        parsed = json.loads(text) if text.startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        parsed = None
+    for candidate in (result.artifact, parsed, content):
+        items = candidate if isinstance(candidate, list) else [candidate]
+        if candidate and not isinstance(candidate, str) and not any(map(_has_other_facts, items)):
+            try:
+                return [_untagged(item, place) for place, item in enumerate(items, 1)]
+            except InputError:
+                continue
+    return [Evidence("", text)] if text.strip() and parsed != [] else []
+
+
+def _untagged(item: object, place: int) -> Evidence:
+    """The ID of a text block is the framework's own, and names no source."""
+    found = read_item(item, place)
+    return replace(found, id="") if field_of(item, "type") in _TEXT_BLOCKS and found.id.startswith("lc_") else found
+
+
+def _has_other_facts(item: object) -> bool:
+    """A record with more fields than an evidence item has is kept whole, so that the model loses none of them."""
+    return isinstance(item, dict) and not _EVIDENCE_FIELDS.issuperset(item.keys() - CACHE_POINTS)

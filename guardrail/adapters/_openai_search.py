@@ -1,0 +1,65 @@
+"""OpenAI's hosted file and web search: results as evidence, and annotations as markers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from guardrail._engine.conversation import field_of
+from guardrail._types.evidence import Evidence
+from guardrail.adapters._carriers import CarriedCitations, usable_id
+from guardrail.adapters._codec import Json, text_of
+from guardrail.adapters._gathering import names_from
+
+_TOOLS = {"file_citation": "file_search", "url_citation": "web_search"}
+
+
+def found_by(searches: Collection[str], items: Iterable[Any], annotations: Iterable[Json]) -> list[Evidence]:
+    """One item for each file or page. One that is cited but came with no text has none, and `empty-source` says so."""
+    found: dict[str, tuple[Any, dict[str, None]]] = {}
+    for item in items:
+        if str(field_of(item, "type")).removesuffix("_call") in searches:
+            for result in field_of(item, "results") or ():
+                text = text_of(field_of(result, "text") or field_of(result, "snippet"))
+                found.setdefault(_name(result), (result, {}))[1][text] = None
+    for annotation in annotations:
+        if _TOOLS.get(annotation["type"]) in searches:
+            found.setdefault(_name(annotation), (annotation, {}))
+    return [
+        Evidence(name, "\n\n".join(texts), field_of(each, "filename") or field_of(each, "title"), field_of(each, "url"))
+        for name, (each, texts) in found.items()
+    ]
+
+
+def marked(text: str, annotations: Sequence[Json], searches: Collection[str], carried: CarriedCitations) -> str:
+    pieces, position = [], 0
+    cited = [annotation for annotation in annotations if _TOOLS.get(annotation["type"]) in searches]
+    for annotation in sorted(cited, key=_end):
+        end = max(position, min(_end(annotation), len(text)))
+        pieces += [text[position:end], carried.marker(_name(annotation), annotation)]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def unmarked(text: str, carried: CarriedCitations) -> tuple[str, list[Json]]:
+    """Released text, and the annotations that are left, each moved to where its text now is."""
+    stretches, moved, length = [], [], 0
+    for stretch, cited in carried.split(text):
+        stretches.append(stretch)
+        length += len(stretch)
+        for annotation in cited:
+            places = annotation.keys() & {"index", "start_index", "end_index"}
+            moved.append(annotation | {name: max(0, annotation[name] + length - _end(annotation)) for name in places})
+    return "".join(stretches), moved
+
+
+def _end(annotation: Json) -> int:
+    end: int = annotation["end_index"] if "end_index" in annotation else annotation["index"]
+    return end
+
+
+def _name(source: Any) -> str:
+    if file_id := field_of(source, "file_id"):
+        return usable_id(file_id, "file")
+    address = str(field_of(source, "url")).removesuffix("utm_source=openai").rstrip("?&")
+    return f"web_{next(names_from(address))[1:]}"
