@@ -16,7 +16,7 @@ from guardrail.adapters._endpoint import ModelUnreachable
 from guardrail.cli._terminal import BAD_INPUT, BLOCKED, UNREACHABLE, complain
 
 # Each is a module here with a `command`: a function, or a Typer for a command with commands of its own.
-COMMANDS = ("check", "ask", "eval", "record", "citecheck", "audit", "rules")
+COMMANDS = ("check", "ask", "eval", "tune", "record", "citecheck", "audit", "rules")
 
 
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
@@ -53,6 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
     except (GuardrailError, OSError) as error:
+        for note in getattr(error, "__notes__", ()):
+            complain(note)
         complain(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
         if isinstance(error, ModelUnreachable):
             return UNREACHABLE

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -13,11 +12,19 @@ import typer
 
 from guardrail._io.resources import schema
 from guardrail._types.errors import InputError, no_such
-from guardrail.cli._arguments import AsJson, Config, guard_from
-from guardrail.cli._progress import progress
+from guardrail.cli._arguments import AsJson, Config
+from guardrail.cli._suites import (
+    Jobs,
+    RayAddress,
+    SkipBad,
+    Spread,
+    Suites,
+    check_outputs,
+    named_policies,
+    read_share,
+    running,
+)
 from guardrail.cli._terminal import BLOCKED
-
-_MOST_JOBS_BY_DEFAULT = 8
 
 
 def _file(flag: str, meaning: str) -> object:
@@ -25,8 +32,12 @@ def _file(flag: str, meaning: str) -> object:
 
 
 def command(
-    suites: Annotated[list[Path], typer.Argument(metavar="SUITE...", help="JSONL, JSON or CSV files of cases.")],
+    suites: Suites,
     config: Config = None,
+    compare: Annotated[
+        list[Path] | None,
+        typer.Option("--compare", metavar="A.toml B.toml...", help="Policies side by side. The first is gated."),
+    ] = None,
     as_json: AsJson = False,
     html: Annotated[Path | None, _file("--html", "Write the report as one self-contained page.")] = None,
     junit: Annotated[Path | None, _file("--junit", "Write the report as JUnit XML.")] = None,
@@ -35,41 +46,37 @@ def command(
         list[str] | None,
         typer.Option("--threshold", metavar="NAME=SHARE", help="Such as min_coverage=1. Overrides the [eval] table."),
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", min=1, metavar="N", help="Processes. Default: one for each core, up to 8.")
-    ] = None,
+    skips_bad: SkipBad = False,
+    jobs: Jobs = None,
+    ray: RayAddress = None,
 ) -> None:
     """Replay recorded answers through the gate, offline.
 
     Exits with 1 on an unmet expect, a missed threshold or a regression.
     """
-    from tempfile import TemporaryFile
-
     from guardrail.cli._eval_summary import print_summary
     from guardrail.evaluation._baseline import Baseline
+    from guardrail.evaluation._evaluator import Evaluator
     from guardrail.evaluation._html import Page
     from guardrail.evaluation._junit import write_junit
-    from guardrail.evaluation._replay import policy_of
-    from guardrail.evaluation._report import Report
-    from guardrail.evaluation._runner import run_suites, usable_cores
+    from guardrail.evaluation._report import Report, Tally
 
-    policy = policy_of(guard_from(config, audit=None, audit_text=False, record=None, sources=()))
-    limits = _limits(config, thresholds or ())
+    suites, configs = _sort_files(suites, config, compare or [])
+    policies = named_policies(configs)
+    limits = _limits(configs[0], thresholds or ())
     before = Baseline(baseline) if baseline else None
-    _check_outputs([path for path in (html, junit) if path], [path for path in (*suites, config, baseline) if path])
-    # Each process would load a copy of the entailment model, which uses every core as it is.
-    jobs = jobs or (1 if policy["support"] == "nli" else min(usable_cores(), _MOST_JOBS_BY_DEFAULT))
-    with ExitStack() as stack:
-        page = Page(*(stack.enter_context(TemporaryFile("w+", encoding="ascii")) for _ in range(2))) if html else None
-        with progress("replaying", sum(path.stat().st_size for path in suites if path.is_file())) as advance:
-            tally = run_suites(
-                [*map(str, suites)], policy, jobs=jobs, on_details=page.add if page else None, on_progress=advance
-            )
-        report = Report(tally, limits, before)
-        if page and html:
-            page.write(report, stack.enter_context(_create(html)))
-        if junit:
-            write_junit(report, stack.enter_context(_create(junit)))
+    check_outputs([path for path in (html, junit) if path], [path for path in (*suites, *configs, baseline) if path])
+    spread = Spread(jobs, ray, any(policy.tier == "nli" for policy in policies))
+    tally, page = Tally(policies), Page()
+    with running("replaying", suites, spread, skips_bad=skips_bad) as run:
+        for case in run.cases(partial(Evaluator, policies, is_for_page=bool(html)), are_slow=spread.uses_model):
+            tally.add(case)
+            page.add(case.found)
+    report = Report(run, tally, limits, before)
+    for path, write in ((html, page.write), (junit, write_junit)):
+        if path:
+            with _create(path) as out:
+                write(report, out)
     if as_json:
         report.write_json(sys.stdout)
     else:
@@ -78,32 +85,27 @@ def command(
         raise typer.Exit(BLOCKED)
 
 
+def _sort_files(given: list[Path], config: Path | None, compare: list[Path]) -> tuple[list[Path], list[Path | None]]:
+    """The suites and the configs. An option takes one value, so the further ones of `--compare` arrive as suites."""
+    if not compare:
+        return given, [config]
+    suites = [path for path in given if path.suffix.lower() != ".toml"]
+    if not suites:
+        raise InputError("there is no suite; run it as: guardrail eval SUITE --compare A.toml B.toml")
+    configs = [*compare, *(path for path in given if path not in suites)]
+    return suites, [config, *configs] if config or len(configs) == 1 else [*configs]
+
+
 def _limits(config: Path | None, given: Sequence[str]) -> dict[str, float]:
     from guardrail._config import read_config
 
-    limits: dict[str, float] = read_config(config).get("eval", {}) if config else {}
+    limits = {name: str(limit) for name, limit in (read_config(config).get("eval", {}) if config else {}).items()}
     for setting in given:
         name, _, text = (part.strip() for part in setting.partition("="))
         if name not in (names := schema("config-eval")["properties"]):
             raise no_such("threshold", name, names)
-        try:
-            limits[name] = float(f"{text[:-1]}e-2" if text.endswith("%") else text)
-        except ValueError:
-            limits[name] = -1
-    for name, limit in limits.items():
-        if not 0 <= limit <= 1:
-            raise InputError(f"the threshold {name} must be a share from 0 to 1, such as {name}=0.95")
-    return limits
-
-
-def _check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    """Before the run, which may be long."""
-    for index, output in enumerate(outputs):
-        if os.path.realpath(output) in map(os.path.realpath, (*inputs, *outputs[:index])):
-            raise InputError(f"{output}: the report would overwrite a file of this run; give another name")
-        if output.is_dir():
-            raise InputError(f"{output}: is a folder; give the name of a file")
-        output.parent.mkdir(parents=True, exist_ok=True)
+        limits[name] = text
+    return {name: read_share(text, f"the threshold {name}", f"{name}=0.95") for name, text in limits.items()}
 
 
 def _create(path: Path) -> IO[str]:

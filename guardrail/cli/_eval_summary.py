@@ -2,45 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
-from rich.cells import cell_len
 from rich.text import Text
 
-from guardrail.cli._terminal import console, printable
-from guardrail.evaluation._figures import percent
+from guardrail.cli._tables import MISTAKE_HEADINGS, flat, print_sections, share_of, table, with_interval
 from guardrail.evaluation._outcomes import Outcome
 from guardrail.evaluation._report import Report, plural
 
-_MOST_LISTED, _MOST_GROUPS, _WIDEST_NAME = 100, 20, 40
+_MOST_LISTED, _MOST_GROUPS, _MOST_DIFFERENCES = 100, 20, 20
 _SHARES = {"grounded": "grounded", "refused": "refused", "blocked": "blocked", "coverage": "coverage"}
 _SHARES["valid_citations"] = "valid"
 _STYLES = {"worse": "red", "better": "green", "changed": "yellow"}
 
 
 def print_summary(report: Report) -> None:
-    summary, out = report.summary, console()
-    groups = list(_groups(summary))
-    sections = [
-        _table(["", "cases", *_SHARES.values()], [_shares(name, figures) for name, figures in groups]),
-        _table(["rule", "errors", "warnings", "cases"], _findings(summary)),
-        _table(["", "leaks (95% interval)", "false blocks (95% interval)"], _mistakes(groups)),
-        _table(["claims", "labelled", "precision (95% interval)", "recall (95% interval)"], _claims(summary)),
-        _listed([_line("failed", "red", o, "; ".join(o.unmet)) for o in report.outcomes if o.unmet]),
-        _comparison(report),
+    print_sections(
         [
-            Text.assemble(("met " if limit.is_met else "missed ", "green" if limit.is_met else "red"), limit.describe())
-            for limit in report.thresholds
-        ],
-    ]
-    for lines in filter(None, sections):
-        out.print(Text("\n").join(lines), end="\n\n")
-    scope = f"{plural(summary['cases'], 'case')}, {report.with_expect:,} with an expect"
+            *(_side_by_side(report) if len(report.policies) > 1 else _in_full(report.summary)),
+            _listed(_line("failed", "red", o, "; ".join(o.unmet)) for o in report.outcomes if o.unmet),
+            _comparison(report),
+            [
+                Text.assemble(("met ", "green") if limit.is_met else ("missed ", "red"), limit.describe())
+                for limit in report.thresholds
+            ],
+            [_verdict(report)],
+        ]
+    )
+
+
+def _verdict(report: Report) -> Text:
+    scope = f"{plural(report.summary['cases'], 'case')}, {report.with_expect:,} with an expect"
+    if skipped := report.summary.get("skipped"):
+        scope += f", {plural(skipped, 'bad row')} skipped"
+    if len(report.policies) > 1:
+        scope += flat(f", under {report.policies[0].name}")
     if report.failures:
-        out.print(Text(f"failed: {', '.join(report.failures)} ({scope})", "bold red"))
-    else:
-        out.print(Text(f"passed: {scope}", "bold green"))
+        return Text(f"failed: {', '.join(report.failures)} ({scope})", "bold red")
+    return Text(f"passed: {scope}", "bold green")
+
+
+def _in_full(summary: Mapping[str, Any]) -> list[list[Text]]:
+    groups = list(_groups(summary))
+    return [
+        table(["", "cases", *_SHARES.values()], [_shares(name, figures) for name, figures in groups]),
+        table(["rule", "errors", "warnings", "cases"], _findings(summary)),
+        _mistakes(groups),
+        table(["claims", "labelled", "precision (95% interval)", "recall (95% interval)"], _claims(summary)),
+    ]
+
+
+def _side_by_side(report: Report) -> list[list[Text]]:
+    groups = [(figures["name"], figures) for figures in report.by_policy]
+    names = [name for name, _ in groups]
+    heading = f"the policies differ on {plural(report.summary['compared']['differing'], 'case')}"
+    heading += "".join(
+        f"; {name} is better on {figures['better']:,} and worse on {figures['worse']:,}"
+        for name, figures in groups[1:]
+        if figures["better"] or figures["worse"]
+    )
+    differences = (_line("differs", "yellow", each, _verdicts(each, names)) for each in report.outcomes if each.rivals)
+    return [
+        [Text.assemble((flat(policy.name), "bold"), flat(f": {policy.describe()}")) for policy in report.policies],
+        table(["", "cases", *_SHARES.values()], [_shares(name, figures) for name, figures in groups]),
+        _mistakes(groups),
+        [Text(flat(heading), "bold"), *_listed(differences, _MOST_DIFFERENCES)],
+    ]
+
+
+def _verdicts(outcome: Outcome, names: Sequence[str]) -> str:
+    verdicts = [f"{name} {each.verdict}" for name, each in zip(names, (outcome, *outcome.rivals), strict=True)]
+    return "; ".join([f"labelled {outcome.label}", *verdicts] if outcome.label else verdicts)
 
 
 def _groups(summary: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -56,36 +90,29 @@ def _groups(summary: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]
 def _shares(name: str, figures: Mapping[str, Any]) -> list[str]:
     if not figures:
         return [name]
-    return [name, f"{figures['cases']:,}", *(_share(figures[key]) for key in _SHARES)]
+    return [name, f"{figures['cases']:,}", *(share_of(figures[key]) for key in _SHARES)]
 
 
 def _findings(summary: Mapping[str, Any]) -> list[list[str]]:
     return [[rule, *(f"{count:,}" for count in counts.values())] for rule, counts in summary["findings"].items()]
 
 
-def _mistakes(groups: Sequence[tuple[str, Mapping[str, Any]]]) -> list[list[str]]:
-    return [
-        [name, _with_interval(figures["leaks"]), _with_interval(figures["false_blocks"])]
+def _mistakes(groups: Sequence[tuple[str, Mapping[str, Any]]]) -> list[Text]:
+    has_declined = any(figures and figures["over_refusals"]["count"] for _, figures in groups)
+    kinds = [kind for kind in MISTAKE_HEADINGS if has_declined or kind != "over_refusals"]
+    rows = [
+        [name, *(with_interval(figures[kind]) for kind in kinds)]
         for name, figures in groups
-        if figures and (figures["leaks"]["of"] or figures["false_blocks"]["of"])
+        if figures and any(figures[kind]["of"] for kind in kinds)
     ]
+    return table(["", *(MISTAKE_HEADINGS[kind] for kind in kinds)], rows)
 
 
 def _claims(summary: Mapping[str, Any]) -> list[list[str]]:
     return [
-        [kind, f"{figures['claims']:,}", _with_interval(figures["precision"]), _with_interval(figures["recall"])]
+        [kind, f"{figures['claims']:,}", with_interval(figures["precision"]), with_interval(figures["recall"])]
         for kind, figures in summary["claims"].items()
     ]
-
-
-def _share(rate: Mapping[str, Any]) -> str:
-    return percent(rate["count"] / rate["of"]) if rate["of"] else "-"
-
-
-def _with_interval(rate: Mapping[str, Any]) -> str:
-    if not rate["of"]:
-        return "-"
-    return f"{rate['count']:,}/{rate['of']:,} = {_share(rate)} ({'-'.join(map(percent, rate['interval']))})"
 
 
 def _comparison(report: Report) -> list[Text]:
@@ -93,34 +120,17 @@ def _comparison(report: Report) -> list[Text]:
         return []
     flips = sorted(comparison.flips, key=lambda flip: list(_STYLES).index(flip.direction))
     lines = [_line(flip.direction, _STYLES[flip.direction], flip.after, flip.describe()) for flip in flips]
-    lines += [Text.assemble(("missing ", "yellow"), _flat(name)) for name in comparison.missing]
+    lines += [Text.assemble(("missing ", "yellow"), flat(name)) for name in comparison.missing]
     counts = [f"{sum(flip.direction == direction for flip in flips):,} {direction}" for direction in _STYLES]
     counts += [f"{len(comparison.added):,} new", f"{len(comparison.missing):,} missing"]
     return [Text(f"against the baseline: {', '.join(counts)}", "bold"), *_listed(lines)]
 
 
 def _line(word: str, style: str, outcome: Outcome, text: str) -> Text:
-    return Text.assemble((word, style), _flat(f" {outcome.id} ({outcome.suite}:{outcome.line}): {text}"))
+    return Text.assemble((word, style), flat(f" {outcome.id} ({outcome.suite}:{outcome.line}): {text}"))
 
 
-def _listed(lines: list[Text]) -> list[Text]:
-    if len(lines) <= _MOST_LISTED:
-        return lines
-    return [*lines[:_MOST_LISTED], Text(f"and {len(lines) - _MOST_LISTED:,} more, which --json and --html list", "dim")]
-
-
-def _table(header: list[str], rows: list[list[str]]) -> list[Text]:
-    """Laid out here because rich's would cut figures short to fit a narrow log."""
-    if not rows:
-        return []
-    rows = [header, *([_flat(row[0])[:_WIDEST_NAME], *row[1:]] for row in rows)]
-    widths = [max(cell_len(row[column]) for row in rows if column < len(row)) for column in range(len(header))]
-    lines: list[Text] = []
-    for name, *cells in rows:
-        figures = "".join(cell.rjust(width + 2) for cell, width in zip(cells, widths[1:], strict=False))
-        lines.append(Text((name + " " * (widths[0] - cell_len(name)) + figures).rstrip(), "" if lines else "bold"))
-    return lines
-
-
-def _flat(text: str) -> str:
-    return printable(text.replace("\n", " ").replace("\t", " "))
+def _listed(lines: Iterable[Text], most: int = _MOST_LISTED) -> list[Text]:
+    shown = list(islice(lines := iter(lines), most))
+    more = sum(1 for _ in lines)
+    return [*shown, Text(f"and {more:,} more, which --json and --html list", "dim")] if more else shown

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from guardrail._io.files import Path, read_text
@@ -60,7 +60,8 @@ class Baseline:
     def has(self, name: str) -> bool:
         return name in self._by_id
 
-    def compare(self, outcomes: Sequence[Outcome]) -> Comparison:
+    def compare(self, outcomes: Iterable[Outcome]) -> Comparison:
+        """`outcomes` is read several times."""
         self.check_overlap(outcome.id for outcome in outcomes)
         present = {outcome.id for outcome in outcomes}
         return Comparison(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from math import sqrt
+from math import ceil, sqrt
 from typing import Any, NamedTuple
 
 from guardrail.evaluation._cases import STATUSES
@@ -20,6 +20,7 @@ _RATES = {
     "valid_citations": ("valid", "citations"),
     "leaks": ("leak", "bad"),
     "false_blocks": ("false-block", "good"),
+    "over_refusals": ("declined", "answerable"),
 }
 _LIMITED = {**_RATES, "claim_precision": ("faulty found", "faulty flagged")}
 _LIMITED["claim_recall"] = ("faulty found", "faulty labelled")
@@ -76,6 +77,15 @@ def figures(counts: Counter[str]) -> dict[str, Any]:
             if counts[f"{kind} judged"]
         },
     }
+
+
+def mistake_rates(counts: Mapping[Any, int]) -> dict[str, Any]:
+    return {name: _rate(*(counts[key] for key in _RATES[name])) for name in ("leaks", "false_blocks")}
+
+
+def trials_to_show(share: float, limit: float) -> int | None:
+    """How many it takes for the interval around `share` to end at `limit`. No number does, unless it is below."""
+    return ceil(_Z_95**2 * limit * (1 - limit) / (limit - share) ** 2) if share < limit else None
 
 
 def percent(share: float) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import groupby
 from typing import IO, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
-from guardrail.evaluation._outcomes import Outcome
 from guardrail.evaluation._report import Report
 
 # What XML 1.0 cannot hold even when escaped, and the controls that a CI log would obey.
@@ -17,43 +17,50 @@ _ILLEGAL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Test(NamedTuple):
+    suite: str
+    """Blank for a threshold."""
     name: str
     failure: str
     place: str = ""
 
 
 def write_junit(report: Report, out: IO[str]) -> None:
-    suites = [
-        (os.path.basename(path), _tests(list(outcomes), report))
-        for path, outcomes in groupby(report.outcomes, lambda outcome: outcome.suite)
-    ]
-    if report.thresholds:
-        limits = [_Test(limit.name, "" if limit.is_met else limit.describe()) for limit in report.thresholds]
-        suites.append(("thresholds", limits))
-    everything = [test for _, tests in suites for test in tests]
-    out.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="guardrail eval" {_counts(everything)}>\n')
-    for suite, tests in suites:
-        out.write(f"  <testsuite name={_quoted(suite)} {_counts(tests)}>\n")
+    """The tests are gone through twice, since their counts stand above them and there may be a million."""
+    totals: dict[str, Counter[bool]] = defaultdict(Counter)
+    for test in _tests(report):
+        totals[test.suite][bool(test.failure)] += 1
+    overall = _counts(sum(totals.values(), Counter()))
+    out.write(f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="guardrail eval" {overall}>\n')
+    for path, tests in groupby(_tests(report), lambda test: test.suite):
+        suite = _quoted(os.path.basename(path) or "thresholds")
+        out.write(f"  <testsuite name={suite} {_counts(totals[path])}>\n")
         for test in tests:
-            out.write(f"    <testcase classname={_quoted(suite)} name={_quoted(test.name)}{_ending(test)}\n")
+            out.write(f"    <testcase classname={suite} name={_quoted(test.name)}{_ending(test)}\n")
         out.write("  </testsuite>\n")
     out.write("</testsuites>\n")
 
 
-def _tests(outcomes: Sequence[Outcome], report: Report) -> list[_Test]:
-    shares_ids = len({outcome.id for outcome in outcomes}) < len(outcomes)
-    tests = []
-    for outcome in outcomes:
+def _tests(report: Report) -> Iterator[_Test]:
+    sharing = _suites_that_share_ids(report) if report.summary["by_model"] else set()
+    for outcome in report.outcomes:
         flip = report.flip_of(outcome)
         regression = [f"regression: {flip.describe()}"] if flip and flip.direction == "worse" else []
         failure = "; ".join([*outcome.unmet, *regression])
-        name = f"{outcome.id} ({outcome.model})" if shares_ids and outcome.model else outcome.id
-        tests.append(_Test(name, failure, failure and f"{os.path.basename(outcome.suite)}:{outcome.line}: "))
-    return tests
+        name = f"{outcome.id} ({outcome.model})" if outcome.suite in sharing and outcome.model else outcome.id
+        yield _Test(outcome.suite, name, failure, failure and f"{os.path.basename(outcome.suite)}:{outcome.line}: ")
+    yield from (_Test("", limit.name, "" if limit.is_met else limit.describe()) for limit in report.thresholds)
 
 
-def _counts(tests: Sequence[_Test]) -> str:
-    return f'tests="{len(tests)}" failures="{sum(bool(test.failure) for test in tests)}" errors="0" skipped="0"'
+def _suites_that_share_ids(report: Report) -> set[str]:
+    sharing = set()
+    for suite, outcomes in groupby(report.outcomes, lambda outcome: outcome.suite):
+        if max(Counter(outcome.id for outcome in outcomes).values()) > 1:
+            sharing.add(suite)
+    return sharing
+
+
+def _counts(failed: Counter[bool]) -> str:
+    return f'tests="{failed.total()}" failures="{failed[True]}" errors="0" skipped="0"'
 
 
 def _ending(test: _Test) -> str:

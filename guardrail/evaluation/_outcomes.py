@@ -35,6 +35,9 @@ class Outcome(NamedTuple):
     unmet: tuple[str, ...] = ()
     suite: str = ""
     line: int = 0
+    is_over_refusal: bool = False
+    rivals: tuple[Outcome, ...] = ()
+    """Under the other policies that are compared, where any of them gives another status."""
 
     @property
     def is_wrong(self) -> bool:
@@ -48,12 +51,14 @@ class Outcome(NamedTuple):
 def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[str]]:
     errors = [finding for finding in result.findings if finding.severity == "error"]
     rules = tuple(sorted({error.rule for error in errors}))
-    label = case.label or _label_expected(case.expect.get("status")) or label_of_answer(case.claims, result.claims)
-    mistake = _mistake(label, result.status, case.expect.get("status"))
+    label = label_of(case, result)
+    mistake = mistake_of(case, label, result.status)
+    is_answerable = _is_answerable(case, label, result)
+    is_over_refusal = is_answerable and result.status == "refused"
     unmet = tuple(_unmet(case.expect, result, rules))
     counts = Counter(_citation_counts(result, case.profile or profile))
     counts.update(filter(None, ("cases", result.status, label, mistake)))
-    counts.update(failed=bool(unmet), expect=bool(case.expect))
+    counts.update(failed=bool(unmet), expect=bool(case.expect), answerable=is_answerable, declined=is_over_refusal)
     if result.findings:
         counts.update(f"{finding.severity}s:{finding.rule}" for finding in result.findings)
         counts.update({f"cases:{finding.rule}" for finding in result.findings})
@@ -62,16 +67,34 @@ def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[st
     outcome = Outcome(
         case.id, result.status, rules, digest(case.answer), case.model, label, mistake, bool(case.expect), unmet
     )
-    return outcome, counts
+    return outcome._replace(is_over_refusal=True) if is_over_refusal else outcome, counts
+
+
+def label_of(case: Case, result: Result) -> str | None:
+    return case.label or _label_expected(case.expect.get("status")) or label_of_answer(case.claims, result.claims)
+
+
+def _is_answerable(case: Case, label: str | None, result: Result) -> bool:
+    """Whether the evidence is known to hold an answer: one is expected, a good one was given, or a refusal is bad."""
+    if case.answerable is not None:
+        return case.answerable
+    if case.expect.get("status") in ("grounded", "refused", "neutral"):
+        return bool(case.expect["status"] == "grounded")
+    if case.expect.get("cited_sources"):
+        return True
+    if result.status == "refused":
+        return case.label == "bad"
+    return label == "good" and any(claim.needs_citation for claim in result.claims)
 
 
 def _label_expected(status: str | None) -> str | None:
     return None if status is None else "bad" if status in ("blocked", "trimmed") else "good"
 
 
-def _mistake(label: str | None, status: str, expected: str | None) -> str | None:
+def mistake_of(case: Case, label: str | None, status: str) -> str | None:
     if label == "bad" and status in RELEASED_WHOLE:
         return "leak"
+    expected = case.expect.get("status")
     is_withheld = status in ("blocked", "trimmed") or (status == "refused" and expected in RELEASED_WHOLE)
     return "false-block" if label == "good" and is_withheld else None
 

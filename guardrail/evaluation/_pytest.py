@@ -22,13 +22,16 @@ def suite_tests(*suites: Path, guard: Guard | None = None, baseline: Path | None
 
     from guardrail._guard import Guard
     from guardrail._types.errors import InputError
+    from guardrail.evaluation._bad_rows import BadRows
     from guardrail.evaluation._baseline import Baseline
     from guardrail.evaluation._cases import read_cases
     from guardrail.evaluation._outcomes import score
     from guardrail.evaluation._replay import Replayer, policy_of
 
     replayer = Replayer(policy_of(guard or Guard()))
-    cases = [(os.fspath(path), case) for path in suites for case in read_cases(path, replayer.profile)]
+    bad_rows = BadRows()
+    cases = [(os.fspath(path), case) for path in suites for case in read_cases(path, replayer.profile, bad_rows.add)]
+    bad_rows.refuse()
     if not cases:
         raise InputError('suite_tests needs a suite, such as suite_tests("evals/answers.jsonl")')
     before = Baseline(baseline) if baseline else None
@@ -36,7 +39,7 @@ def suite_tests(*suites: Path, guard: Guard | None = None, baseline: Path | None
         before.check_overlap(case.id for _, case in cases)
 
     def test_case(suite: str, case: Case) -> None:
-        result, _ = replayer.replay(case)
+        result, _ = replayer.replay(case, advises=True)
         outcome = score(case, result, replayer.profile)[0]._replace(suite=suite)
         faults = list(outcome.unmet)
         if before and (flip := before.flip_of(outcome)) and flip.direction == "worse":

@@ -19,6 +19,7 @@ from guardrail._io.resources import prompt_text
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail.audit._suite_file import append_rows, case_row
+from guardrail.evaluation._bad_rows import BadRows
 from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, Names, default_id, digest, read_question
 from guardrail.evaluation._replay import guard_for, judge
 from guardrail.loading._rows import Row, read_rows
@@ -41,9 +42,10 @@ class Question(NamedTuple):
 
 def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evidence]) -> list[Question]:
     """All of them, so that a bad row is found before any call is paid for. `shared` serves rows with no evidence."""
-    names, questions = Names(), []
+    names, bad_rows, questions = Names(), BadRows(), []
     guards: dict[tuple[str | None, str], Guard] = {}
-    for line, values in read_rows(path, QUESTION_COLUMNS):
+
+    def question_on(line: int, values: object) -> Question:
         row = Row(path, line, values, QUESTION_COLUMNS)
         row.require("question")
         case = read_question(row)
@@ -54,7 +56,14 @@ def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evide
         if not shared and guards[key].profile != "report":
             row.require("evidence")
         name = names.give(case.id, default_id(case), "", path, line)
-        questions.append(Question(case._replace(id=name, evidence=case.evidence or shared), guards[key]))
+        return Question(case._replace(id=name, evidence=case.evidence or shared), guards[key])
+
+    for line, values in read_rows(path, QUESTION_COLUMNS, on_bad_row=bad_rows.add):
+        try:
+            questions.append(question_on(line, values))
+        except InputError as error:
+            bad_rows.add(error)
+    bad_rows.refuse()
     if not questions:
         raise InputError(f"{path}: there are no questions; add a row with a question and its evidence")
     return questions

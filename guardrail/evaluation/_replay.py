@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from guardrail._engine.chain import Context
 from guardrail._engine.draft import Draft
@@ -15,8 +16,11 @@ from guardrail._types.errors import InputError
 from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case
 
+if TYPE_CHECKING:
+    from guardrail.evaluation._scores import ModelScores
+
 _THRESHOLDS = ("support_block_below", "support_warn_below")
-_GUARDS_KEPT = 256
+_GUARDS_KEPT = 1024
 
 
 def policy_of(guard: Guard) -> dict[str, Any]:
@@ -26,6 +30,13 @@ def policy_of(guard: Guard) -> dict[str, Any]:
 
 
 def guard_for(case: Case, policy: Mapping[str, Any], **overrides: Any) -> Guard:
+    try:
+        return Guard(**{**_options_for(case, policy), **overrides})
+    except InputError as error:
+        raise InputError(f"{case.place}: options: {error}") from None
+
+
+def _options_for(case: Case, policy: Mapping[str, Any]) -> dict[str, Any]:
     """The policy, less what the case's profile has no use for, under the case's own options."""
     options = {**policy, "profile": case.profile or policy["profile"]}
     if options["profile"] != "report":
@@ -40,10 +51,11 @@ def guard_for(case: Case, policy: Mapping[str, Any], **overrides: Any) -> Guard:
     options |= case.options
     if isinstance(options["severity"], Mapping):
         options["severity"] = {**policy["severity"], **options["severity"]}
-    try:
-        return Guard(**{**options, **overrides})
-    except InputError as error:
-        raise InputError(f"{case.place}: options: {error}") from None
+    block, warn = (options[name] for name in _THRESHOLDS)
+    is_mixed = len(case.options.keys() & set(_THRESHOLDS)) == 1  # each is sound alone, so their order is no one's fault
+    if is_mixed and isinstance(block, int | float) and isinstance(warn, int | float) and 0 <= warn < block:
+        options["support_warn_below"] = block
+    return options
 
 
 def judge(exchange: Exchange, answer: str, fault: str | None = None) -> tuple[Result, Context]:
@@ -51,18 +63,28 @@ def judge(exchange: Exchange, answer: str, fault: str | None = None) -> tuple[Re
 
 
 class Replayer:
-    def __init__(self, policy: Mapping[str, Any]) -> None:
+    """`changes` are made to the policy, and a case's own options still stand above them."""
+
+    def __init__(self, policy: Mapping[str, Any], scores: ModelScores | None = None) -> None:
         self.profile: str = policy["profile"]
         # A case holds the evidence that the model was given, so the budget has had its say.
-        self._policy = {**policy, "sources": (), "max_evidence_tokens": None}
-        self._guards: dict[tuple[str | None, str], Guard] = {}
+        self.policy = {**policy, "sources": (), "max_evidence_tokens": None}
+        self._scores = scores
+        self._guards: dict[str, Guard] = {}
 
-    def replay(self, case: Case) -> tuple[Result, Context]:
-        return judge(Exchange(self._guard(case)._policy, case.question, case.evidence), case.answer, case.fault)
+    def admit(self, case: Case, **changes: Any) -> None:
+        self._guard(case, changes)
 
-    def _guard(self, case: Case) -> Guard:
-        if case.options.get("support", self._policy["support"]) == "nli":
-            os.environ.setdefault("HF_HUB_OFFLINE", "1")  # use the copy on disk, and never ask the hub for a newer
+    def replay(self, case: Case, *, advises: bool = False, **changes: Any) -> tuple[Result, Context]:
+        """Advice only adds to the help of findings, and costs a second check."""
+        policy = self._guard(case, changes)._policy
+        exchange = Exchange(policy if advises else replace(policy, advise=None), case.question, case.evidence)
+        judged = judge(exchange, case.answer, case.fault)
+        if self._scores and self._scores.failure:
+            raise self._scores.failure
+        return judged
+
+    def _guard(self, case: Case, changes: Mapping[str, Any]) -> Guard:
         if (case.profile or self.profile) == "report":
             from guardrail.sources._replay import replaying
 
@@ -70,10 +92,17 @@ class Replayer:
                 sources = replaying(case.lookups)
             except InputError as error:
                 raise InputError(f"{case.place}: {error}") from None
-            return guard_for(case, self._policy, sources=sources)
-        key = (case.profile, repr(case.options))
-        if key not in self._guards:
+            return self._build(case, changes, sources=sources)
+        if (key := repr((case.profile, case.options, changes))) not in self._guards:
             if len(self._guards) == _GUARDS_KEPT:
                 self._guards.clear()
-            self._guards[key] = guard_for(case, self._policy)
+            self._guards[key] = self._build(case, changes)
         return self._guards[key]
+
+    def _build(self, case: Case, changes: Mapping[str, Any], **overrides: Any) -> Guard:
+        policy = {**self.policy, **changes}
+        if _options_for(case, policy)["support"] == "nli":
+            os.environ.setdefault("HF_HUB_OFFLINE", "1")  # use the copy on disk, and never ask the hub for a newer
+            if self._scores:
+                overrides["support"] = self._scores.tier
+        return guard_for(case, policy, **overrides)

@@ -17,8 +17,8 @@ def suite(tmp_path):
 
 @pytest.fixture
 def config(tmp_path):
-    def write(text):
-        (path := tmp_path / "guardrail.toml").write_text(text, encoding="utf-8")
+    def write(text, name="guardrail.toml"):
+        (path := tmp_path / name).write_text(text, encoding="utf-8")
         return path
 
     return write

@@ -7,11 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.evaluation.rows import ANSWERS, EVIDENCE, row
-
-
-def counted(rate):
-    return rate["count"], rate["of"]
+from tests.evaluation.rows import ANSWERS, EVIDENCE, counted, row
 
 
 def test_figures_overall_and_by_group(report, suite):
@@ -60,6 +56,34 @@ def test_leaks_and_false_blocks_have_wilson_intervals(report, suite):
 def test_expect(report, suite, kind, expect, mistake, failed):
     found = report(suite(row(kind, expect=expect)))
     assert (found["results"][0].get("mistake"), found["failed"], found["passed"]) == (mistake, failed, not failed)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "found"),
+    [
+        ("refused", {"answerable": True}, (1, 1)),
+        ("refused", {"expect": "grounded"}, (1, 1)),
+        ("refused", {"expect": {"cited_sources": ["1"]}}, (1, 1)),
+        ("refused", {"label": "bad"}, (1, 1)),
+        ("refused", {"label": "bad", "answerable": False}, (0, 0)),
+        ("refused", {"label": "good"}, (0, 0)),
+        ("refused", {"expect": "refused"}, (0, 0)),
+        ("refused", {}, (0, 0)),
+        ("uncited", {"label": "good"}, (0, 1)),
+        ("uncited", {"answerable": True}, (0, 1)),
+        ("grounded", {"label": "bad"}, (0, 0)),
+    ],
+)
+def test_over_refusal_is_an_answerable_case_that_was_declined(report, suite, kind, fields, found):
+    summary = report(suite(row(kind, **fields)))
+    assert counted(summary["over_refusals"]) == found
+    assert summary["results"][0].get("over_refusal", False) == found[0]
+
+
+def test_over_refusals_are_shown_and_can_gate(cli, suite):
+    path = suite(row("refused", answerable=True), row("grounded", answerable=True))
+    ran = cli("eval", path, "--threshold", "max_over_refusals=10%")
+    assert ran.code == 1 and "over-refusals (95% interval)" in ran.out and "1/2 = 50.0%" in ran.out
 
 
 def labelled(*claims):

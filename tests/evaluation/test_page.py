@@ -1,11 +1,13 @@
 """The HTML report, in a real browser."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.evaluation.rows import ANSWERS, row
+from tests.evaluation.rows import ANSWERS, EVIDENCE, counted, row, rows_in, shop
 
+SUITES = Path(__file__).parents[2] / "evals" / "suites"
 HOSTILE = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--<script>{script}{data}\u2028&lt;'
 
 
@@ -50,7 +52,7 @@ def test_summary_filters_and_search(view):
         ]
     )
     assert page.inner_text("#verdict") == "Failed: 1 unmet expectation"
-    assert page.locator("#tiles strong").all_text_contents() == ["25.0%", "75.0%", "66.7%", "100%"]
+    assert page.locator("#tiles strong").all_text_contents() == ["25.0%", "75.0%", "66.7%", "100%", "0%"]
     assert shown(page) == ["invented", "grounded", "uncited", "refused"]
     page.click(".bar:has-text('uncited-claim')")
     assert shown(page) == ["uncited"]
@@ -90,6 +92,117 @@ def test_support_is_shown(view):
     assert page.inner_text(".passage mark") == "Refunds take 5 days."
 
 
+def test_the_policy_is_named_and_nothing_passes_without_a_gate(view, config):
+    policy = config('coverage = "paragraph"\nrepairs = 1\n[severity]\nunknown-link = "off"', "ship.toml")
+    page = view([row("uncited")], "--config", policy)
+    assert page.inner_text("#policy") == (
+        'Policy ship.toml: coverage = "paragraph", support = "off", severity = {"unknown-link": "off"}'
+    )
+    assert page.inner_text("#verdict") == "Measured only"
+    assert page.is_hidden("#plot") and page.is_hidden("#compared")
+    assert view([row("uncited")], "--threshold", "max_refused=0").inner_text("#verdict") == "Passed"
+
+
+def test_skipped_rows_unread_ids_and_over_refusals_are_shown(view):
+    page = view([row("invented"), row("grounded", evidence=3), row("refused", answerable=True)], "--skip-bad")
+    assert page.inner_text("#scope") == "2 cases in suite.jsonl, without 1 bad row"
+    assert "IDs were probably not read" in page.inner_text("#notices")
+    assert page.inner_text("#tiles .panel:has-text('Over-refusals') strong") == "100%"
+    page.select_option("#show", "over-refusal")
+    assert shown(page) == ["refused"]
+
+
+def test_attached_citations_and_supporting_passages(view, config):
+    evidence = ["The shop opened in May. Refunds take 5 days. Shipping is free."]
+    case = row("grounded", evidence=evidence, answer="Refunds take 5 days [1]. Shipping is free.")
+    page = view([case], "--config", config('coverage = "verified"'))
+    assert page.locator(".answer .claim").all_text_contents()[1].startswith("Shipping is free.[1] attached")
+    assert page.locator(".attached").count() == 1
+    assert page.locator("mark").all_text_contents() == ["Refunds take 5 days.", "Shipping is free."]
+    page.hover(".claim:has(.attached)")
+    assert page.locator("mark.backs").all_text_contents() == ["Shipping is free."]
+
+
+def test_policies_side_by_side(view, config):
+    page = view(shop(1), "--compare", config("", "a.toml"), config('coverage = "answer"', "b.toml"))
+    first, second = page.locator("#compared tr:has(td)").all_inner_texts()
+    assert "1/2 = 50.0% (9.5% to 90.5%)" in first and "2/2 = 100%" in second and "1 better, 1 worse" in second
+    page.click("text=Show the 2 cases on which they differ")
+    assert shown(page) == ["unmarked-1", "invented-1"]
+    assert page.locator(".case:last-child .verdicts li").all_text_contents() == [
+        "a.tomlblockeduncited-claim",
+        "b.tomlgroundedleak",
+    ]
+    assert page.locator("#plot polyline").count() == 2
+
+
+def test_the_plot_shows_what_eval_measures_at_each_threshold(view, report, config, tmp_path):
+    page = view(shop(1), "--config", config('coverage = "verified"'))
+    assert 'with support = "lexical" added' in page.inner_text("#plot summary")
+    assert {"0%", "100%"} <= set(page.locator("#plot svg text").all_text_contents())
+    dots = page.locator("#plot .point").evaluate_all(
+        "all => all.map(dot => [dot.textContent, dot.cx.baseVal.value, dot.cy.baseVal.value])"
+    )
+    for text, _, _ in dots:
+        threshold = text.split()[1].rstrip(":")
+        policy = config(f'coverage = "verified"\nsupport = "lexical"\nsupport_block_below = {threshold}')
+        found = report(tmp_path / "suite.jsonl", "--config", policy)
+        shares = [f"{100 * found[name]['share']:g}" for name in ("leaks", "false_blocks")]
+        assert text.replace(".0%", "%").endswith("{}% leaks, {}% false blocks".format(*shares))
+    (_, left, high), (_, right, low) = dots[0], dots[-1]
+    assert len(dots) == 20 and left < right and high < low
+
+
+def downloaded(page, path, button="#downloads button"):
+    with page.expect_download() as download:
+        page.click(button)
+    download.value.save_as(path)
+    return download.value.suggested_filename
+
+
+def test_one_key_labels_a_case_and_the_suite_is_downloaded(view, report, tmp_path):
+    page = view([row(kind) for kind in ANSWERS])
+    page.fill("#search", "")
+    page.keyboard.type("b")
+    page.keyboard.press("Backspace")
+    assert page.inner_text("#labelled") == "0 of 5 labelled"
+    page.click(".case >> nth=0 >> h3")
+    page.keyboard.type("bgjgugk")
+    assert page.locator(".case:has(.mistake:visible) .mistake").all_inner_texts() == ["leak", *["false block"] * 2]
+    page.click(".case:has-text('wrong-number') button:has-text('bad')")
+    page.reload()
+    assert page.locator("[aria-pressed=true]").all_text_contents() == ["bad", "good", "bad"]
+    assert downloaded(page, path := tmp_path / "labelled.jsonl") == "suite.labelled.jsonl"
+    assert [case.get("label") for case in rows_in(path)] == ["bad", "good", None, "bad", None]
+    assert (counted(report(path)["leaks"]), counted(report(path)["false_blocks"])) == ((1, 2), (1, 1))
+
+
+def test_labelling_turns_the_page_and_spares_a_case_out_of_sight(view):
+    page = view([row(f"n{n}", "grounded") for n in range(26)])
+    page.set_viewport_size({"width": 1000, "height": 400})
+    page.keyboard.type("b")
+    assert page.inner_text("#labelled") == "0 of 26 labelled"
+    page.keyboard.type("g" * 26)
+    assert shown(page) == ["n25"] and page.inner_text("#labelled").startswith("26 of 26 labelled, 26 here")
+
+
+def test_the_download_replays_as_its_suite_did(view, report, suite, tmp_path):
+    history = [{"role": "user", "content": "Hello."}]
+    rows = [
+        row("uncited", options={"coverage": "answer"}, expect="grounded", ticket=2**63 + 1, history=history),
+        row("grounded", claims=[{"start": 0, "end": 24, "supported": False}], model="m", tags=["x"]),
+        row("refused", answerable=True, label="bad"),
+        row("cut", "grounded", fault="the stream was cut off", question=HOSTILE + "\ud800"),
+        {"user_input": "How long?", "retrieved_contexts": [item["text"] for item in EVIDENCE], "response": "Soon."},
+        *rows_in(SUITES / "reports.jsonl")[:3],
+        *rows_in(SUITES / "reviews.jsonl")[:3],
+    ]
+    page = view(rows, suite(row("grounded"), name="other.jsonl"))
+    downloaded(page, path := tmp_path / "labelled.jsonl", "text=Download suite.jsonl")
+    assert report(path) == report(tmp_path / "suite.jsonl")
+    assert (rows_in(path)[0]["ticket"], rows_in(path)[0]["history"]) == (2**63 + 1, history)
+
+
 def test_text_stays_text(view):
     evidence = [{"id": "1", "text": HOSTILE, "title": HOSTILE, "url": "javascript:window.ran=1"}]
     case = row(HOSTILE, "grounded", question=HOSTILE, model=HOSTILE, tags=[HOSTILE, "__proto__"], evidence=evidence)
@@ -114,7 +227,8 @@ def test_ten_thousand_cases_are_paged(view):
     assert shown(page) == ["n7654"]
 
 
-def test_a_phone_needs_no_sideways_scrolling(view):
-    page = view([row("x" * 300, "uncited", tags=["y" * 300], question="z" * 300, label="good")])
+def test_a_phone_needs_no_sideways_scrolling(view, config):
+    rows = [row("x" * 300, "uncited", tags=["y" * 300], question="z" * 300, label="good"), row("invented", label="bad")]
+    page = view(rows, "--compare", config('coverage = "answer"', "p" * 200 + ".toml"))
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -1,0 +1,66 @@
+"""What `guardrail eval` does with each case: replay it under each policy, and work out what the page shows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from guardrail.evaluation._cases import Case
+from guardrail.evaluation._details import Detail, detail_of
+from guardrail.evaluation._outcomes import Outcome, mistake_of, score
+from guardrail.evaluation._policies import NamedPolicy
+from guardrail.evaluation._replay import Replayer
+from guardrail.evaluation._scores import ModelScores
+from guardrail.evaluation._sweep import sweep
+from guardrail.evaluation._unread_ids import Naming, naming_in
+from guardrail.loading._rows import Row
+
+
+class Evaluated(NamedTuple):
+    outcome: Outcome
+    tags: tuple[str, ...]
+    counts: Sequence[Counter[str]]
+    """For each policy."""
+    detail: Detail | None = None
+    curves: Sequence[Sequence[str | None]] = ()
+    """For each policy, the mistake that it would make at each threshold."""
+
+
+def plotted_tier(policy: NamedPolicy) -> str | None:
+    """A policy with no support check is plotted with the cheapest one added."""
+    return None if policy.options["profile"] == "review" else "lexical" if policy.tier == "off" else policy.tier
+
+
+class Evaluator:
+    def __init__(self, policies: Sequence[NamedPolicy], *, is_for_page: bool) -> None:
+        scores = ModelScores()
+        self._replayers = [Replayer(policy.options, scores) for policy in policies]
+        self._plotted = [plotted_tier(policy) for policy in policies]
+        self._is_for_page = is_for_page
+        self._scores = scores
+        self.profile = self._replayers[0].profile
+
+    def admit(self, case: Case) -> None:
+        for replayer in self._replayers:
+            replayer.admit(case)
+
+    def examine(self, case: Case, row: Row) -> tuple[Evaluated, Naming]:
+        self._scores.forget()
+        replays = [replayer.replay(case, advises=self._is_for_page) for replayer in self._replayers]
+        scored = [score(case, result, by.profile) for (result, _), by in zip(replays, self._replayers, strict=True)]
+        outcome, *rivals = (outcome for outcome, _ in scored)
+        if any(rival.status != outcome.status for rival in rivals):
+            outcome = outcome._replace(rivals=tuple(rivals))
+        evaluated = Evaluated(outcome, case.tags, [counts for _, counts in scored])
+        if self._is_for_page:
+            curves = self._curves(case, outcome.label) if outcome.label else ()
+            evaluated = evaluated._replace(detail=detail_of(case, row, *replays[0]), curves=curves)
+        return evaluated, naming_in(*replays[0])
+
+    def _curves(self, case: Case, label: str) -> list[list[str | None]]:
+        sweeps = [
+            sweep(replayer, case, is_exact=False, support=tier) if tier else []
+            for replayer, tier in zip(self._replayers, self._plotted, strict=True)
+        ]
+        return [[mistake_of(case, label, status) for status in statuses] for statuses in sweeps]

@@ -1,0 +1,46 @@
+"""One case at every support threshold, by the real gate, which is run only where its verdict can change."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from typing import Any
+
+from guardrail._types.result import Result, Status
+from guardrail.evaluation._cases import Case
+from guardrail.evaluation._claim_labels import Spans
+from guardrail.evaluation._replay import Replayer
+
+THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)))
+
+
+def at_threshold(policy: Mapping[str, Any], threshold: float) -> dict[str, Any]:
+    """The options to change. A policy may not warn from lower than it blocks."""
+    warns_lower = policy["support_warn_below"] is not None and policy["support_warn_below"] < threshold
+    return {"support_block_below": threshold, **({"support_warn_below": threshold} if warns_lower else {})}
+
+
+def sweep(replayer: Replayer, case: Case, *, is_exact: bool, **changes: Any) -> list[Status]:
+    """The status at each of `THRESHOLDS`. From one that is trimmed on, "trimmed" may stand for "blocked".
+
+    Under `coverage="verified"` the threshold is also the floor for attaching, so a higher one may choose other sources
+    and, rarely, release what a lower one blocks. `is_exact` looks for that, at the cost of a replay for each threshold.
+    """
+    verifies = is_exact and {**replayer.policy, **changes, **case.options}["coverage"] == "verified"
+    statuses: list[Status] = []
+    while len(statuses) < len(THRESHOLDS):
+        result, _ = replayer.replay(case, **changes, **at_threshold(replayer.policy, THRESHOLDS[len(statuses)]))
+        statuses += [result.status] * (_next_change(result, len(statuses), verifies) - len(statuses))
+    return statuses
+
+
+def _next_change(result: Result, index: int, verifies: bool) -> int:
+    """The first threshold after that of `index` at which the answer may fare differently."""
+    errors = Spans(finding.span for finding in result.findings if finding.severity == "error")
+    if verifies and any(claim.needs_citation and not claim.markers for claim in result.claims):
+        is_settled = any(claim.markers and errors.fall_on(claim.span) for claim in result.claims)
+        return len(THRESHOLDS) if is_settled else index + 1
+    if result.status in ("blocked", "trimmed"):
+        return len(THRESHOLDS)
+    passed = [score for claim in result.claims if (score := claim.support) is not None and score >= THRESHOLDS[index]]
+    return bisect_right(THRESHOLDS, min(passed, default=1))

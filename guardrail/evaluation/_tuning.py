@@ -1,0 +1,159 @@
+"""Choosing a coverage, a support tier and a threshold on half of the labelled cases, and measuring on the other."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, get_args
+
+from guardrail._options import Coverage
+from guardrail._types.errors import InputError
+from guardrail.evaluation._cases import Case, digest
+from guardrail.evaluation._figures import mistake_rates, percent, trials_to_show
+from guardrail.evaluation._outcomes import label_of, mistake_of
+from guardrail.evaluation._replay import Replayer
+from guardrail.evaluation._scores import ModelScores
+from guardrail.evaluation._sweep import THRESHOLDS, at_threshold, sweep
+from guardrail.evaluation._unread_ids import Naming, naming_in
+from guardrail.loading._rows import Row
+
+TUNED_OPTIONS = ("coverage", "support", "support_block_below")
+_MISTAKES = {"bad": "leak", "good": "false-block"}
+_NO_SUPPORT: dict[str, Any] = {"support": "off", "support_block_below": None, "support_warn_below": None}
+# With fewer, the interval of a middling share of leaks is over 33 points wide.
+_FEWEST_BAD = 30
+
+
+def candidates(policy: Mapping[str, Any], tiers: Sequence[str]) -> list[dict[str, Any]]:
+    """Each as the options to change. Of those that do equally well the first wins: no change, then the cheapest."""
+    changes: list[dict[str, Any]] = [{}]
+    changes += [{"coverage": coverage, **_NO_SUPPORT} for coverage in get_args(Coverage)]
+    return changes + [
+        {"coverage": coverage, "support": tier, **at_threshold(policy, threshold)}
+        for tier in tiers
+        for coverage in get_args(Coverage)
+        for threshold in THRESHOLDS
+    ]
+
+
+class Trial(NamedTuple):
+    """One labelled case under every candidate."""
+
+    label: str
+    topic: str
+    """Answers to one question from the same evidence are too alike to stand on both sides of the split."""
+    mistakes: int
+    """A bit for each candidate, set where it leaks or blocks falsely."""
+    is_fixed: bool
+    """Whether the case's own options override one that is tuned."""
+
+
+class Tuner:
+    def __init__(self, policy: Mapping[str, Any], tiers: Sequence[str]) -> None:
+        self._scores = ModelScores()
+        self._replayer = Replayer(policy, self._scores)
+        self._tiers = tiers
+        self.profile = self._replayer.profile
+
+    def admit(self, case: Case) -> None:
+        self._replayer.admit(case)
+        self._replayer.admit(case, **_NO_SUPPORT)
+
+    def examine(self, case: Case, row: Row) -> tuple[Trial | None, Naming]:
+        if not (case.label or "status" in case.expect or case.claims):
+            return None, Naming()
+        self._scores.forget()
+        replayer, coverages = self._replayer, get_args(Coverage)
+        result, context = replayer.replay(case)
+        if (label := label_of(case, result)) is None:
+            return None, naming_in(result, context)
+        statuses = [result.status]  # in the order of `candidates`
+        statuses += [replayer.replay(case, coverage=coverage, **_NO_SUPPORT)[0].status for coverage in coverages]
+        for tier in self._tiers:
+            for coverage in coverages:
+                statuses += sweep(replayer, case, is_exact=True, coverage=coverage, support=tier)
+        mistakes = sum(1 << bit for bit, status in enumerate(statuses) if mistake_of(case, label, status))
+        topic = digest(json.dumps([case.question, sorted(item.text for item in case.evidence)]))
+        trial = Trial(label, topic, mistakes, not case.options.keys().isdisjoint(TUNED_OPTIONS))
+        return trial, naming_in(result, context)
+
+
+def held_out_topics(trials: Iterable[Trial]) -> set[str]:
+    """About half of the good cases and half of the bad. It depends on neither their order nor any verdict."""
+    topics: dict[str, Counter[str]] = defaultdict(Counter)
+    for trial in trials:
+        topics[trial.topic][trial.label] += 1
+    held_out, lead = set(), Counter[str]()
+    for topic, labels in sorted(topics.items()):
+        is_new = any(label not in lead for label in labels)  # the choice must see both kinds
+        if not is_new and sum(lead[label] * count for label, count in labels.items()) > 0:
+            held_out.add(topic)
+            lead.subtract(labels)
+        else:
+            lead.update(labels)
+    return held_out
+
+
+class Sample:
+    def __init__(self, trials: Iterable[Trial]) -> None:
+        self._kinds = Counter((trial.label, trial.mistakes) for trial in trials)
+
+    def rates(self, candidate: int) -> dict[str, Any]:
+        counts: Counter[str | None] = Counter()
+        for (label, mistakes), count in self._kinds.items():
+            counts[label] += count
+            counts[_MISTAKES[label]] += count * (mistakes >> candidate & 1)
+        return mistake_rates(counts)
+
+
+class Tuning:
+    def __init__(self, trials: Sequence[Trial], candidates: Sequence[Mapping[str, Any]], budget: float) -> None:
+        for label in _MISTAKES:
+            if all(trial.label != label for trial in trials):
+                raise InputError(
+                    f'no case is labelled "{label}", and tuning needs both kinds; label some in the page '
+                    "that guardrail eval --html writes"
+                )
+        self.held_out = held_out_topics(trials)
+        self.samples = {
+            "held_out": Sample(trial for trial in trials if trial.topic in self.held_out),
+            "chosen_on": Sample(trial for trial in trials if trial.topic not in self.held_out),
+            "all": Sample(trials),
+        }
+        rates = [self.samples["chosen_on"].rates(number) for number in range(len(candidates))]
+        leaks, blocks = ([each[name]["count"] for each in rates] for name in ("leaks", "false_blocks"))
+        good = rates[0]["false_blocks"]["of"]
+        within = [number for number, count in enumerate(blocks) if count / good <= budget]
+        self.fits = bool(within)
+        """If none does, `number` is the one that comes nearest."""
+        self.number = (
+            min(within, key=lambda number: (leaks[number], blocks[number]))
+            if within
+            else min(range(len(candidates)), key=lambda number: (blocks[number], leaks[number]))
+        )
+        self.changes = candidates[self.number]
+        self._budget = budget
+        self._held = self.samples["held_out"].rates(self.number)
+
+    @property
+    def is_within_budget(self) -> bool | None:
+        """By the interval of the cases that were held out. `None` is too few to tell."""
+        low, high = self._held["false_blocks"]["interval"] or (0, 1)
+        return True if high <= self._budget else False if low > self._budget else None
+
+    def doubts(self) -> list[str]:
+        blocks, bad, doubts = self._held["false_blocks"], self._held["leaks"]["of"], []
+        if self.is_within_budget is None:
+            needed = trials_to_show(blocks["share"] or 0, self._budget)
+            way_out = f"; at this rate, about {2 * needed:,} labelled good answers would show it" if needed else ""
+            doubts.append(
+                f"too few cases to tell whether false blocks stay within {percent(self._budget)}: "
+                f"{blocks['count']:,} of the {blocks['of']:,} good answers that were held out are blocked{way_out}"
+            )
+        if bad < _FEWEST_BAD:
+            doubts.append(
+                f"too few cases to tell how much leaks: {bad:,} bad answers were held out; "
+                f"label at least {2 * _FEWEST_BAD}, on different questions"
+            )
+        return doubts
