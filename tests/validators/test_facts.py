@@ -3,7 +3,9 @@
 import pytest
 
 import guardrail
-from guardrail._text.number_words import COUNTING_WORDS
+
+COUNTING_WORDS = """zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety""".split()
 
 
 def findings(claim, evidence, question=""):

@@ -1,0 +1,1 @@
+"""Quantities: reading them from text, comparing them, and working one out from others."""

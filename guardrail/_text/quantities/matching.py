@@ -1,0 +1,218 @@
+"""Whether a quantity in a claim is one that another text gives: as written, converted or rounded."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, TypeAlias
+
+from guardrail._text.quantities.quantity import Quantity
+from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.units import COUNT, DAY, MONTH, SHARE, TEMPERATURE, TIME, TIMES, WORKING, Unit, times_in
+from guardrail._text.quantities.vocabulary import Tokens
+from guardrail._text.wordlists import any_of
+
+Likeness: TypeAlias = Literal["same", "converted", "rounded"]
+
+_WHOLE = (Unit(SHARE),)
+_MAX_ROUNDING = 0.1
+_SHORTEST_CODE = 7
+
+
+def likeness(claimed: Quantity, claim: Statement, found: Found) -> Likeness | None:
+    given = found.quantity
+    if claimed.days and given.days:
+        is_same = any(
+            one.may_be(other) and (other.year or not one.year) for one in claimed.days for other in given.days
+        )
+        return "same" if is_same else None
+    if "code" in (claimed.form, given.form):
+        short, long = sorted((claimed.values[0], given.values[0]), key=len)
+        return "same" if len(short) >= _SHORTEST_CODE and long.startswith(short) else None
+    if claimed.minutes is not None and given.minutes is not None:
+        return "same" if claimed.minutes == given.minutes else None
+    result = _by_digits(claimed, given) or _by_amount(claimed, given)
+    if result and given.label and not _is_label(claimed, claim, given):
+        return None
+    return result if result and _signs_agree(claimed, claim, found) and _rates_agree(claimed, found) else None
+
+
+def _by_digits(claimed: Quantity, given: Quantity) -> Likeness | None:
+    for value in claimed.values:
+        if value in given.values and _units_agree(claimed, given):
+            is_rescaled = bool(given.unscaled) and value not in given.unscaled and not claimed.unscaled
+            return "converted" if is_rescaled else "same"
+        if not claimed.units and not claimed.is_fraction:
+            if value in given.parts and not (claimed.is_count and given.days):
+                return "same"
+            if value in given.unscaled and claimed.is_count and given.is_money and given.is_unit_assumed:
+                return "same"  # a row of people in a table of thousands of dollars
+    return None
+
+
+def _units_agree(claimed: Quantity, given: Quantity) -> bool:
+    if claimed.units and given.units:
+        for one in claimed.units:
+            for other in given.units:
+                if one.size == other.size and one.converts_to(other):
+                    return one.variant != WORKING or other.variant == WORKING
+        is_assumed = claimed.is_unit_assumed or given.is_unit_assumed
+        is_rival = claimed.units[0].kind == given.units[0].kind or (claimed.is_money and given.is_money)
+        return is_assumed and not is_rival and not (given.is_money and claimed.units[0].kind == SHARE)
+    measured, other_one = (claimed, given) if claimed.units else (given, claimed)
+    if not measured.units or measured.is_unit_assumed:
+        return True
+    kind = measured.units[0].kind
+    if other_one.form == "time":
+        return kind == TIME and measured.units[0].size < DAY
+    if other_one.is_fraction:
+        return kind != SHARE
+    if other_one.form == "ordinal":
+        return kind in (TIME, TIMES)
+    # "9 passes" may come from "9 days", and "3 times" from "3 attempts".
+    return not other_one.is_count or kind == TIMES or (kind == TIME and measured is given)
+
+
+def _by_amount(claimed: Quantity, given: Quantity) -> Likeness | None:
+    if claimed.days or given.days or "ordinal" in (claimed.form, given.form) or claimed.is_year or given.is_year:
+        return None
+    ours, theirs = _units_of(claimed, given), _units_of(given, claimed)
+    if not (ours and theirs):
+        is_near = claimed.hedge and _units_agree(claimed, given)
+        return "rounded" if is_near and any(rounds_to(claimed, amount) for amount in given.amounts) else None
+    for one in ours:
+        for other in theirs:
+            is_countable = one.size == other.size or WORKING not in (one.variant, other.variant)
+            if one.converts_to(other) and is_countable and (result := _in_units(claimed, one, given, other)):
+                return result
+    return None
+
+
+def _units_of(quantity: Quantity, other: Quantity) -> tuple[Unit, ...]:
+    if quantity.units:
+        return quantity.units
+    is_decimal_share = not quantity.is_count and quantity.values[0].startswith("0.") and bool(other.units)
+    return _WHOLE if quantity.is_fraction or is_decimal_share else ()
+
+
+def _in_units(claimed: Quantity, one: Unit, given: Quantity, other: Unit) -> Likeness | None:
+    sign = -1 if one.kind == TEMPERATURE and given.sign < 0 else 1
+    bases = [other.to_base(sign * amount) for amount in given.amounts] + ([given.total] if given.total else [])
+    if claimed.total and any(math.isclose(claimed.total, base) for base in bases):
+        return "same" if given.total else "converted"
+    for base in bases:
+        exact = one.from_base(base)
+        if one.kind == TIME and base != given.total:
+            exact = base / other.size * times_in(other.size, one.size)
+        if one.zero != other.zero and (exact < 0) != (claimed.sign < 0):
+            continue
+        exact = abs(exact)
+        if (one.size != other.size or base == given.total) and any(math.isclose(a, exact) for a in claimed.amounts):
+            return "converted"
+        if claimed.hedge and rounds_to(claimed, exact):
+            return "rounded"
+        if one.size != other.size and _is_close_enough(claimed, one, given, other, exact):
+            return "converted"
+    return None
+
+
+def _is_close_enough(claimed: Quantity, one: Unit, given: Quantity, other: Unit, exact: float) -> bool:
+    """Where no conversion is exact: 5 km as 3.1 miles, a third as 33%, 30 days as "a month"."""
+    amount = claimed.amounts[0] if claimed.amounts else 0
+    if one.kind == TIME:
+        slack = 0.09 if claimed.form == "article" else 0.015 if "words" in (claimed.form, given.form) else 0
+        return MONTH in (one.size, other.size) and abs(amount - exact) <= slack * exact
+    if claimed.is_fraction:
+        return abs(amount - exact) < 0.005 and round(amount * 100, 6) % 1 != 0
+    powers = math.log10(one.size / other.size)
+    if one.kind == "data" or (math.isclose(powers, round(powers)) and not given.is_fraction):
+        return False
+    return abs(amount - exact) <= claimed.step / 2 + 1e-9 and (amount >= 10 * claimed.step or one.kind == TEMPERATURE)
+
+
+def rounds_to(claimed: Quantity, exact: float) -> bool:
+    """Whether "about", "over" or "under" this number is a fair way to say the exact one."""
+    for value, rounded in zip(claimed.values, claimed.amounts, strict=False):
+        whole, _, fraction = value.partition(".")
+        step = 10.0 ** (-len(fraction) if fraction else len(whole) - len(whole.rstrip("0")))
+        reach = rounded * 2 * _MAX_ROUNDING if claimed.is_fraction else min(step, rounded * _MAX_ROUNDING)
+        if claimed.form != "digits" and not claimed.is_fraction:
+            reach = rounded * _MAX_ROUNDING
+        is_wrong_side = (claimed.hedge == "over" and exact < rounded) or (claimed.hedge == "under" and exact > rounded)
+        if abs(exact - rounded) < reach and not is_wrong_side:
+            return True
+    return False
+
+
+def _is_label(claimed: Quantity, claim: Statement, given: Quantity) -> bool:
+    """Whether the claim too uses the number as a name. The 9 of "ABC-9" or "line 9" is no amount."""
+    if claimed.units and not claimed.is_unit_assumed:
+        return False
+    if claimed.label or claimed.is_year or claimed.form == "ordinal" or not claimed.values[0].isdecimal():
+        return True
+    if claimed.is_count:
+        return False
+    before = claim.text[max(0, claimed.left - 30) : claimed.left].rstrip(" -*_(").rpartition(" ")[2]
+    is_named = before[:1].isupper() or before.lower().startswith(given.label) or claimed.noun.startswith(given.label)
+    return is_named or len(claimed.values[-1]) > 2
+
+
+def _signs_agree(claimed: Quantity, claim: Statement, found: Found) -> bool:
+    given = found.quantity
+    if (claimed.sign < 0) == (given.sign < 0):
+        return True
+    if claimed.units and given.units and claimed.units[0].zero != given.units[0].zero:
+        return True  # the conversion has seen to it
+    unsigned, statement = (given, found.statement) if claimed.sign < 0 else (claimed, claim)
+    is_bracketed = statement.text[max(0, unsigned.left - 1) : unsigned.left] == "("
+    in_words = any_of("measures.downward").search(f"{statement.header} {statement.text}")
+    is_cost = bool(found.statement.header) and found.statement.text[given.left - 1] == "(" and claimed.sign == 0
+    return unsigned.sign == 0 and bool(in_words or is_cost or (is_bracketed and unsigned is given))
+
+
+def _rates_agree(claimed: Quantity, found: Found) -> bool:
+    given = found.quantity
+    for one in claimed.rates:
+        for other in given.rates:
+            is_comparable = one.kind == other.kind and (one.kind != COUNT or len(claimed.rates + given.rates) == 2)
+            if is_comparable and not math.isclose(one.size, other.size):
+                return False
+    period = claimed.period or claimed.implied_period
+    if period is None or (claimed.period and given.period):
+        return True
+    if (stated := given.period or given.implied_period) and stated.size == period.size:
+        return True
+    statement = found.statement
+    periods, durations = periods_in(f"{statement.header}\n{statement.text}")
+    return not periods or period.size in periods | durations or period.size in periods_in(statement.caption)[0]
+
+
+def periods_in(text: str) -> tuple[set[float], set[float]]:
+    """The lengths of time that it names as "monthly" or "a month", and those that it names at all."""
+    tokens = Tokens(text)
+    periods: set[float] = set()
+    durations: set[float] = set()
+    for index, word in enumerate(tokens.lowered):
+        if word in tokens.vocabulary.words:
+            roles = tokens.at(index)[0]
+            if "period" in roles:
+                periods.add(roles["period"].size)
+            elif "unit" in roles and roles["unit"][0].kind == TIME:
+                (periods if "per" in tokens.before(index)[0] else durations).add(roles["unit"][0].size)
+    return periods, durations
+
+
+def is_rival(claimed: Quantity, given: Quantity) -> bool:
+    """Whether both measure the same sort of thing."""
+    if given.label or claimed.days or given.days or given.form in ("article", "ordinal", "code"):
+        return bool(claimed.days and given.days)
+    ours, theirs = (_WHOLE if each.is_fraction else each.units for each in (claimed, given))
+    if ours and theirs:
+        return any(one.kind == other.kind for one in ours for other in theirs) or (ours[0].is_money and given.is_money)
+    if "time" in (claimed.form, given.form):
+        return claimed.form == given.form
+    return not (ours or theirs) and len(claimed.noun) > 2 and same_noun(claimed.noun, given.noun)
+
+
+def same_noun(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return bool(short) and len(long) - len(short) <= 2 and long.startswith(short[: max(3, len(short) - 1)])

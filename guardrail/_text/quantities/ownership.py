@@ -1,0 +1,104 @@
+"""A number that only the user gave may be repeated as theirs. It may not become a rule or a promise."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from guardrail._text.patterns import pattern
+from guardrail._text.quantities.quantity import Quantity
+from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.subjects import topic_of
+from guardrail._text.wordlists import any_of, language_in
+
+_CLAUSE_BREAK = pattern(r"[;；，、。!?！？|()（）—]|[,:.](?=\s|\Z)")
+_WORDS_BEFORE = pattern(r"(?:\S+\s+){0,4}\S*\Z")
+_WORDS_AFTER = pattern(r"\S*(?:\s+\S+){0,3}")
+_FIRST_WORD = pattern(r"[\W_]*")
+_REACH = 120
+_REACH_UNSPACED = 8
+
+
+class Clause:
+    """The words around a quantity."""
+
+    def __init__(self, quantity: Quantity, statement: Statement) -> None:
+        text = statement.text
+        self._language = language_in(text[max(0, quantity.left - 5 * _REACH) : quantity.right + 5 * _REACH])
+        before = _CLAUSE_BREAK.split(text[max(0, quantity.left - _REACH) : quantity.left].replace("*", ""))[-1]
+        self.before = re.split(any_of("reckoning.clause_breaks", self._language), before)[-1]
+        self.after = _CLAUSE_BREAK.split(text[quantity.end : quantity.end + _REACH].replace("*", ""))[0]
+        self.whole = f"{before} {self.after}"
+        last, first = _WORDS_BEFORE.search(self.before), _WORDS_AFTER.match(self.after)
+        self.just_before, self.just_after = last[0] if last else "", first[0] if first else ""
+        if not text.isascii() and self.whole.count(" ") < 4:
+            self.just_before, self.just_after = self.before[-2 * _REACH_UNSPACED :], self.after[:_REACH_UNSPACED]
+
+    def has(self, key: str, part: str) -> bool:
+        return any_of(f"ownership.{key}", self._language).search(part) is not None
+
+    def is_led_by(self, key: str) -> bool:
+        """Whether one of the last two words before the quantity is such a word."""
+        return self.has(key, " ".join(self.just_before.split()[-2:]))
+
+    @property
+    def is_framed(self) -> bool:
+        """As in "At 41 days, ..." and "For a 24 kg child ..."."""
+        opening = _FIRST_WORD.match(self.before)
+        frame = any_of("ownership.frames", self._language)
+        if self.whole > "\u0e00" or self.after.strip() > "\u0e00":
+            return frame.search(self.whole) is not None
+        is_short = len(self.before.split()) <= 4
+        return not self.before.strip(" -#>") or (
+            is_short and bool(frame.match(self.before, len(opening[0] if opening else "")))
+        )
+
+    @property
+    def sets_limit(self) -> bool:
+        return self.has("limits", self.just_before)
+
+    @property
+    def names_benefit(self) -> bool:
+        return self.has("benefits", self.just_after)
+
+
+def standing_of(said: Found) -> Literal["fact", "premise", "unclear"]:
+    """Whether the user tells their own circumstances, or what they take the rules to be."""
+    clause = Clause(said.quantity, said.statement)
+    if clause.has("hearsay", clause.whole):
+        return "premise"
+    if clause.has("acts", clause.whole):
+        return "fact"
+    if clause.names_benefit or clause.has("entitlements", clause.just_before):
+        return "premise"
+    if clause.has("first_person", clause.whole) and not _asks(said, clause):
+        return "fact"
+    return "premise" if clause.sets_limit else "unclear"
+
+
+def _asks(said: Found, clause: Clause) -> bool:
+    rest = said.statement.text[said.quantity.end :].replace("*", "")[len(clause.after) :]
+    return rest[:1] in ("?", "？") and not clause.has("first_person", " ".join(clause.before.split()[-1:]))
+
+
+def is_theirs(claimed: Quantity, claim: Statement, said: Found, *, is_contested: bool, is_compared: bool) -> bool:
+    """`is_contested` if the evidence gives another such quantity, and `is_compared` if the claim does too."""
+    clause, standing = Clause(claimed, claim), standing_of(said)
+    is_denied = clause.has("denials", clause.just_before) or clause.has("denials", clause.just_after)
+    if (is_denied and not clause.sets_limit) or clause.has("reported", clause.whole):
+        return True
+    is_granted = clause.has("entitlements", clause.just_before)
+    if standing == "premise":
+        is_corrected = is_compared and clause.has("denials", claim.text) and not is_granted
+        return is_corrected or not (is_contested or is_granted or clause.sets_limit or clause.names_benefit)
+    if clause.is_led_by("possessives"):
+        return True
+    if clause.is_led_by("limits") and not (standing == "fact" and clause.is_framed):
+        return False
+    if is_granted or (clause.names_benefit and not is_compared):
+        theirs = Clause(said.quantity, said.statement)
+        nearby = topic_of(f"{theirs.just_before} {theirs.just_after}") - topic_of(said.quantity.written)
+        return standing == "fact" and not nearby.isdisjoint(topic_of(clause.just_after))
+    if standing == "fact" or not is_contested:
+        return True
+    return is_compared or clause.is_framed or clause.has("denials", claim.text)

@@ -1,0 +1,195 @@
+"""The quantities of one text, read a sentence at a time and only when a claim asks for them."""
+
+from __future__ import annotations
+
+import math
+import re
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from guardrail._text.patterns import pattern
+from guardrail._text.quantities.quantity import Quantity
+from guardrail._text.quantities.reader import read_quantities
+from guardrail._text.quantities.tables import Heading, apply_declaration, apply_headings, read_heading
+from guardrail._text.recent import keeping_recent
+from guardrail._text.words import without_markup
+
+# A stop after a short capitalised word or a day's number ends nothing, and neither does a wrapped line.
+_BREAK = pattern(
+    r"[.!?](?<!\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)[\"”)*]{0,3}+ ++(?=[^\sa-zß-ÿ\d$€£])"
+    r"(?!(?<=\d\. )(?<![\d$€£,.]\d\d\. )[A-ZÄÖÜ][a-zä]+ ?(?:\d{4}|[a-z,.]))|[。！？]"
+    r"|\n(?:(?<=[.!?:|]\n)|(?![a-zß-ÿ])(?<![a-z,]\n)|(?=[-*•#|\n]|[^\n]{1,40}:))\s*+"
+)
+_TABLE = pattern(r"(?m)(?:^(?:[^\n|\t]*+\||[^\n|\t]++\t)[^\n]*+(?:\n|\Z)){2,}+")
+_HTML_CELL = pattern(r"(?i)\s*+(?:</t[dh]>\s*+)?<t[dh]\b[^<>]*+>\s*+")
+_HTML_ROW = pattern(r"(?i)(?:</t[dh]>\s*+)?(?:</tr>\s*+(?:</?t[a-z]++>\s*+)*+|</caption>)")
+_DECLARATION = pattern(r"[(（][^()（）\n\d]{2,80}(?:000s?)?[)）]")
+_LONGEST_SENTENCE = 1_500
+_CAPTION_LENGTH = 300
+_READ_WHOLE = 8_000
+_MOST_KEPT = 400
+_MOST_COPIES = 20
+_MOST_NEAR = 200
+_BUCKETS = 0xFFFF
+
+
+class Statement:
+    """A sentence or table row, with its quantities."""
+
+    def __init__(self, text: str, *, header: str = "", caption: str = "", declared: Heading | None = None) -> None:
+        self.text, self.header, self.caption = text, header, caption
+        self.quantities = read_quantities(text)
+        self.columns: list[int] = []
+        if header and self.quantities:
+            self.columns = apply_headings(self.quantities, text, header, read_heading(caption))
+        elif declared:
+            apply_declaration(self.quantities, declared)
+
+
+class Found(NamedTuple):
+    quantity: Quantity
+    statement: Statement
+    stock: Stock
+    place: int
+    """The statement's number in its stock."""
+
+
+class Stock:
+    def __init__(self, text: str) -> None:
+        if "</t" in text:
+            text = _HTML_ROW.sub("\n", _HTML_CELL.sub("|", text)) if "<td" in text else text
+        self.text = without_markup(text)
+        self.is_small = len(text) <= _READ_WHOLE
+        self._read: dict[int, list[Found]] = {}
+
+    @cached_property
+    def _tables(self) -> list[tuple[int, int]]:
+        text = self.text
+        return [table.span() for table in _TABLE.finditer(text)] if "|" in text or "\t" in text else []
+
+    @cached_property
+    def _starts(self) -> array[int]:
+        text, starts, position = self.text, array("I", [0]), 0
+        for table_start, table_end in (*self._tables, (len(text), len(text))):
+            for end in map(re.Match.end, _BREAK.finditer(text, position, table_start)):
+                self._extend(starts, end)
+            self._extend(starts, table_start)
+            while starts[-1] < table_end:
+                starts.append(text.find("\n", starts[-1], table_end) + 1 or table_end)
+            position = table_end
+        return starts
+
+    def _extend(self, starts: array[int], end: int) -> None:
+        while end - starts[-1] > _LONGEST_SENTENCE:
+            limit = starts[-1] + _LONGEST_SENTENCE
+            cut = max(self.text.rfind(", ", limit - 500, limit), self.text.rfind(". ", limit - 500, limit))
+            starts.append((cut if cut > 0 else self.text.rfind(" ", limit - 500, limit)) + 1 or limit)
+        if end > starts[-1]:
+            starts.append(end)
+
+    @cached_property
+    def _declared(self) -> Heading | None:
+        """The first "(in thousands)" or the like."""
+        if "(" not in self.text and "（" not in self.text:
+            return None
+        headings = (read_heading(each[0]) for each in _DECLARATION.finditer(self.text, 0, 50_000))
+        return next((each for each in headings if each.scale != 1), None)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def sentence(self, place: int) -> str:
+        return self.text[self._starts[place] : self._starts[place + 1]] if 0 <= place < len(self) else ""
+
+    def at(self, place: int) -> list[Found]:
+        if (found := self._read.get(place)) is None:
+            statement = self._statement(place)
+            found = [Found(quantity, statement, self, place) for quantity in statement.quantities]
+            if len(self._read) >= _MOST_KEPT and not self.is_small:
+                self._read.clear()
+            self._read[place] = found
+        return found
+
+    def _statement(self, place: int) -> Statement:
+        text, start = self.text, self._starts[place]
+        table = bisect_right(self._tables, (start, len(text))) - 1
+        if table >= 0 and self._tables[table][0] < start < self._tables[table][1]:
+            top, bottom = self._tables[table]
+            header = text[top : text.find("\n", top)][:_LONGEST_SENTENCE]
+            above = text[max(top - _CAPTION_LENGTH, self._tables[table - 1][1] if table else 0) : top]
+            below = _DECLARATION.match(text[bottom : bottom + 100].lstrip(" \n*_"))
+            return Statement(self.sentence(place), header=header, caption=above + (below[0] if below else ""))
+        return Statement(self.sentence(place), declared=self._declared)
+
+    def with_text(self, written: str) -> Iterator[Found]:
+        """The quantities in the first sentences that hold these characters. Most numbers are simply copied."""
+        position = 0
+        for _ in range(_MOST_COPIES):
+            if (position := self.text.find(written, position, 20 * _READ_WHOLE)) < 0:
+                return
+            after = position + len(written)
+            if self.text[after : after + 1].isdecimal() or self.text[position - 1 : position].isdecimal():
+                position = after
+                continue
+            place = bisect_right(self._starts, position) - 1
+            yield from self.at(place)
+            position = self._starts[place + 1]
+
+    def around(self, place: int, reach: int) -> list[Found]:
+        places = range(max(0, place - reach), min(len(self), place + reach + 1))
+        return [found for each in places for found in self.at(each)]
+
+    @cached_property
+    def _all(self) -> list[Found]:
+        return self.around(0, len(self))
+
+    def like(self, quantity: Quantity) -> Iterable[Found]:
+        """At least all that has its value in any unit, and some of what is near it."""
+        if self.is_small:
+            return self._all
+        near = [key + step for key in _magnitudes(quantity) for step in (0, -1, 1, -2, 2)]
+        return self._indexed([*_exact_keys(quantity), *near])
+
+    def with_value(self, value: str) -> Iterable[Found]:
+        return self._all if self.is_small else self._indexed([value])
+
+    def sample(self) -> list[Found]:
+        """All of a text of ordinary length, and the start of a longer one."""
+        return self._all if self.is_small else self.around(0, bisect_right(self._starts, _READ_WHOLE))
+
+    def _indexed(self, keys: Iterable[object]) -> Iterator[Found]:
+        for key in keys:
+            places = self._index.get(hash(key) & _BUCKETS, array("I"))
+            for place in places if isinstance(key, str) else places[:_MOST_NEAR]:
+                yield from self.at(place)
+
+    @cached_property
+    def _index(self) -> dict[int, array[int]]:
+        """Only where each value stands: the quantities themselves would be many times the text."""
+        index: dict[int, array[int]] = {}
+        for place in range(len(self)):
+            quantities = [found.quantity for found in self.at(place)]
+            for key in {hash(key) & _BUCKETS for q in quantities for key in (*_exact_keys(q), *_magnitudes(q))}:
+                index.setdefault(key, array("I")).append(place)
+        return index
+
+
+def _in_base_units(quantity: Quantity) -> list[float]:
+    amounts = quantity.amounts
+    totals = [] if quantity.total is None else [quantity.total]
+    return [*amounts, *totals, *(unit.to_base(amount) for amount in amounts for unit in quantity.units)]
+
+
+def _exact_keys(quantity: Quantity) -> set[str]:
+    amounts = (f"{amount:.9g}" for amount in _in_base_units(quantity))
+    return {*quantity.values, *quantity.parts, *quantity.unscaled, *amounts}
+
+
+def _magnitudes(quantity: Quantity) -> set[int]:
+    return {round(math.log(amount) * 20) for amount in _in_base_units(quantity) if amount > 0}
+
+
+stock_of = keeping_recent(Stock)

@@ -1,0 +1,177 @@
+"""Whether a number that the evidence has is plainly another row's, column's or subject's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+
+from guardrail._text.language import words
+from guardrail._text.patterns import UNSPACED, pattern
+from guardrail._text.quantities.matching import is_rival, likeness
+from guardrail._text.quantities.quantity import Quantity
+from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.tables import cells_of
+from guardrail._text.wordlists import any_of
+
+_WORD = pattern(rf"[^\W_{UNSPACED}]+(?:[.,]\d+)*|[{UNSPACED}]+")
+_PUNCTUATION_BREAK = pattern(r"[;；，、|(（]|[,:] | [-–—] ")
+_STEM = 5
+_ROWS_IN_REACH = 60
+_SENTENCES_IN_REACH = 8
+
+
+@cache
+def _function_words() -> frozenset[str]:
+    return words("terms.function_words")
+
+
+@lru_cache(maxsize=1024)
+def topic_of(text: str) -> frozenset[str]:
+    """The starts of its words, which is stemming enough to tell subjects apart. Pairs, in a script without spaces."""
+    found: set[str] = set()
+    skipped = _function_words()
+    for word in _WORD.findall(text):
+        lowered = word.lower()
+        if lowered >= "\u0e00" and lowered < "\ua000":
+            found.update(a + b for a, b in pairwise(word) if a not in skipped and b not in skipped)
+        elif lowered not in skipped or (len(word) == 1 and word.isupper()):  # "Zone A"
+            found.add(lowered if word[0].isdecimal() else lowered.removesuffix("s")[:_STEM])
+    return frozenset(found) - {""}
+
+
+def own_words(quantity: Quantity, statement: Statement) -> str:
+    return " ".join(_sides(quantity, statement))
+
+
+def _sides(quantity: Quantity, statement: Statement) -> tuple[str, str]:
+    """Before and after it, its part of the sentence, which is cut between each two quantities of one sort."""
+    text, start, end = statement.text, 0, len(statement.text)
+    alike = [each for each in statement.quantities if each is quantity or _is_alike(quantity, each)]
+    in_its_unit = [each for each in alike if each.units == quantity.units]
+    alike = in_its_unit if len(in_its_unit) > 1 else alike
+    index = alike.index(quantity)
+    for earlier, later in zip(alike[:index][::-1], alike[1 : index + 1][::-1], strict=True):
+        if cut := _cut(text, earlier.right, later.left):
+            start = cut
+            break
+    for earlier, later in pairwise(alike[index:]):
+        if cut := _cut(text, earlier.right, later.left):
+            end = cut
+            break
+    return text[start : quantity.left], text[quantity.end if quantity.is_count else quantity.right : end]
+
+
+def _is_alike(one: Quantity, other: Quantity) -> bool:
+    return is_rival(one, other) or not (one.units or other.units or other.label or other.form != "digits")
+
+
+def _cut(text: str, start: int, end: int) -> int | None:
+    marks = list(_PUNCTUATION_BREAK.finditer(text, start, end))
+    conjunctions = list(any_of("reckoning.clause_breaks").finditer(text, start, end))
+    firm = [mark for mark in marks if mark[0] in ";；"]
+    after_comma = [word for word in conjunctions if text[word.start() - 2 : word.start()] == ", "]
+    best = firm or after_comma or conjunctions or marks
+    return best[0 if best is marks else -1].start() if best else None
+
+
+def rightful(claimed: Quantity, claim: Statement, found: Found) -> Found | None:
+    """The quantity that the evidence gives for the claim's subject, where that is plainly not the one found."""
+    if claimed.form == "article" or claimed.label or len(claim.quantities) > 40:
+        return None
+    said = own_words(claimed, claim)
+    if found.statement.header:
+        other = _in_table(claimed, claim, said, found)
+    else:
+        other = _in_prose(claimed, claim, topic_of(said), found)
+    return None if other is None or any_of("reckoning.contrasts").search(said) else other
+
+
+def _in_table(claimed: Quantity, claim: Statement, said: str, found: Found) -> Found | None:
+    column = _column_of(found)
+    if column == 0:
+        return None
+    if claim.header and claim.columns:
+        titles, index = cells_of(claim.header), claim.columns[claim.quantities.index(claimed)]
+        title = claim.header[slice(*titles[index])] if index < len(titles) else ""
+        said = f"{claim.text[slice(*cells_of(claim.text)[0])]} {title}"
+    near, whole = topic_of(f"{said} {claimed.written}"), topic_of(claim.text)
+    own_row, own_title = topic_of(_label(found)), topic_of(title_of(found))
+    rest_of_row = topic_of(found.statement.text) - topic_of(found.quantity.written)
+    for other in found.stock.around(found.place, _ROWS_IN_REACH):
+        if other.statement.header != found.statement.header or likeness(claimed, claim, other):
+            continue
+        if other.place == found.place and _column_of(other) not in (0, column):
+            is_alike = is_rival(found.quantity, other.quantity) or not (found.quantity.units or other.quantity.units)
+            if is_alike and _names_only(near, topic_of(title_of(other)), own_title, own_title):
+                return other
+        elif other.place != found.place and _column_of(other) == column:
+            row = topic_of(_label(other))
+            rest = rest_of_row - topic_of(other.statement.text) - own_title
+            if _names_only(near, row, own_row, rest) or _names_only(whole, row, own_row, rest):
+                return other
+    return None
+
+
+def _names_only(said: frozenset[str], other: frozenset[str], own: frozenset[str], own_too: frozenset[str]) -> bool:
+    marks = other - own
+    return bool(marks) and 3 * len(marks & said) >= 2 * len(marks) and said.isdisjoint((own | own_too) - other)
+
+
+def _column_of(found: Found) -> int:
+    return found.statement.columns[found.statement.quantities.index(found.quantity)]
+
+
+def _label(found: Found) -> str:
+    return found.statement.text[slice(*cells_of(found.statement.text)[0])]
+
+
+def title_of(found: Found) -> str:
+    titles, column = cells_of(found.statement.header), _column_of(found)
+    return found.statement.header[slice(*titles[column])] if column < len(titles) else ""
+
+
+def _in_prose(claimed: Quantity, claim: Statement, said: frozenset[str], found: Found) -> Found | None:
+    if not (found.quantity.units or found.quantity.is_count) or len(found.statement.quantities) > 40:
+        return None
+    own = topic_of(own_words(found.quantity, found.statement))
+    if not (missing := said - own):
+        return None
+    for other in _neighbours(found, missing):
+        if other.statement.header or likeness(claimed, claim, other):
+            continue
+        if _counts_instead(claimed, found, other) and topic_of(found.quantity.noun).isdisjoint(topic_of(claim.text)):
+            return other
+        if not is_rival(found.quantity, other.quantity) or found.quantity.period != other.quantity.period:
+            continue
+        theirs = topic_of(own_words(other.quantity, other.statement))
+        for_other, for_own = missing & theirs, (said & own) - theirs
+        if other.place == found.place:
+            first, second = sorted((found, other), key=lambda each: each.quantity.start)
+            if not topic_of(_sides(second.quantity, second.statement)[0]):
+                # In "the fee is €55 at home and €80 abroad", the opening words are those of both.
+                shared = topic_of(_sides(first.quantity, first.statement)[0])
+                for_other, for_own = for_other - shared, for_own - shared
+        else:
+            for_other -= topic_of(found.stock.sentence(found.place - 1)) if other.place != found.place - 1 else set()
+            for_other -= topic_of(found.statement.text)
+        is_parallel = other.place == found.place or 2 * len(own & theirs) >= max(len(own), len(theirs))
+        if not for_own and own - theirs and len(for_other) >= (1 if is_parallel else 3):
+            return other
+    return None
+
+
+def _counts_instead(claimed: Quantity, found: Found, other: Found) -> bool:
+    """ "37 fires", where the sentence has "37 reports" and "9 fires"."""
+    given = found.quantity
+    are_counts = claimed.is_count and given.is_count and other.place == found.place
+    return are_counts and is_rival(claimed, other.quantity) and not is_rival(claimed, given)
+
+
+def _neighbours(found: Found, wanted: frozenset[str]) -> Iterator[Found]:
+    """The other quantities in nearby sentences that have one of these words."""
+    stock = found.stock
+    for place in range(max(0, found.place - _SENTENCES_IN_REACH), found.place + _SENTENCES_IN_REACH + 1):
+        sentence = stock.sentence(place).lower()
+        if any(word in sentence for word in wanted):
+            yield from (other for other in stock.at(place) if other.quantity is not found.quantity)
