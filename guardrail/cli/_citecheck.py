@@ -5,26 +5,22 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
 import typer
 
-from guardrail._types.claims import Finding, Severity
-from guardrail._types.errors import InputError
+from guardrail._types.errors import InputError, no_such
 from guardrail.cli._arguments import AsJson, BaseUrl, Config
-from guardrail.cli._diagnostics import print_findings
-from guardrail.cli._terminal import BLOCKED, RELEASED, UNREACHABLE, complain, console, print_json, printable
-from guardrail.legal._report import Entry, Review, edits_for, span_of
+from guardrail.cli._citecheck_output import counts_by_rule, print_as_json, print_review, remarks_on, summary
+from guardrail.cli._terminal import BLOCKED, RELEASED, UNREACHABLE, complain, console, printable
+from guardrail.legal._report import Review, edits_for
 from guardrail.legal._review import Reviewer
-from guardrail.legal._settings import read_settings
-from guardrail.legal.documents import Document, Note, open_document
-
-_ROUTINE = ("breaking-space", "straight-quote")
+from guardrail.legal._settings import Style, read_settings
+from guardrail.legal.documents import Document, Markup, Note, open_document
 
 
 def command(
@@ -38,30 +34,34 @@ def command(
         str | None, typer.Option("--footnotes", metavar="RANGE", help="Only these, such as 78-115 or 3,7,10-12.")
     ] = None,
     fix: Annotated[
-        Path | None, typer.Option("--fix", metavar="OUT", help="Write a fixed copy; in .docx, as tracked changes.")
+        Path | None, typer.Option("--fix", metavar="OUT", help="Write a fixed copy; in .docx, tracked and commented.")
+    ] = None,
+    style: Annotated[
+        str | None, typer.Option("--style", metavar="STYLE", help="academic (the default) or practitioner.")
     ] = None,
     as_json: AsJson = False,
     config: Config = None,
     base_url: BaseUrl = None,
 ) -> None:
     """Check the legal citations in a manuscript's footnotes."""
-    document = open_document(file)
+    if style is not None and style not in get_args(Style):
+        raise no_such("style", style, get_args(Style))
+    settings = read_settings(config)
+    settings = replace(settings, style=cast("Style", style or settings.style))
+    document = open_document(file, underlining_counts=settings.style == "practitioner")
     chosen = _select(document.notes, footnotes, file)
     if fix:
         _check_destination(fix, file, [path for path in (rules, config) if path])
-    with closing(Reviewer(read_settings(config), model, fallback, rules, base_url)) as reviewer:
-        reviews = _review_each(reviewer, chosen, file, shows_progress=model is not None)
+    with closing(Reviewer(settings, model, fallback, rules, base_url)) as reviewer:
+        reviews = _review_each(reviewer, document.notes, [*chosen], file, shows_progress=model is not None)
     if fix:  # before printing, which a closed pipe would cut short
         _write_copy(document, reviews, fix)
     if as_json:
-        listed = [{"number": chosen[n].number, "text": chosen[n].text, **review} for n, review in reviews.items()]
-        print_json(
-            {"version": 1, "file": str(file), "complete": all(r["complete"] for r in listed), "footnotes": listed}
-        )
+        print_as_json([(chosen[index], review) for index, review in reviews.items()], file)
     else:
         for index, review in reviews.items():
-            _print_review(review, chosen[index], file)
-        console().print(_summary(list(reviews.values())))
+            print_review(review, chosen[index], file)
+        console().print(counts_by_rule([*reviews.values()]) + summary([*reviews.values()]))
         if fix:
             console().print(printable(f"wrote {fix}"))
     for reason in dict.fromkeys(review["notes"] for review in reviews.values() if not review["complete"]):
@@ -97,74 +97,26 @@ def _check_destination(out: Path, file: Path, other_inputs: list[Path]) -> None:
         raise InputError(f"{out}: cannot be written; give --fix a file name in a folder that exists")
 
 
-def _review_each(reviewer: Reviewer, notes: dict[int, Note], file: Path, *, shows_progress: bool) -> dict[int, Review]:
-    from rich.progress import track
+def _review_each(
+    reviewer: Reviewer, notes: list[Note], chosen: list[int], file: Path, *, shows_progress: bool
+) -> dict[int, Review]:
+    reviews: Iterable[Review] = reviewer.review_notes(notes, chosen)
+    if shows_progress and (terminal := console(stderr=True)).is_terminal:
+        from rich.progress import track
 
-    reviews, terminal = {}, console(stderr=True)
-    is_quiet = not (shows_progress and terminal.is_terminal)
-    for index, note in (
-        notes.items() if is_quiet else track(notes.items(), "Reviewing", console=terminal, transient=True)
-    ):
-        try:
-            reviews[index] = reviewer.review(note.text)
-        except InputError as error:
-            raise InputError(f"{_place(note, file)}: {error}") from None
-    return reviews
-
-
-def _place(note: Note, file: Path) -> str:
-    return f"{file}, {'unnumbered text' if note.number is None else f'footnote {note.number}'}"
-
-
-def _print_review(review: Review, note: Note, file: Path) -> None:
-    findings = [*_without_repeats([_finding(entry, "error") for entry in review["errors"]])]
-    findings += [_finding(entry, "warning") for entry in review["warnings"]]
-    if findings:
-        print_findings(sorted(findings, key=lambda finding: finding.span), note.text, _place(note, file))
-    for entry in review["dropped"]:
-        change = " ".join(f"“{entry['current'][:80]}” to “{entry['correct'][:80]}”".splitlines())
-        console().print(printable(f"dropped in {_place(note, file)}: {change} ({entry['reason']})\n"), style="dim")
-
-
-def _without_repeats(findings: list[Finding]) -> Iterator[Finding]:
-    """A footnote can need a dozen spaces and quotation marks, which would bury the rest."""
-    repeats = Counter(finding.rule for finding in findings if finding.rule in _ROUTINE)
-    for finding in findings:
-        count = repeats.pop(finding.rule, 0)
-        if count > 1:
-            yield replace(finding, message=f"{finding.message} (and {count - 1} more in this footnote)")
-        elif count or finding.rule not in _ROUTINE:
-            yield finding
-
-
-def _finding(entry: Entry, severity: Severity) -> Finding:
-    reference = f"Redbook {entry['rb_rule']}" if entry["rb_rule"] else f"Bluebook {entry['bluebook_rule']}"
-    is_models = entry["confidence"] < 1 and entry["found_by"] != "code"
-    origin = f"suggested by the model, with confidence {entry['confidence']:.2f}" if is_models else ""
-    fix = None if entry["fix"] is None else entry["fix"].replace("\u00a0", "°")
-    origin = origin or ("° stands for a non-breaking space" if fix != entry["fix"] else "")
-    return Finding(
-        entry["error_type"], severity, span_of(entry), entry["description"], origin, fix=fix, reference=reference
-    )
-
-
-def _summary(reviews: list[Review]) -> str:
-    def counted(number: int, noun: str) -> str:
-        return f"{number} {noun}{'s' * (number != 1)}"
-
-    errors, warnings = sum(len(r["errors"]) for r in reviews), sum(len(r["warnings"]) for r in reviews)
-    parts = [f"{counted(len(reviews), 'footnote')}: {counted(errors, 'error')}, {counted(warnings, 'warning')}"]
-    for role in ("primary", "fallback"):
-        if answered := sum(review["answered_by"] == role for review in reviews):
-            parts.append(f"the {role} model reviewed {answered}")
-    if incomplete := sum(not review["complete"] for review in reviews):
-        parts.append(f"{incomplete} incomplete")
-    return "; ".join(parts)
+        reviews = track(reviews, "Reviewing", total=len(chosen), console=terminal, transient=True)
+    try:
+        return dict(zip(chosen, reviews, strict=True))
+    except InputError as error:
+        raise InputError(f"{file}, {error}") from None
 
 
 def _write_copy(document: Document, reviews: dict[int, Review], out: Path) -> None:
-    fixes = {index: [*edits_for(review["errors"], document.notes[index].text)] for index, review in reviews.items()}
-    data = document.with_fixes(fixes)
+    markups = {
+        index: Markup([*edits_for(review["errors"], document.notes[index].text)], remarks_on(review))
+        for index, review in reviews.items()
+    }
+    data = document.marked_up(markups)
     # By way of another file, so that a failure leaves an earlier copy whole.
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         draft = Path(folder, out.name)

@@ -11,6 +11,9 @@ from guardrail.parsing._review import Edit, apply_edits
 
 T = TypeVar("T")
 
+ALSO = "; also, "
+"""In a finding's help, this stands before each other fault that its fix mends."""
+
 
 def is_fixed(finding: Finding) -> bool:
     return finding.severity == "error" and finding.fix is not None
@@ -50,7 +53,13 @@ def fold(earlier: list[Finding], fixed: str, later: list[Finding]) -> Iterator[F
         edits = edits_of(finding for _, finding, is_later in group if is_later)
         growth = sum(map(_growth, first))
         lead = first[0] if first else group[0][1]
-        yield replace(lead, span=(start - shift, end - shift - growth), fix=apply_edits(fixed, edits, (start, end)))
+        others = [f"{f.message} (rule {f.reference})" for _, f, _ in group if f.message not in lead.message + lead.help]
+        yield replace(
+            lead,
+            span=(start - shift, end - shift - growth),
+            fix=apply_edits(fixed, edits, (start, end)),
+            help=ALSO.join([lead.help, *dict.fromkeys(others)]),
+        )
         shift += growth
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from re import Match
+from re import Match, Pattern
 
 from guardrail._text.patterns import pattern
 from guardrail.legal._manual import form, table
@@ -13,6 +13,7 @@ from guardrail.parsing._review import ReviewError, apply_edits, edits_between
 
 _CURLY = str.maketrans("“”‘’", "\"\"''")
 _NAMED = {check: form(f"error_names.{check}") for check in table("error_names")}
+_SHARED = {check: form(f"shared_error_names.{check}") for check in table("shared_error_names")}
 _SIGNAL = form("jurisdiction.signal")
 _SHORT_FORM = form("jurisdiction.short_form")
 _RANGE = pattern(r"(\d++)\s?[-–—]{1,2}\s?(\d++)")
@@ -22,9 +23,17 @@ _WORD = pattern(r"[^\W\d_][\w’']*+\.?")
 
 def check_for(error: ReviewError, passage: CitationText) -> str | None:
     """Models name their errors freely, so what a fix does counts first, and what it is called second."""
+    return _by_effect(error, passage) or _named(error, _NAMED)
+
+
+def shared_check_for(error: ReviewError) -> str | None:
+    """A check that finds only some of the errors of its kind."""
+    return _named(error, _SHARED)
+
+
+def _named(error: ReviewError, names: dict[str, Pattern[str]]) -> str | None:
     label = error.fields["error_type"].lower().replace("_", " ")
-    named = next((check for check, words in _NAMED.items() if words.search(label)), None)
-    return _by_effect(error, passage) or named
+    return next((check for check, words in names.items() if words.search(label)), None)
 
 
 def _by_effect(error: ReviewError, passage: CitationText) -> str | None:

@@ -3,36 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from guardrail._types.claims import Finding, Severity, Span
 from guardrail._types.errors import InputError, missing_extra
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
-from guardrail.legal._cascade import edits_of, fold, is_fixed, overlapping
+from guardrail.legal._cascade import ALSO, edits_of, fold, is_fixed, overlapping
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import Config, LegalSettings, read_settings
 from guardrail.legal.checks._abbreviations import abbreviations
 from guardrail.legal.checks._capitals import parenthetical_capitals
+from guardrail.legal.checks._dates import months
 from guardrail.legal.checks._dockets import judge_initials
+from guardrail.legal.checks._plurals import note_labels, section_signs
+from guardrail.legal.checks._punctuation import double_spaces, ellipses, placeholders, unbalanced_marks
 from guardrail.legal.checks._quotes import straight_quotes
 from guardrail.legal.checks._ranges import page_ranges
+from guardrail.legal.checks._reporters import courts, database_citations, pinpoints, reporters
 from guardrail.legal.checks._short_forms import short_forms
 from guardrail.legal.checks._signals import signals
 from guardrail.legal.checks._spaces import breaking_spaces
+from guardrail.legal.checks._typeface import typefaces
 from guardrail.parsing._review import Edit, apply_edits
 
 _MAX_ROUNDS = 4
-_CHECKS: dict[str, Callable[[CitationText, LegalSettings], Iterable[Defect]]] = {
+_Check = Callable[[CitationText, LegalSettings], Iterable[Defect]]
+_FIXING: dict[str, _Check] = {
     "judge-initials": judge_initials,
+    "court": courts,
+    "month": months,
     "abbreviation": abbreviations,
+    "section-sign": section_signs,
+    "cross-reference": note_labels,
     "short-form": short_forms,
     "signal": signals,
+    "typeface": typefaces,
     "page-range": page_ranges,
     "parenthetical-capital": parenthetical_capitals,
     "breaking-space": breaking_spaces,
+    "ellipsis": ellipses,
+    "double-space": double_spaces,
     "straight-quote": straight_quotes,
 }
 """Where two would change the same character, the earlier one does."""
+_CHECKS: dict[str, _Check] = {
+    **_FIXING,
+    "reporter": reporters,
+    "pinpoint": pinpoints,
+    "database-citation": database_citations,
+    "unbalanced-mark": unbalanced_marks,
+    "placeholder": placeholders,
+}
+_RANKS = {rule: rank for rank, rule in enumerate(_FIXING)}
 
 
 class _Located(NamedTuple):
@@ -47,7 +70,8 @@ def lint(text: str, *, config: Config = None) -> list[Finding]:
 
     `config` is the path of a guardrail.toml, or its `[legal]` table. A warning is for a person to decide.
     """
-    return find_faults(read_passage(text), read_settings(config))
+    settings = read_settings(config)
+    return find_faults(read_passage(text, settings), settings)
 
 
 def fix(text: str, *, config: Config = None) -> str:
@@ -55,45 +79,63 @@ def fix(text: str, *, config: Config = None) -> str:
     return apply_edits(text, edits_of(lint(text, config=config)))
 
 
-def read_passage(text: str) -> CitationText:
+def read_passage(text: str, settings: LegalSettings) -> CitationText:
     if not isinstance(text, str):
         raise InputError(f"the text must be a string, not {type(text).__name__}")
     if len(text) > MAX_ANSWER_CHARACTERS:
         raise InputError(f"the text is longer than {MAX_ANSWER_CHARACTERS:,} characters; pass one footnote at a time")
-    return CitationText(text)
+    return CitationText(text, underlining_counts=settings.style == "practitioner")
 
 
-def find_faults(passage: CitationText, settings: LegalSettings) -> list[Finding]:
-    findings = _check(passage, settings)
+def find_faults(
+    passage: CitationText, settings: LegalSettings, across: Iterable[tuple[str, Defect]] = ()
+) -> list[Finding]:
+    """`across` are its faults that the rest of the manuscript showed, each with its check."""
+    findings = _check(passage, settings, _CHECKS, across)
     errors = later = [*filter(is_fixed, findings)]
     for _ in range(_MAX_ROUNDS):
         if not later:
             break
-        fixed = apply_edits(passage.raw, edits_of(errors))
-        if later := [*filter(is_fixed, _check(CitationText(fixed), settings))]:
-            errors = list(fold(errors, fixed, later))
+        fixed = CitationText(apply_edits(passage.raw, edits_of(errors)), underlining_counts=passage.underlining_counts)
+        if later := [*filter(is_fixed, _check(fixed, settings, _FIXING))]:
+            errors = list(fold(errors, fixed.raw, later))
+    kept = [finding for finding in findings if finding.fix is None]
     offered = [*errors, *(finding for finding in findings if finding.fix is not None and not is_fixed(finding))]
-    groups = overlapping(offered, lambda finding: finding.span)
-    kept = [finding for group in groups for finding in [*filter(is_fixed, group)] or group]
-    return sorted([*kept, *(finding for finding in findings if finding.fix is None)], key=lambda finding: finding.span)
+    for group in overlapping(offered, lambda finding: finding.span):
+        # A suggestion that overlaps a fix is kept as a plain warning.
+        has_fix = any(map(is_fixed, group))
+        kept += [replace(found, fix=None) if has_fix and not is_fixed(found) else found for found in group]
+    return sorted(kept, key=lambda finding: finding.span)
 
 
-def _check(passage: CitationText, settings: LegalSettings) -> list[Finding]:
-    findings, located = [], []
-    for rule, check in _CHECKS.items():
-        if (level := settings.level(rule)) == "off":
-            continue
-        try:
-            for fault in check(passage, settings):
-                is_certain = not fault.is_doubtful and fault.edits is not None
-                severity = level or ("error" if is_certain else "warning")
-                located.append(_Located(_span(passage, fault), rule, severity, fault))
-        except ImportError:
-            advice = f"{missing_extra(f'the {rule} check', 'legal')}; or switch the check off"
-            findings.append(Finding("check-failed", "error", (0, 0), f"{rule} could not be checked", advice))
-    groups = [[item] for item in located if item.fault.edits is None]
-    groups += overlapping((item for item in located if item.fault.edits is not None), lambda item: item.span)
-    return findings + [_finding(passage, group, settings) for group in groups]
+def _check(
+    passage: CitationText, settings: LegalSettings, checks: dict[str, _Check], known: Iterable[tuple[str, Defect]] = ()
+) -> list[Finding]:
+    faults, unchecked = [(rule, fault) for rule, fault in known if settings.level(rule) != "off"], []
+    for rule, check in checks.items():
+        if settings.level(rule) != "off":
+            try:
+                faults += [(rule, fault) for fault in check(passage, settings)]
+            except ImportError:
+                unchecked.append(rule)
+    plain, by_severity = [], {"error": list[_Located](), "warning": []}
+    for rule, fault in faults:
+        severity = settings.level(rule) or ("error" if fault.edits is not None and not fault.is_doubtful else "warning")
+        assert severity != "off"
+        item = _Located(_span(passage, fault), rule, severity, fault)
+        if fault.edits is None:
+            plain.append([item])
+        else:
+            by_severity[severity].append(item)
+    # What is left to a person must not ride along with a fix that is made without asking.
+    groups = [group for items in by_severity.values() for group in overlapping(items, lambda item: item.span)]
+    findings = [_finding(passage, group, settings) for group in (*plain, *groups)]
+    if unchecked:
+        advice = f"{missing_extra(f'the {unchecked[0]} check', 'legal')}; or switch the check off"
+        findings.append(
+            Finding("check-failed", "error", (0, 0), f"{' and '.join(unchecked)} could not be checked", advice)
+        )
+    return findings
 
 
 def _span(passage: CitationText, fault: Defect) -> Span:
@@ -104,17 +146,19 @@ def _span(passage: CitationText, fault: Defect) -> Span:
 
 def _finding(passage: CitationText, group: list[_Located], settings: LegalSettings) -> Finding:
     """Fixes that overlap become one, under the rule of the widest."""
-    # What is left to a person must not ride along with a fix that is made without asking.
-    group = [item for item in group if item.severity == "error"] or group
     lead, authority = group[0], settings.authority(group[0].rule)
     span = (lead.span[0], max(item.span[1] for item in group))
-    others = dict.fromkeys(item.fault.message for item in group if item.fault.message != lead.fault.message)
+    others = dict.fromkeys(
+        f"{item.fault.message} (rule {settings.authority(item.rule).number})"
+        for item in group
+        if item.fault.message != lead.fault.message
+    )
     return Finding(
         lead.rule,
         lead.severity,
         span,
         lead.fault.message,
-        "; also, ".join([f"see {authority}", *others]),
+        ALSO.join([f"see {authority}", *others]),
         0.5 if lead.fault.is_doubtful else 1.0,
         None if lead.fault.edits is None else apply_edits(passage.raw, _compatible(group), span),
         authority.number,
@@ -123,7 +167,7 @@ def _finding(passage: CitationText, group: list[_Located], settings: LegalSettin
 
 def _compatible(group: list[_Located]) -> Iterator[Edit]:
     changed: set[int] = set()
-    for item in sorted(group, key=lambda item: list(_CHECKS).index(item.rule)):
+    for item in sorted(group, key=lambda item: _RANKS.get(item.rule, len(_RANKS))):
         edits = item.fault.edits or []
         places = {place for edit in edits for place in range(edit.start, edit.end)}
         if changed.isdisjoint(places):

@@ -1,6 +1,6 @@
-"""What the citation manual knows: its tables (data/manual.toml) and the forms that citations take (data/forms.toml).
+"""What the citation manual knows: its tables, the forms that citations take, and the topics of its rules.
 
-A key such as "months.names" is a table and an entry, in either file.
+A key such as "months.names" is a table and an entry, in any of the TOML files in data/.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
 @cache
 def _tables() -> dict[str, dict[str, Any]]:
     tables: dict[str, dict[str, Any]] = {}
-    for name in ("manual.toml", "forms.toml"):
+    for name in ("manual.toml", "forms.toml", "topics.toml"):
         with open(os.path.join(DATA, name), "rb") as file:
             tables |= tomllib.load(file)
     return tables

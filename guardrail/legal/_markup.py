@@ -1,9 +1,11 @@
-"""Text with `*italic*`, `**bold**` and `[SC]small caps[/SC]`, read as characters that each have a style."""
+"""Text with `*italic*`, `**bold**`, `[SC]small caps[/SC]` and `<u>underlining</u>`, read as styled characters."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,18 +14,21 @@ from guardrail.parsing._review import Edit
 
 ITALIC, BOLD, SMALL_CAPS = 1, 2, 4
 STYLES = ITALIC | BOLD | SMALL_CAPS
+UNDERLINE = 16
+TITLE_STYLES = ITALIC | SMALL_CAPS | UNDERLINE
 _UNDERSCORED = 8
 """Beside `ITALIC`, where Markdown's other mark was used."""
 
 _TOKEN = pattern(
-    r"(?=[\\\[_*\n])(?:"  # most characters fail here, and are spared the alternatives
-    r"(?P<escape>\\[*_\[\\])|(?P<caps>\[/?SC\])"
+    r"(?=[\\\[_*\n<])(?:"  # most characters fail here, and are spared the alternatives
+    r"(?P<escape>\\(?:[*_\[\\]|<(?=/?u>)))|(?P<caps>\[/?SC\])|(?P<underline></?u>)"
     r"|(?P<underscored>(?<![^\s(\[“\"])_(?=[^\W\d_])[^_*\n\\\[]++(?<!\s)_(?!\w))"
     r"|(?<!\S)\*(?:[ \u00a0]?\*){2,}+(?![^\s.,;”\"])"  # an omission
     r"|(?:(?<=\bat\s)|(?<=\bat\s\s))\*\*?\d++(?:(?:\s?[-–—]\s?|,\s|\s&\s)\*{0,2}\d++)*+"  # star pages
     r"|(?P<stars>\*++)|(?P<line>\n))"
 )
-_ESCAPABLE = pattern(r"[*_\\]|\[(?=/?SC\])")
+_RUN = re.compile(b"\x01+")
+_ESCAPABLE = pattern(r"[*_\\]|\[(?=/?SC\])|<(?=/?u>)")
 
 
 class Mark(NamedTuple):
@@ -56,6 +61,9 @@ class Styled:
     def is_italic(self, index: int) -> bool:
         return 0 <= index < len(self.styles) and bool(self.styles[index] & ITALIC)
 
+    def runs_of(self, style: int) -> list[tuple[int, int]]:
+        return [run.span() for run in _RUN.finditer(self.styles.translate(_has(style)))]
+
     def replace(self, start: int, end: int, text: str) -> list[Edit]:
         """The edits to `raw` that put `text` in place of these characters and keep every mark."""
         while start < end and text and self.plain[start] == text[0]:
@@ -80,16 +88,25 @@ class Styled:
         sides = ((start - 1, first), (end, last))
         return edits + [Edit(place, place, sign) for outside, place in sides if self.is_italic(outside) != is_italic]
 
+    def set_small_caps(self, start: int, end: int, is_on: bool) -> list[Edit]:
+        """For characters with no small caps just before or after them."""
+        first, last = self.offsets[start], self.offsets[end - 1] + 1
+        low = bisect_left(self._marks, (self.offsets[start - 1] if start else 0,))
+        marks = self._marks[low : bisect_left(self._marks, (self.offsets[end],))]
+        edits = [Edit(mark.start, mark.end, "") for mark in marks if mark.style & SMALL_CAPS]
+        return edits + [Edit(first, first, "[SC]"), Edit(last, last, "[/SC]")] * is_on
+
     def _find_marks(self) -> Iterator[Mark]:
         lines = [_Line(0, [], [])]
-        in_caps = False
+        is_open = {SMALL_CAPS: False, UNDERLINE: False}
         for token in _TOKEN.finditer(self.raw):
             start, end = token.span()
             if token.lastgroup == "escape":
                 yield Mark(start, start + 1, 0)
-            elif token.lastgroup == "caps":
-                yield Mark(start, end, SMALL_CAPS if in_caps == ("/" in token[0]) else 0)
-                in_caps = "/" not in token[0]
+            elif token.lastgroup in ("caps", "underline"):
+                style = SMALL_CAPS if token.lastgroup == "caps" else UNDERLINE
+                yield Mark(start, end, style if is_open[style] == ("/" in token[0]) else 0)
+                is_open[style] = "/" not in token[0]
             elif token.lastgroup == "underscored":
                 yield from (Mark(place, place + 1, ITALIC | _UNDERSCORED) for place in (start, end - 1))
             elif token.lastgroup == "line":
@@ -141,6 +158,11 @@ class Styled:
     def _closes(self, place: int) -> bool:
         before, after = self.raw[place - 1 : place], self.raw[place + 1 : place + 2]
         return bool(before.strip()) and before not in "([“" and not after.isalnum()
+
+
+@cache
+def _has(style: int) -> bytes:
+    return bytes(bool(flags & style) for flags in range(256))
 
 
 class _Line(NamedTuple):

@@ -10,13 +10,13 @@ from guardrail._text.patterns import pattern
 from guardrail._types.claims import Finding, Span
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
-from guardrail.legal._cascade import is_fixed
-from guardrail.legal._jurisdiction import check_for
+from guardrail.legal._cascade import ALSO, is_fixed
+from guardrail.legal._jurisdiction import check_for, shared_check_for
 from guardrail.legal._markup import Styled
 from guardrail.legal._passage import CitationText
 from guardrail.legal._report import Dropped, Entry, edits_for, in_context, span_of
 from guardrail.legal._settings import LegalSettings
-from guardrail.parsing._review import Edit, ReviewError, apply_edits, read_review
+from guardrail.parsing._review import Edit, ReviewError, apply_edits, edits_between, read_review
 
 _UNSTATED_CONFIDENCE = 0.5
 _NOT_TEXT = pattern(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffc-\uffff]")
@@ -35,7 +35,7 @@ class Merger:
     def add_findings(self, findings: Sequence[Finding]) -> None:
         for finding in findings:
             if finding.rule == "check-failed":
-                self._unchecked.add(finding.message.split()[0])
+                self._unchecked.update(finding.message.split())
             else:
                 (self.errors if is_fixed(finding) else self.warnings).append(self._from_code(finding))
 
@@ -52,6 +52,16 @@ class Merger:
             for first in range(0, len(error.edits), per_place):
                 self._weigh(error, error.edits[first : first + per_place], check)
         self.errors.sort(key=span_of)
+
+    def spare(self, locked: Sequence[Span]) -> None:
+        """A fix to the value of a cross-reference field would break the field, or be lost when it is updated."""
+        for entry in [*self.errors] if locked else ():
+            start, end = span_of(entry)
+            changes = edits_between(self._passage.raw[start:end], entry["fix"] or "", start)
+            if any(change.start < stop and first < change.end for change in changes for first, stop in locked):
+                self.errors.remove(entry)
+                entry["description"] += "; this is a cross-reference field, so change it in Word"
+                self.warnings.append(entry)
 
     def corrected(self) -> str:
         return self._with(self.errors)
@@ -74,6 +84,8 @@ class Merger:
             if (level := self._settings.level(check)) in ("off", "warning"):
                 return self._drop(entry, f"check-disabled: the config sets {check} to {level}")
             return self._drop(entry, f"not-confirmed: code checks {check}, and finds no such error here")
+        elif (shared := shared_check_for(error)) and (level := self._settings.level(shared)) in ("off", "warning"):
+            return self._drop(entry, f"check-disabled: the config sets {shared} to {level}")
         return self.errors.append(entry)
 
     def _with(self, entries: list[Entry]) -> str:
@@ -124,7 +136,7 @@ class Merger:
         quoted = _FIRST_SENTENCE.match(rule.text) if rule else None
         return Entry(
             error_type=finding.rule,
-            description=finding.message,
+            description=finding.message + "".join(finding.help.partition(ALSO)[1:]),
             rb_rule=authority.number if authority.book == "redbook" else None,
             bluebook_rule=authority.number if authority.book == "bluebook" else None,
             rule_source=authority.book,

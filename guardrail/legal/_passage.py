@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from re import Match
 from typing import NamedTuple
 
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Span
-from guardrail.legal._markup import Styled
+from guardrail.legal._authorities import CitedAuthority, read_authorities
+from guardrail.legal._clauses import Clauses
+from guardrail.legal._markup import ITALIC, UNDERLINE, Styled
 from guardrail.parsing._parentheticals import find_parentheticals
 from guardrail.parsing._quotation_marks import find_quotations
 from guardrail.parsing._review import Edit
@@ -35,8 +38,10 @@ class Defect(NamedTuple):
 class CitationText(Styled):
     """Each view has the length of `plain`, so that a match in one is a place in all."""
 
-    def __init__(self, raw: str) -> None:
+    def __init__(self, raw: str, *, underlining_counts: bool = False) -> None:
         super().__init__(raw)
+        self.underlining_counts = underlining_counts
+        self._italics = ITALIC | UNDERLINE * underlining_counts
         self.parentheticals = find_parentheticals(raw)
         hidden = [
             *map(_without_punctuation, _ADDRESS.finditer(self.plain)),
@@ -50,6 +55,22 @@ class CitationText(Styled):
         insides = [(self.index_of(found.start) + 1, self.index_of(found.end) - 1) for found in self.parentheticals]
         self.outline = _blanked(self.unquoted, insides)
         """With the insides of parentheticals hidden too."""
+        self.clauses = Clauses(self.unquoted, self.outline, self.styles)
+        self.authorities = read_authorities(self.clauses)
+        self._starts = [authority.start for authority in self.authorities]
+
+    def authority_at(self, index: int) -> CitedAuthority | None:
+        place = bisect_right(self._starts, index)
+        # Those just before may be nested in the one that is sought.
+        nearest = reversed(self.authorities[max(0, place - 4) : place])
+        return next((authority for authority in nearest if index < authority.end), None)
+
+    def is_in_title(self, index: int) -> bool:
+        """The words of a title are its author's, like those of a quotation."""
+        cited = self.authority_at(index)
+        if cited is None or index >= cited.name_end or cited.kind in ("case", "short", "filing", "id"):
+            return False
+        return self.clauses.is_titled(index) or cited.kind == "article"
 
     def before(self, index: int, length: int = 40) -> str:
         return self.unquoted[max(0, index - length) : index]
@@ -58,7 +79,7 @@ class CitationText(Styled):
         return Defect(start, end, message, self.replace(start, end, text))
 
     def lacks_italics(self, start: int, end: int) -> bool:
-        return any(not self.is_italic(index) and self.text[index] not in " ,\n" for index in range(start, end))
+        return any(not self.styles[n] & self._italics and self.text[n] not in " ,\n" for n in range(start, end))
 
 
 def _without_punctuation(address: Match[str]) -> Span:

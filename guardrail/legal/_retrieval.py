@@ -1,65 +1,119 @@
-"""Picks the rules that bear on a citation, locally, so that every model is shown the same ones."""
+"""Picks the rules that bear on a footnote, locally, so that every model is shown the same ones.
+
+The rules of a manual share most of their words, and a citation holds few of them. So each kind of authority and each
+feature that the parser found asks for its own rules, and they take turns until the room is used.
+"""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import Any
 
 from guardrail._text.patterns import pattern
 from guardrail._types.evidence import Evidence
 from guardrail.legal._manual import table
+from guardrail.legal._passage import CitationText
 from guardrail.legal._rule_file import RuleFile
 
-_BUDGET = 8_000
-"""Characters of rule text in one prompt."""
-_LONGEST_RULE = 1_600
-_ALL_FIT = 4_000
-_MAX_TERMS, _MAX_ROWS, _MAX_TABLES = 200, 12, 3
+_LONGEST_RULE, _LONGEST_PARENT = 4_000, 300
+_OVERHEAD = 60
+"""What a rule's ID and tags cost in a prompt."""
+_ALL_FIT = 6_000
+_MAX_TERMS, _MAX_ROWS, _MAX_TABLES, _MAX_MATCHES = 200, 12, 3, 30
 _WORD = pattern(r"[^\W\d_]{2,}(?:['’][a-z]+)?")
-_TOPICS = [(pattern(shape), words) for words, shape in table("topics").items()]
+_FEATURES = [(pattern(topic["shape"]), topic) for topic in table("feature_topics").values()]
 
 
 class RuleIndex:
-    def __init__(self, file: RuleFile) -> None:
-        self._rules = {name: replace(rule, text=rule.text[:_LONGEST_RULE]) for name, rule in file.rules.items()}
-        self._tables = file.tables
+    def __init__(self, file: RuleFile, room: int) -> None:
+        self._file, self._room = file, room
         self._index = sqlite3.connect(":memory:")
         self._index.execute("CREATE VIRTUAL TABLE rules USING fts5(id UNINDEXED, title, text, tokenize=porter)")
         rows = ((rule.id, rule.title or "", rule.text) for rule in file.rules.values())
         self._index.executemany("INSERT INTO rules VALUES (?, ?, ?)", ([*map(_encodable, row)] for row in rows))
+        self._lineages = {name: [*self._ancestors(name)] for name in file.rules}
+        self._kinds = self._kinds_of_rules()
 
     def close(self) -> None:
         self._index.close()
 
-    def retrieve(self, text: str, cited: Iterable[str]) -> list[Evidence]:
-        """The rules that code `cited`, then the best matches. House rules are placed first, and get half the room."""
-        if sum(len(rule.text) for rule in self._rules.values()) <= _ALL_FIT:
-            return [*self._rules.values(), *self._table_rows(text)]
-        ranked = [name for name in dict.fromkeys([*cited, *self._search(text)]) if name in self._rules]
-        house = self._fitting([name for name in ranked if name.startswith("RB_")], _BUDGET // 2)
-        room = _BUDGET - sum(len(rule.text) for rule in house)
-        general = self._fitting([name for name in ranked if name.startswith("BB_")], room)
-        return [*house, *general, *self._table_rows(text)]
+    def retrieve(self, passage: CitationText, first: Iterable[str]) -> list[Evidence]:
+        """The rules named in `first`, then the best for each topic, with their parents. House rules come first."""
+        rules, rows = self._file.rules, self._table_rows(passage.plain)
+        if sum(len(rule.text) for rule in rules.values()) <= min(_ALL_FIT, self._room):
+            return [*rules.values(), *rows]
+        kinds = [
+            kind for kind in dict.fromkeys(cited.kind for cited in passage.authorities) if kind in table("kind_topics")
+        ]
+        text = " ".join(passage.plain.split())
+        topics = [
+            *(part for kind in kinds for part in table("part_topics").get(kind, ())),
+            *(topic for shape, topic in _FEATURES if shape.search(text)),
+        ]
+        queues = [queue for topic in topics for queue in self._queues(topic["words"], kinds, self._numbered(topic))]
+        queues += self._queues(text, kinds, [])
+        for kind in kinds:
+            chapter = [name for name in rules if kind in self._kinds[name]]
+            queues += [[name for name in chapter if name.startswith(book)] for book in ("RB_", "BB_")]
+        chosen = self._fitting(chain(first, filter(None, chain.from_iterable(zip_longest(*queues)))))
+        return [*(chosen[name] for name in rules if name in chosen), *rows]
 
-    def _search(self, text: str) -> list[str]:
-        topics = " ".join(words for form, words in _TOPICS if form.search(text))
-        terms = [*dict.fromkeys(word.lower() for word in _WORD.findall(f"{topics} citation {text}"))][:_MAX_TERMS]
-        query = "SELECT id FROM rules WHERE rules MATCH ? ORDER BY bm25(rules, 0, 4, 1)"
-        return [row[0] for row in self._index.execute(query, [" OR ".join(f'"{term}"' for term in terms)])]
+    def _numbered(self, topic: dict[str, Any]) -> list[str]:
+        """The topic's rules by their numbers, and then the rules under them."""
+        names = [name for number in topic["rules"].split() if (name := f"BB_{number}") in self._file.rules]
+        return names + [name for name, lineage in self._lineages.items() if lineage and lineage[0] in names]
 
-    def _fitting(self, names: list[str], room: int) -> list[Evidence]:
-        kept = []
-        for rule in (self._rules[name] for name in names):
-            if (room := room - len(rule.text) - 60) < 0:  # each also costs its ID, title and tags
-                break
-            kept.append(rule)
-        return kept
+    def _queues(self, words: str, kinds: list[str], numbered: list[str]) -> list[list[str]]:
+        """One for each book. A rule about another kind of authority is left out, however well its words fit."""
+        matches = [n for n in self._search(words) if not self._kinds[n] or not self._kinds[n].isdisjoint(kinds)]
+        house, general = ([name for name in matches if name.startswith(book)] for book in ("RB_", "BB_"))
+        return [house[:_MAX_MATCHES], [*dict.fromkeys([*numbered, *general[:_MAX_MATCHES]])]]
+
+    def _search(self, words: str, column: str = "{title text}") -> list[str]:
+        terms = [*dict.fromkeys(word.lower() for word in _WORD.findall(words))][:_MAX_TERMS]
+        query = "SELECT id FROM rules WHERE rules MATCH ? ORDER BY bm25(rules, 0, 8, 1)"
+        wanted = " OR ".join(f'"{term}"' for term in terms)
+        found = self._index.execute(query, [f"{column}: ({wanted})"]) if terms else ()
+        return [name for (name,) in found if name in self._file.rules]
+
+    def _kinds_of_rules(self) -> dict[str, set[str]]:
+        """What the title of its chapter says that each rule is about. For a general rule, that is nothing."""
+        by_chapter: dict[str, set[str]] = {}
+        for kind, topic in table("kind_topics").items():
+            for name in self._search(topic["words"], "title"):
+                by_chapter.setdefault(name, set()).add(kind)
+        numbers = {f"BB_{topic['rules']}": {kind} for kind, topic in table("kind_topics").items()}
+        return {
+            name: by_chapter.get(chapter := [name, *lineage][-1]) or numbers.get(chapter.partition(".")[0], set())
+            for name, lineage in self._lineages.items()
+        }
+
+    def _ancestors(self, name: str) -> Iterator[str]:
+        seen = {name}
+        while (name := self._file.parents.get(name, "")) and name not in seen:
+            seen.add(name)
+            yield name
+
+    def _fitting(self, names: Iterable[str]) -> dict[str, Evidence]:
+        """A parent comes with its opening words, unless it is chosen itself."""
+        lengths: dict[str, int] = {}
+        rules, room = self._file.rules, self._room
+        for name in (name for name in dict.fromkeys(names) if name in rules):
+            wanted = {**dict.fromkeys(self._lineages[name], _LONGEST_PARENT), name: min(_LONGEST_RULE, self._room // 4)}
+            costs = {n: min(len(rules[n].text), most) + _OVERHEAD for n, most in wanted.items()}
+            grown = {n: cost for n, cost in costs.items() if cost > lengths.get(n, 0)}
+            if (cost := sum(grown.values()) - sum(lengths.get(n, 0) for n in grown)) <= room:
+                lengths |= grown
+                room -= cost
+        return {name: replace(rules[name], text=rules[name].text[: cost - _OVERHEAD]) for name, cost in lengths.items()}
 
     def _table_rows(self, text: str) -> list[Evidence]:
         words = {word for word in _WORD.findall(text.replace("'", "’")) if word[0].isupper()}
         found = []
-        for name, rows in self._tables.items():
+        for name, rows in self._file.tables.items():
             if kept := [row[:200] for row in rows if not words.isdisjoint(_WORD.findall(row.replace("'", "’")))]:
                 found.append(Evidence(name, "\n".join(kept[:_MAX_ROWS]), "The rows that bear on this citation"))
         return found[:_MAX_TABLES]

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from guardrail._io.resources import prompt_text
-from guardrail._types.claims import Finding
+from guardrail._types.claims import Finding, Span
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
+from guardrail._types.result import Result
+from guardrail.legal._across import faults_across
 from guardrail.legal._lint import find_faults, read_passage
+from guardrail.legal._manuscript import Footnote
 from guardrail.legal._merge import Merger
 from guardrail.legal._models import Consultant, Model
-from guardrail.legal._passage import CitationText
+from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._report import Entry, ModelCall, Review
 from guardrail.legal._retrieval import RuleIndex
 from guardrail.legal._rule_file import RuleSource, read_rule_file
 from guardrail.legal._settings import Config, LegalSettings, read_settings
+from guardrail.legal.documents import Note
+from guardrail.parsing._review import read_review
 
 _MAX_LINES_BRIEFED = 40
 
@@ -40,6 +45,29 @@ def review(
         return reviewer.review(text)
 
 
+def review_manuscript(
+    footnotes: Sequence[str],
+    model: Model | None = None,
+    *,
+    first: int = 1,
+    fallback: Model | None = None,
+    rules: RuleSource = None,
+    config: Config = None,
+    base_url: str | None = None,
+) -> list[Review]:
+    """Review footnotes as `review` does, and check their short forms and cross-references against one another.
+
+    They are numbered from `first`. Above 1 they are an excerpt, and a reference to a note outside it is not checked.
+    """
+    if isinstance(footnotes, str) or not isinstance(footnotes, Sequence):
+        raise InputError(f"footnotes must be a list of strings, one for each, not {type(footnotes).__name__}")
+    if type(first) is not int or first < 1:
+        raise InputError(f"first must be the number of the first footnote, not {first!r}")
+    notes = [Note(number, text) for number, text in enumerate(footnotes, first)]
+    with closing(Reviewer(read_settings(config), model, fallback, rules, base_url)) as reviewer:
+        return list(reviewer.review_notes(notes, range(len(notes))))
+
+
 class Reviewer:
     """Reads the rules and connects to the models once, for any number of footnotes."""
 
@@ -57,27 +85,46 @@ class Reviewer:
         self._file = read_rule_file(settings.rules if rules is None else rules)
         self._consultants = [] if model is None else [Consultant("primary", model, settings, base_url)]
         self._consultants += [] if fallback is None else [Consultant("fallback", fallback, settings, base_url)]
-        self._index = RuleIndex(self._file)
+        self._index = RuleIndex(self._file, settings.max_rule_characters) if self._consultants else None
 
     def close(self) -> None:
-        self._index.close()
+        if self._index:
+            self._index.close()
 
     def review(self, text: str) -> Review:
-        passage = read_passage(text)
-        findings = find_faults(passage, self._settings)
+        return self._review(read_passage(text, self._settings), (), ())
+
+    def review_notes(self, notes: Sequence[Note], chosen: Iterable[int]) -> Iterator[Review]:
+        """Those at the `chosen` positions. All are read, since a short form may lead to any."""
+        read = [self._read(note) for note in notes]
+        across = faults_across(read, self._settings)
+        for position in chosen:
+            locked = [field.span for field in notes[position].fields]
+            yield self._review(read[position].passage, across[position], locked)
+
+    def _read(self, note: Note) -> Footnote:
+        try:
+            passage = read_passage(note.text, self._settings)
+        except InputError as error:
+            raise InputError(f"{note.place}: {error}") from None
+        targets = {passage.index_of(field.span[0]): field.target for field in note.fields if field.target is not None}
+        return Footnote(note.number, passage, targets)
+
+    def _review(self, passage: CitationText, across: Iterable[tuple[str, Defect]], locked: Sequence[Span]) -> Review:
+        findings = find_faults(passage, self._settings, across)
         merger = Merger(passage, self._settings, self._file.rules)
         merger.add_findings(findings)
         gaps = [f"{finding.message}: {finding.help}" for finding in findings if finding.rule == "check-failed"]
         attempts: list[ModelCall] = []
         shown: list[Evidence] = []
-        if self._consultants and text.strip():
-            shown = self._index.retrieve(text, self._rules_behind(findings, passage))
-            briefing = _briefing(passage, merger.errors)
-            answers = (consultant.ask(text, shown, briefing, attempts) for consultant in self._consultants)
-            if result := next(filter(None, answers), None):
+        if self._index and passage.raw.strip():
+            first, briefing = self._rules_behind(findings, passage), _briefing(passage, merger.errors)
+            shown, result = self._consult(self._index, passage, first, briefing, attempts)
+            if result:
                 merger.add_model_review(result)
             else:
                 gaps.append(f"no model gave a usable review ({attempts[-1]['detail']})")
+        merger.spare(locked)
         return Review(
             version=1,
             is_correct=not merger.errors,
@@ -89,11 +136,29 @@ class Reviewer:
             notes=f"Incomplete: {'; '.join(gaps)}." if gaps else "",
             file_search_confirmation=f"Rules in the prompt: {', '.join(rule.id for rule in shown)}." if shown else "",
             complete=not gaps,
-            answered_by=next((call["model"] for call in attempts if call["outcome"] == "answered"), None),
+            answered_by=next((call["model"] for call in reversed(attempts) if call["outcome"] == "answered"), None),
             warnings=merger.warnings,
             dropped=merger.dropped,
             attempts=attempts,
         )
+
+    def _consult(
+        self, index: RuleIndex, passage: CitationText, first: list[str], briefing: str, log: list[ModelCall]
+    ) -> tuple[list[Evidence], Result | None]:
+        """A model that names a rule of the file that it was not shown is asked once more, with that rule."""
+        shown = index.retrieve(passage, first)
+        for consultant in self._consultants:
+            if (result := consultant.ask(passage.raw, shown, briefing, log)) is None:
+                continue
+            named = [
+                name for error in read_review(result.draft, passage.raw).errors.values() for name in error.rule_ids
+            ]
+            if (self._file.rules.keys() & named) - {rule.id for rule in shown}:
+                more = index.retrieve(passage, [*named, *first])
+                if again := consultant.ask(passage.raw, more, briefing, log):
+                    return more, again
+            return shown, result
+        return shown, None
 
     def _rules_behind(self, findings: Sequence[Finding], passage: CitationText) -> list[str]:
         checks = [finding.rule for finding in findings if finding.rule != "check-failed"]

@@ -9,13 +9,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 from guardrail._io.files import Path, read_text
 from guardrail._io.resources import schema_validator
+from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
-from guardrail.legal._settings import BOOKS, Authority
+from guardrail.legal._manual import DATA
+from guardrail.legal._settings import BOOKS, Authority, Book
 
 RuleSource: TypeAlias = Path | Mapping[str, Any] | None
 
-_DEFAULT = os.path.join(os.path.dirname(__file__), "data", "rules.json")
+_DEFAULT = os.path.join(DATA, "rules.json")
+_STEP = pattern(r"[.(]")
 
 
 class RuleFile(NamedTuple):
@@ -23,6 +26,7 @@ class RuleFile(NamedTuple):
     """By ID, house rules first."""
     tables: dict[str, list[str]]
     """Each table's rows, by its ID."""
+    parents: dict[str, str]
 
 
 def load_rules(rules: RuleSource = None) -> list[Evidence]:
@@ -56,10 +60,12 @@ def read_rule_file(source: RuleSource) -> RuleFile:
 
 
 def _flattened(books: dict[str, Any]) -> RuleFile:
-    file = RuleFile({}, {})
+    file = RuleFile({}, {}, {})
     for book in BOOKS:
-        for rule in _with_children(books.get(book, {}).get("rules", ())):
-            name, title = Authority(book, str(rule["id"]).strip().rstrip(".")).evidence_id, rule.get("title")
+        for rule, parent in _with_parents(books.get(book, {}).get("rules", ())):
+            name, title = _id_of(book, rule), rule.get("title")
+            if parent:
+                file.parents[name] = _id_of(book, parent)
             text = rule.get("text") or title or ""
             if earlier := file.rules.get(name):  # a rule that runs over several entries
                 text, title = f"{earlier.text}\n{text}", earlier.title
@@ -67,13 +73,24 @@ def _flattened(books: dict[str, Any]) -> RuleFile:
         for table, rows in (books.get(book, {}).get("tables") or {}).items():
             if (name := Authority(book, str(table)).evidence_id) not in file.rules:
                 file.tables[name] = list(_rows(rows))
+    # In a flat list, the numbers tell: 10.2.1(c) is under 10.2.1, or else under 10.2.
+    for name in file.rules.keys() - file.parents.keys():
+        above = (name[: step.start()] for step in reversed([*_STEP.finditer(name[:100])]))
+        if parent_id := next((shorter for shorter in above if shorter in file.rules), None):
+            file.parents[name] = parent_id
     return file
 
 
-def _with_children(rules: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _id_of(book: Book, rule: dict[str, Any]) -> str:
+    return Authority(book, str(rule["id"]).strip().rstrip(".")).evidence_id
+
+
+def _with_parents(
+    rules: list[dict[str, Any]], parent: dict[str, Any] | None = None
+) -> Iterator[tuple[dict[str, Any], dict[str, Any] | None]]:
     for rule in rules:
-        yield rule
-        yield from _with_children(rule.get("children") or [])
+        yield rule, parent
+        yield from _with_parents(rule.get("children") or [], rule)
 
 
 def _rows(table: object) -> Iterator[str]:

@@ -12,6 +12,7 @@ from guardrail._types.claims import Level
 from guardrail._types.errors import InputError, no_such
 
 Book: TypeAlias = Literal["redbook", "bluebook"]
+Style: TypeAlias = Literal["academic", "practitioner"]
 Config: TypeAlias = Path | Mapping[str, Any] | None
 
 BOOKS: tuple[Book, ...] = ("redbook", "bluebook")
@@ -39,6 +40,22 @@ _AUTHORITIES = {
     "signal": Authority("bluebook", "1.2"),
     "short-form": Authority("bluebook", "4"),
     "abbreviation": Authority("bluebook", "6.1"),
+    "double-space": Authority("redbook", "24.8"),
+    "cross-reference": Authority("bluebook", "3.5"),
+    "supra": Authority("bluebook", "4.2"),
+    "id": Authority("bluebook", "4.1"),
+    "short-case": Authority("bluebook", "10.9"),
+    "pinpoint": Authority("bluebook", "3.2"),
+    "reporter": Authority("bluebook", "10.3"),
+    "court": Authority("bluebook", "10.4"),
+    "database-citation": Authority("bluebook", "10.8.1"),
+    "section-sign": Authority("bluebook", "3.3"),
+    "month": Authority("bluebook", "10.5"),
+    "typeface": Authority("bluebook", "2.1"),
+    "ellipsis": Authority("bluebook", "5.3"),
+    "unbalanced-mark": Authority("bluebook", "1.1"),
+    "final-period": Authority("bluebook", "1.1"),
+    "placeholder": Authority("bluebook", "1.1"),
 }
 
 
@@ -46,17 +63,21 @@ _AUTHORITIES = {
 class LegalSettings:
     rules: str | None = None
     page_range_dash: Literal["en-dash", "hyphen"] = "en-dash"
+    style: Style = "academic"
     labels: tuple[str, ...] = ()
     max_tokens: int = 4096
     timeout: float = 120
+    max_rule_characters: int = 24_000
     checks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def level(self, check: str) -> Level | None:
-        return self.checks.get(check, {}).get("severity")
+        level: Level | None = self.checks[check].get("severity") if check in self.checks else None
+        # Both need the tables of the `legal` extra, so one setting spares an install that lacks it.
+        return "off" if not level and check == "reporter" and self.level("abbreviation") == "off" else level
 
     def authority(self, check: str) -> Authority:
-        numbers = self.checks.get(check, {})
-
+        if not (numbers := self.checks.get(check)):
+            return _AUTHORITIES[check]
         return next((Authority(book, numbers[book]) for book in BOOKS if book in numbers), _AUTHORITIES[check])
 
 

@@ -31,16 +31,28 @@ class Tables(NamedTuple):
     """Other abbreviations that are in use for a reporter."""
     courts: dict[str, str]
     words: dict[str, str]
+    in_use: frozenset[str]
+    """Every source under every spelling."""
+    first_years: dict[str, int]
 
 
 def curled(text: str) -> str:
     return text.replace("'", "’")
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def squeezed(text: str) -> str:
     """What is left without spacing, punctuation and case, with `3rd` as `3d`."""
     return _LONG_ORDINAL.sub(r"\1d", _NOT_LETTERS.sub("", text).lower())
+
+
+def is_neutral(volume: str, source: str) -> bool:
+    return len(volume) == 4 and volume >= "1990" and "." not in source
+
+
+SERIES = {squeezed(name): name for name in table("series")}
+"""The reporters that the manual's own table has."""
+CERTAIN = frozenset((*_CODES, *SERIES.values()))
 
 
 @cache
@@ -50,7 +62,17 @@ def load_tables() -> Tables:
     import reporters_db  # type: ignore[import-untyped]
 
     journals = [name for name in reporters_db.JOURNALS if not re.search(r"'\w+\.| On ", name)]
-    known = frozenset(map(curled, (*reporters_db.EDITIONS, *journals, *_CODES)))
+    ours = {squeezed(name): name for name in (*CERTAIN, *listed("reporters.missing"))}
+    # Where the manual and reporters-db differ by a final period, the manual is right.
+    theirs = [name for name in (*reporters_db.EDITIONS, *journals) if ours.get(squeezed(name)) != f"{name}."]
+    known = frozenset(map(curled, (*theirs, *ours.values())))
+    series = {
+        squeezed(name): edition["start"].year
+        for reporters in reporters_db.REPORTERS.values()
+        if len(reporters) == 1
+        for name, edition in reporters[0]["editions"].items()
+        if edition["start"]
+    }
     variations = [(name, curled(right)) for name, rights in reporters_db.VARIATIONS_ONLY.items() for right in rights]
     courts = {court["citation_string"] for court in courts_db.courts}
     return Tables(
@@ -59,6 +81,8 @@ def load_tables() -> Tables:
         _unambiguous(variations),
         _unambiguous(_courts(courts, set(reporters_db.STATE_ABBREVIATIONS))),
         _unambiguous(_words(reporters_db.CASE_NAME_ABBREVIATIONS)),
+        frozenset(map(squeezed, (*known, *reporters_db.VARIATIONS_ONLY, *reporters_db.LAWS))),
+        series,
     )
 
 

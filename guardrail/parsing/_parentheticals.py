@@ -38,7 +38,7 @@ _PARTY = pattern(
     rf"|(?<![\w(])([A-Z]\w++)(?=\s{_VERSUS}\s|,\s(?:{phrases('parentheticals.back_reference')}|\d++\s[A-Z]))"
 )
 _MID_SENTENCE = pattern(r"(?<=[a-z,]\s)[A-Z]\w++")
-_NAME_BEFORE, _NAME_AFTER = pattern(r"\b[A-Z][\w.’']*+\s\Z"), pattern(rf",?\s(?:[A-Z]|{_VERSUS})")
+_NAME_BEFORE, _NAME_AFTER = pattern(r"\b[A-Z][\w.’']*+\s\Z"), pattern(rf",?\s(?:[A-Z]|{_VERSUS})|\*|\[/SC\]")
 _SENTENCE_END = pattern(r"[.?!][”\"’']?\Z")
 
 _FUNCTION_WORDS = words("parentheticals.function_words")
@@ -118,13 +118,13 @@ class _Classifier:
                 return "name"
         if any(map(str.isupper, head[0][1:])):
             return "acronym"
-        if len(tokens) == 1 and self._is_inside_name(start, end):
+        if self._text[end : end + 1].isalpha() or (len(tokens) == 1 and self._is_inside_name(start, end)):
             return "name"
         kind = self._by_words(head[0], tokens, is_marked=bool(self._text[start + 1 : opening].strip()))
         return "sentence" if kind not in _KEEPS_CAPITAL and self._stands_alone(start, end) else kind
 
     def _is_inside_name(self, start: int, end: int) -> bool:
-        """As in `Acme (Holdings) Ltd.`"""
+        """As in `Acme (Holdings) Ltd.`, or at the end of a title: `*Bail Reform (Again)*`."""
         return bool(_NAME_BEFORE.search(self._text, max(0, start - 30), start) and _NAME_AFTER.match(self._text, end))
 
     def _stands_alone(self, start: int, end: int) -> bool:

@@ -29,6 +29,8 @@ error[parenthetical-capital]: an explanatory parenthetical starts with a lowerca
   = fix: “holding”
   = rule: Bluebook 10.2.1
 
+check                  rule             errors  warnings
+parenthetical-capital  Bluebook 10.2.1       1         0
 2 footnotes: 1 error, 0 warnings
 """,
         "",

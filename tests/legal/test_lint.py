@@ -9,6 +9,7 @@ import pytest
 
 from guardrail import InputError
 from guardrail.legal import fix, lint
+from guardrail.legal._catalogue import LINT_RULES
 
 CHECKS = (
     "parenthetical-capital straight-quote breaking-space judge-initials page-range signal short-form abbreviation"
@@ -16,7 +17,7 @@ CHECKS = (
 
 
 def only(check, **settings):
-    return {"checks": {other: {"severity": "off"} for other in CHECKS if other != check}, **settings}
+    return {"checks": {other: {"severity": "off"} for other in LINT_RULES if other != check}, **settings}
 
 
 def table(text):
@@ -147,7 +148,7 @@ CASES = {
         See Doe, 2020 WL 1, at *8; cf. Roe, 2020 WL 2, at *3. => *See* Doe, 2020 WL 1, at *8; *cf.* Roe, 2020 WL 2, at *3.
         *See *Oakes, 12 F.3d at 4;* see also *Hale, 3 U.S. 1.
         *See*, *e.g.*, Hale, 3 U.S. 1; _cf._ Doe, 2 F.3d 5.
-        *See* Hale, 3 U.S. 1. *But see* Doe, 2 F.3d 5. *See also* Roe, 3 F.3d 6.
+        *See* Hale, 3 U.S. 1. *But see* Doe, 2 F.3d 5. The point is old. *See also* Roe, 3 F.3d 6.
         Courts see Oakes v. Brill as narrow, and we see no reason to differ.
         For a discussion, see Marlow, *supra* note 4.
         See Marlow, *supra* note 4, for a discussion of notice.

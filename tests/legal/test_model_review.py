@@ -8,7 +8,7 @@ from guardrail.legal import fix, load_rules, review
 from tests.helpers.provider import Raw
 from tests.legal.reviews import error, written
 
-TEXT = "Oakes, 12 F.3d 40, 44 (9th Cir.) (Holding so) (“The term is narrow.”); 9 U.S.C. §\u00a012, 14."
+TEXT = "Oakes, 12 F.3d 40, 44 (9th Cir.) (Holding so) (“The term is narrow.”); 9 U.S.C. §§\u00a012, 14."
 YEAR = error("(9th Cir.)", "(9th Cir. 1994)", bluebook_rule="10.5")
 
 
@@ -165,7 +165,7 @@ def test_relevant_rules_are_retrieved_house_rules_first(tmp_path):
     }
     (path := tmp_path / "rules.json").write_text(json.dumps(books).replace('"N"', "12.10"), encoding="utf-16")
     result = review(TEXT, model := Scripted(written(TEXT)), rules=path)
-    assert result["file_search_confirmation"] == "Rules in the prompt: RB_2.1, BB_12.10, BB_T7."
+    assert result["file_search_confirmation"] == "Rules in the prompt: RB_2.1, BB_12, BB_12.10, BB_T7."
     assert "Circuit: Cir." in model.prompts[0][-1]["content"] and "Probate" not in model.prompts[0][-1]["content"]
 
 

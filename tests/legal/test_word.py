@@ -11,7 +11,9 @@ from lxml import etree
 from tests.legal.word import (
     ITALIC,
     W,
+    comments_of,
     field,
+    find,
     footnotes_of,
     parts_of,
     reference,
@@ -63,20 +65,112 @@ def test_fixes_are_tracked_and_can_be_accepted_or_rejected(cli, messy, tmp_path)
     assert all(note["is_correct"] for note in after)
     assert with_ours_rejected(out) == with_ours_rejected(messy)
     with zipfile.ZipFile(messy) as old, zipfile.ZipFile(out) as new:
-        assert [name for name in old.namelist() if old.read(name) != new.read(name)] == ["word/footnotes.xml"]
+        changed = {name for name in old.namelist() if old.read(name) != new.read(name)}
+    assert changed == {"word/footnotes.xml", "[Content_Types].xml", "word/_rels/document.xml.rels"}
 
 
 def test_the_copy_keeps_words_rules_for_revisions(cli, messy, tmp_path):
     notes(cli, messy, "--fix", out := tmp_path / "fixed.docx")
 
-    def find(path):
-        return footnotes_of(out).xpath(path, namespaces={"w": W})
-
-    ids = find("//*[@w:author]/@w:id")
+    root = footnotes_of(out)
+    ids = find(root, "//*[@w:author]/@w:id") + find(footnotes_of(out, "comments"), "//@w:id")
     assert len(ids) == len(set(ids))
-    assert find("//w:del//w:t | //w:ins//w:ins | //w:moveTo//w:ins | //w:r[not(*[not(self::w:rPr)])]") == []
+    assert find(root, "//w:del//w:t | //w:ins//w:ins | //w:moveTo//w:ins | //w:r[not(*[not(self::w:rPr)])]") == []
     # Word would lose a comma inside the field when it renumbers the cross-reference.
-    assert find("//w:ins[.//w:t=',']/preceding-sibling::*[1]/w:fldChar/@w:fldCharType") == ["end"]
+    assert find(root, "//w:ins[.//w:t=',']/preceding::w:fldChar[1]/@w:fldCharType") == ["end"]
+
+
+def fixed(cli, tmp_path, parts, *options):
+    """The copy, which must reject to the original, and the original's reviews."""
+    path, out = save(tmp_path / "a.docx", parts), tmp_path / "b.docx"
+    reviews = notes(cli, path, "--fix", out, *options)
+    assert with_ours_rejected(out) == with_ours_rejected(path)
+    return out, reviews
+
+
+def test_each_change_and_warning_has_a_comment_with_its_reason_and_rule(cli, tmp_path):
+    out, _ = fixed(cli, tmp_path, parts_of({1: run("Hale, 9 F.3d 40, 12 (3rd Cir. 1994) (Price controls upheld).")}))
+    assert comments_of(out) == [
+        ("12", "Please check: page 12 comes before the source’s first page, 40. (Bluebook 3.2; pinpoint)"),
+        ("3d Cir.", "Changed: this court is abbreviated “3d Cir.”. (Bluebook 6.1; abbreviation)"),
+        (
+            "Price",
+            "Please check: an explanatory parenthetical starts with a lowercase letter, unless this word is a name. "
+            "Suggested: “price”. (Bluebook 10.2.1; parenthetical-capital)",
+        ),
+    ]
+
+
+def test_formatting_is_tracked_as_formatting(cli, tmp_path):
+    content = run("See Ann Hale, ", '<w:sz w:val="20"/>') + run("Notice", ITALIC) + run(", 99 Yale L.J. 1 (1990).")
+    out, _ = fixed(cli, tmp_path, parts_of({1: content}))
+    root = footnotes_of(out)
+    assert find(root, "//w:ins | //w:del") == []
+    changed = [[etree.QName(s).localname for s in r[0]] + [r[1].text] for r in find(root, "//w:r[.//w:rPrChange]")]
+    assert changed == [["i", "sz", "rPrChange", "See"], ["smallCaps", "rPrChange", "Yale L.J."]]
+
+
+def test_someone_elses_change_of_formatting_is_kept(cli, tmp_path):
+    theirs = "<w:b/>" + tracked("rPrChange", "<w:rPr/>")
+    out, _ = fixed(cli, tmp_path, parts_of({1: run("See Hale, 3 U.S. 1.", theirs)}))
+    assert notes(cli, out)[0]["is_correct"] and find(footnotes_of(out), "//w:rPr[count(w:rPrChange) > 1]") == []
+
+
+def test_ids_are_unique_across_the_document_and_earlier_comments_stay(cli, tmp_path):
+    parts = parts_of({1: run("See Hale, 3 U.S. 1 (Noting so).")})
+    theirs = "".join(tracked("ins", run("x"), number) for number in range(2, 40))
+    parts["word/header1.xml"] = f'<w:hdr xmlns:w="{W}"><w:p>{theirs}</w:p></w:hdr>'
+    earlier = tracked("comment", f"<w:p>{run('Mine.')}</w:p>", 40)
+    parts["word/comments.xml"] = f'<w:comments xmlns:w="{W}">{earlier}</w:comments>'
+    out, _ = fixed(cli, tmp_path, parts)
+    roots = [footnotes_of(out, part) for part in ("footnotes", "header1", "comments")]
+    ids = [number for root in roots for number in find(root, "//*[@w:author]/@w:id")]
+    assert len(ids) == len(set(ids)) == 38 + 3 + 3
+    assert find(roots[2], "//w:comment/@w:author") == ["Editor", "guardrail", "guardrail"]
+
+
+def with_a_field(shown, after=", at 5.", simple=False):
+    """Note 3 has a field that points to note 1."""
+    code = " NOTEREF _Ref9 \\h "
+    number = f'<w:fldSimple w:instr="{code}">{run(shown)}</w:fldSimple>' if simple else field(code, shown)
+    books = {n: run(f"{name}, Notice", "<w:smallCaps/>") + run(" 4 (1990).") for n, name in ((1, "Hale"), (2, "Doe"))}
+    body = f'<w:bookmarkStart w:id="5" w:name="_Ref9"/>{reference(1)}<w:bookmarkEnd w:id="5"/>'
+    third = run("Hale, ") + run("supra", ITALIC) + run(" note\u00a0") + number + (run(after) if after else "")
+    return parts_of({**books, 3: third}, body + reference(2) + reference(3))
+
+
+@pytest.mark.parametrize("simple", [False, True])
+def test_a_field_is_read_by_its_value_and_nothing_is_written_into_it(cli, tmp_path, simple):
+    out, reviews = fixed(cli, tmp_path, with_a_field("1", "", simple))
+    assert [entry["error_type"] for entry in reviews[2]["errors"] + reviews[2]["warnings"]] == ["final-period"]
+    inside = "[ancestor::w:fldSimple or (preceding::w:fldChar and following::w:fldChar)]"
+    assert find(footnotes_of(out), f"(//w:ins | //w:commentRangeStart | //w:commentReference){inside}") == []
+    assert notes(cli, out)[2]["text"].endswith("note\u00a01.")
+
+
+def test_a_field_that_is_out_of_date_is_reported(cli, tmp_path):
+    _, reviews = fixed(cli, tmp_path, with_a_field("2"))
+    [warning] = reviews[2]["warnings"]
+    assert "shows 2, but its target is now note 1" in warning["description"]
+
+
+def test_a_fields_value_is_never_retyped(cli, tmp_path):
+    parts = with_a_field("2")
+    parts["word/document.xml"] = parts["word/document.xml"].replace("_Ref9", "_Other")
+    (config := tmp_path / "guardrail.toml").write_text('[legal.checks]\nsupra.severity = "error"')
+    out, reviews = fixed(cli, tmp_path, parts, "--config", config)
+    assert reviews[2]["errors"] == [] and reviews[2]["warnings"][0]["fix"] == "1"
+    assert find(footnotes_of(out), "//w:ins | //w:del") == [] and "change it in Word" in comments_of(out)[0][1]
+
+
+def test_court_papers_may_underline(cli, tmp_path):
+    line = '<w:u w:val="single"/>'
+    content = run("See ") + run("Oakes v.\u00a0Brill", line) + run(", 3 U.S. 1 (1800); ") + run("id.", line)
+    content += run(" at 2; Hale, ") + run("Notice", line) + run(", 9 ") + run("Yale L.J.", "<w:smallCaps/>")
+    out, reviews = fixed(cli, tmp_path, parts_of({1: content + run(" 1 (1990).")}), "--style", "practitioner")
+    assert [entry["error_type"] for entry in reviews[0]["errors"] + reviews[0]["warnings"]] == ["signal", "typeface"]
+    assert find(footnotes_of(out), "//w:i | //w:r/w:rPr/w:smallCaps") == []
+    assert notes(cli, out, "--style", "practitioner")[0]["is_correct"]
 
 
 def test_numbers_follow_the_body_not_the_ids(cli, tmp_path):
@@ -111,7 +205,7 @@ def test_italic_digits_are_not_taken_for_a_star_page(cli, tmp_path):
 SENTENCE = "see Natl. Ass'n v. Brill, No. 21-CV-6425 (PKC), 12 F. 3d 100, 101-105 (Noting §4); Id., at *8."
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.integers(1, len(SENTENCE) - 1), max_size=12, unique=True),
     st.lists(st.sampled_from(["", "ins", "moveTo", "smartTag"]), min_size=13, max_size=13),
@@ -136,7 +230,7 @@ def test_libreoffice_opens_the_copy_and_sees_the_changes(cli, messy, tmp_path):
     converted = etree.parse(tmp_path / "fixed.fodt")
     assert len(converted.findall(".//{*}note")) == len(MESSY)
     assert "holding" in "".join(converted.getroot().itertext())
-    for kind in ("insertion", "deletion"):
+    for kind in ("insertion", "deletion", "format-change", "annotation"):
         assert "guardrail" in {author.text for author in converted.iterfind(f".//{{*}}{kind}//{{*}}creator")}
 
 

@@ -74,17 +74,32 @@ def save(path, parts):
     return path
 
 
-def footnotes_of(path):
+def footnotes_of(path, part="footnotes"):
     with zipfile.ZipFile(path) as archive:
-        return etree.fromstring(archive.read("word/footnotes.xml"))
+        return etree.fromstring(archive.read(f"word/{part}.xml"))
+
+
+def find(root, path):
+    return root.xpath(path, namespaces={"w": W})
+
+
+def comments_of(path):
+    """For each comment in the footnotes, the text that it is on once changes are accepted, and its own."""
+    notes, comments, found = footnotes_of(path), footnotes_of(path, "comments"), []
+    for number in find(notes, "//w:commentReference/@w:id"):
+        start, end = (f"w:commentRange{edge}[@w:id='{number}']" for edge in ("Start", "End"))
+        on = find(notes, f"//w:t[preceding::{start} and following::{end}]/text()")
+        found.append(("".join(on), "".join(find(comments, f"//w:comment[@w:id='{number}']//w:t/text()"))))
+    return found
 
 
 def with_ours_rejected(path):
     """Every character and object in a run, with its formatting and what encloses it."""
-    found = []
-    for item in footnotes_of(path).xpath(
-        "//w:r[not(ancestor::w:ins[@w:author='guardrail'])]/*[not(self::w:rPr)]", namespaces={"w": W}
-    ):
+    found, root = [], footnotes_of(path)
+    for ours in find(root, "//w:rPrChange[@w:author='guardrail']"):
+        ours.getparent().getparent().replace(ours.getparent(), ours[0])
+    kept = "//w:r[not(ancestor::w:ins[@w:author='guardrail'])]/*[not(self::w:rPr or self::w:commentReference)]"
+    for item in find(root, kept):
         around = [(a.tag, a.get(f"{{{W}}}author")) for a in item.iterancestors()]
         settings = [(s.tag, s.get(f"{{{W}}}val")) for s in item.getparent().iterfind("{*}rPr/*")]
         found += [(c, settings, [a for a in around if a[1] != "guardrail"]) for c in item.text or [item.tag]]

@@ -1,1 +1,1 @@
-"""The checks that need no model. Each is a function from a passage and the settings to faults."""
+"""The checks that need no model. Most are a function from a passage and the settings to faults."""

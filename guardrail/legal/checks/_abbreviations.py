@@ -10,7 +10,7 @@ from guardrail._text.patterns import pattern
 from guardrail.legal._manual import form, listed, table
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
-from guardrail.legal._tables import Tables, curled, load_tables, squeezed
+from guardrail.legal._tables import CERTAIN, Tables, curled, is_neutral, load_tables, squeezed
 
 _SOURCE = form("abbreviations.source")
 _MONTH = form("abbreviations.month")
@@ -18,6 +18,7 @@ _COURT = form("abbreviations.court")
 _PAGE = pattern(r"[\d_] \(\Z")
 _NAMES = form("abbreviations.names")
 _IS_CASE = form("abbreviations.is_case")
+_MISSPACED = form("abbreviations.misspaced")
 _CITED = pattern(r",? (?:\d|\()")
 _WORD = form("abbreviations.word")
 _ALWAYS_ABBREVIATIONS = frozenset(listed("case_words.always_abbreviations"))
@@ -28,7 +29,8 @@ _BARE_SOURCES = listed("sources.bare")
 def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     tables, text = load_tables(), passage.unquoted
     for match in _SOURCE.finditer(text):
-        yield from _mended(passage, match, _source(passage, match, tables), "this source")
+        if (right := _source(passage, match, tables)) and not passage.is_in_title(match.start()):
+            yield from _source_mended(passage, match, right)
     for match in _COURT.finditer(text):
         # Away from a citation, "(Mass 1990)" may be an author and a year.
         is_court = (
@@ -40,7 +42,7 @@ def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[De
             else:
                 yield passage.rewrite(*match.span(), f"{right} ", f"this court is abbreviated “{right}”, then a space")
     for names in _NAMES.finditer(text):
-        if _IS_CASE.search(names[0]):
+        if _IS_CASE.search(names[0]) and not passage.is_in_title(names.end() - 1):
             yield from _case_words(passage, names, tables)
 
 
@@ -50,10 +52,23 @@ def _mended(passage: CitationText, match: Match[str], right: str | None, what: s
         yield passage.rewrite(*match.span("name"), right, f"{what} is abbreviated “{right}”")
 
 
+def _source_mended(passage: CitationText, match: Match[str], right: str) -> Iterator[Defect]:
+    """reporters-db is not always the manual, so outside the manual's own table only a plain slip is certain."""
+    name = curled(match["name"])
+    is_respelt = squeezed(name) == squeezed(right)
+    is_slip = is_respelt and (name.count(".") < right.count(".") or _MISSPACED.search(name))
+    if right in CERTAIN or is_slip:
+        yield from _mended(passage, match, right, "this source")
+    elif not is_respelt:
+        yield from (fault._replace(is_doubtful=True) for fault in _mended(passage, match, right, "this source"))
+
+
 def _source(passage: CitationText, match: Match[str], tables: Tables) -> str | None:
     name = curled(match["name"])
     looks_abbreviated = "." in name or not name.isalpha() or name in _BARE_SOURCES
     if name in tables.known or _MONTH.fullmatch(name.rstrip(".")) or not looks_abbreviated:
+        return None
+    if is_neutral(match[0].partition(" ")[0], name):
         return None
     if right := tables.sources.get(squeezed(name)):
         return right

@@ -17,8 +17,7 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
             continue
         start = passage.index_of(found.letter)
         letter = passage.unquoted[start : start + 1]
-        is_attached = passage.before(passage.index_of(found.start), 1).isalpha()  # as in "plaintiff(S)"
-        if letter != letter.lower() and not is_attached:
+        if letter != letter.lower() and not _is_in_name(passage, passage.index_of(found.start)):
             is_doubtful = found.kind == "doubtful"
             message = "an explanatory parenthetical starts with a lowercase letter"
             yield Defect(
@@ -28,3 +27,12 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
                 passage.replace(start, start + 1, letter.lower()),
                 is_doubtful,
             )
+
+
+def _is_in_name(passage: CitationText, bracket: int) -> bool:
+    """As in `plaintiff(S)`, or in a title, which may be known by its type or by its place in a citation."""
+    clauses = passage.clauses
+    if passage.before(bracket, 1).isalpha() or (clauses.is_titled(bracket) and clauses.is_titled(bracket + 1)):
+        return True
+    cited = passage.authority_at(bracket)
+    return cited is not None and bracket < cited.name_end and cited.kind != "id"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from re import Match
 
 from guardrail._text.patterns import pattern
+from guardrail.legal._authorities import CitedAuthority
 from guardrail.legal._manual import form
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
@@ -18,6 +19,7 @@ _PINPOINT = form("ranges.pinpoint")
 _AFTER_FIRST_PAGE = form("ranges.after_first_page")
 _NOT_PAGED = form("ranges.not_paged")
 _TITLE_END = form("ranges.title_end")
+_BOOK_PAGES = form("ranges.book_pages")
 _IMPRINT = pattern(r" \([^()\n]{0,80}\d{4}\)")
 _QUANTITY = form("ranges.quantity")
 
@@ -46,11 +48,22 @@ def _last_page(match: Match[str]) -> str | None:
     return match["last"] if len(shortened) > 3 and "," in match["last"] else shortened
 
 
+def _is_pinpoint_of(passage: CitationText, cited: CitedAuthority, start: int, before: str) -> bool:
+    if cited.kind == "book" and start < cited.name_end and (earlier := _BOOK_PAGES.search(before)):
+        title_end = start - len(earlier[0]) - 2
+        return title_end >= 0 and passage.clauses.is_titled(title_end) and passage.text[title_end] not in "§¶"
+    pins = [cited.pins, *(at.pins for at in cited.locators if cited.kind in ("case", "article") and at.first_page)]
+    return any(span and span[0] <= start < span[1] for span in pins)
+
+
 def _is_pages(passage: CitationText, match: Match[str]) -> bool:
     """Only what a citation's form shows to be pages: sections, dockets, laws and years look the same."""
-    before = passage.before(match.start(), 120)
-    if _QUANTITY.match(passage.unquoted, match.end()):
+    start = match.start()
+    if _QUANTITY.match(passage.unquoted, match.end()) or passage.is_in_title(start):
         return False
+    before = passage.before(start, 120)
+    if (authority := passage.authority_at(start)) and _is_pinpoint_of(passage, authority, start, before):
+        return True
     if _PINPOINT.search(before):
         return True
     if cited := _AFTER_FIRST_PAGE.search(before):

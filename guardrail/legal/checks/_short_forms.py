@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from re import Match
 
@@ -29,8 +28,6 @@ _LEAD_IN = form("short_forms.lead_in")
 _PROCEDURAL = form("short_forms.procedural")
 _INTRODUCED = form("short_forms.introduced")
 _SENTENCE_GOES_ON = form("short_forms.sentence_goes_on")
-_ITALIC_RUN = re.compile(b"\x01+")
-_ITALIC_BIT = bytes(style & ITALIC for style in range(256))
 
 
 def short_forms(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -46,16 +43,16 @@ def short_forms(passage: CitationText, settings: LegalSettings) -> Iterator[Defe
         yield Defect(match.end() - len(match[0].split()[-1]), match.end(), "a comma follows the note’s number", comma)
     for match in _NO_PERIOD.finditer(text):
         yield passage.rewrite(*match.span(), f"{match[0]}.", "“id.” ends with a period")
-    for start, end in _italic_runs(passage):
+    for start, end in _italic_runs(passage) if settings.style == "academic" else ():
         yield from _case_name(passage, start, end)
 
 
 def _italic_runs(passage: CitationText) -> list[Span]:
     """Parties in italics around a roman `v.` are one run."""
     runs: list[Span] = []
-    for run in _ITALIC_RUN.finditer(passage.styles.translate(_ITALIC_BIT)):
-        is_joined = runs and passage.text[runs[-1][1] : run.start()].strip() == "v."
-        runs.append((runs.pop()[0] if is_joined else run.start(), run.end()))
+    for start, end in passage.runs_of(ITALIC):
+        is_joined = runs and passage.text[runs[-1][1] : start].strip() == "v."
+        runs.append((runs.pop()[0] if is_joined else start, end))
     return runs
 
 
@@ -82,6 +79,8 @@ def _case_name(passage: CitationText, run_start: int, run_end: int) -> Iterator[
     name = text[start:run_end].rstrip(", ")
     cited = _FULL_CITATION.match(text, start + len(name)) or _FULL_CITATION.match(text, start + len(name) + 1)
     if not cited or not _CASE_NAME.search(name) or HIDDEN in name or _JOURNAL.search(cited["reporter"] or ""):
+        return
+    if (authority := passage.authority_at(start)) and authority.kind in ("article", "book"):
         return
     is_subject = starts_sentence(passage, start) and _SENTENCE_GOES_ON.match(text, cited.end())
     if not (_INTRODUCED.search(passage.before(start)) or (starts_sentence(passage, start) and not is_subject)):

@@ -9,8 +9,12 @@ from guardrail._text.patterns import end_of, pattern
 from guardrail.legal._manual import form, table
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
+from guardrail.parsing._review import Edit
 
-_ORDER = [signal for group in table("signal_order").values() for signal in group]
+_GROUPS = table("signal_order")
+_FOR_EXAMPLE, _COMPARE, _WITH = (table("signals")[key] for key in ("for_example", "compare", "joined_by"))
+_EXAMPLE, _NO_VERB = form("signals.example"), form("signals.no_verb")
+_ORDER = [signal for group in _GROUPS.values() for signal in group]
 _SIGNAL = form("signals.signal")
 _SENTENCE_START = pattern(
     r"(?:\A|\n\s*\n|[.?!][”\"’')\]]{0,3}\s|\ufffc[”\"’']\s|(?:\A|\n) *(?:\[\^?\w+\]:?|\d+\)?) )\s*\(?\Z"
@@ -19,10 +23,9 @@ _OPENS_CITATION = form("signals.opens_citation")
 _CLAUSE = pattern(r"(?:[^;\n.]|\n(?!\s*\n)|(?<![\d)])(?<![a-z]{6})\.|\.(?!\s|\Z)){0,400}+")
 _CITES = form("signals.cites")
 _BARE_NAME = pattern(r"(?:[A-Z][\w’']*+[ .]?){1,4}")
-_AS_VERB = form("signals.as_verb")
 _JOINER = form("signals.joiner")
+_QUOTES_OR_BREAKS = pattern(r"[”\"]\s++[A-Z]|\n\s*\n")
 _COMPARISON = pattern(r"(?s)(?:(?![\d)]\.(?:\s|\Z)|;|\n\s*\n).){0,2000}+")
-_BREAK = pattern(r"[\d)”\"]\.\s|\n\s*\n|[a-z]{6}\.\s")
 
 
 def signals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -32,10 +35,10 @@ def signals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
         if position is None or not _introduces_citation(passage, match):
             continue
         yield from _form(passage, match, position)
-        if _name(match) == "compare":
+        if _name(match) == _COMPARE:
             yield from _joiners(passage, match)
         if passage.outline[match.start()] != HIDDEN:
-            if previous and position == "clause" and _is_out_of_order(passage, previous, match):
+            if previous and _is_out_of_order(passage, previous, match):
                 message = f"“{_name(match)}” and its sources go before “{_name(previous)}”"
                 yield Defect(*match.span("signal"), message, None)
             previous = match
@@ -46,7 +49,7 @@ def starts_sentence(passage: CitationText, index: int) -> bool:
 
 
 def _name(match: Match[str]) -> str:
-    return " ".join(match["signal"].lower().split()).removesuffix(" e.g.").rstrip(",")
+    return " ".join(_EXAMPLE.sub("", match["signal"]).lower().split())
 
 
 def _position(passage: CitationText, match: Match[str]) -> str | None:
@@ -54,22 +57,25 @@ def _position(passage: CitationText, match: Match[str]) -> str | None:
     before = passage.before(match.start(), 16)
     if before.rstrip().endswith(";"):
         return "clause"
-    if _name(match) == "e.g." and match[0][0] == "e" and before.strip():
+    if _name(match) == _FOR_EXAMPLE and match[0][0].islower() and before.strip():
         return None
     if starts_sentence(passage, match.start()):
         return "sentence"
     is_line_start = before.rstrip(" ").endswith("\n") and match[0][0].isupper()
-    return "other" if is_line_start or _name(match).endswith("cf.") else None
+    return "other" if is_line_start or (_name(match).endswith(".") and _name(match) != _FOR_EXAMPLE) else None
 
 
 def _introduces_citation(passage: CitationText, match: Match[str]) -> bool:
     view = passage.unquoted if passage.outline[match.start()] == HIDDEN else passage.outline
     if not _OPENS_CITATION.match(view, match.end()):
         return False
-    clause = view[match.end() : end_of(_CLAUSE, view, match.end())]
-    return bool(_CITES.search(clause) or _BARE_NAME.fullmatch(clause)) and not (
-        _name(match).startswith("see") and _AS_VERB.search(clause)
-    )
+    end = min(end_of(_CLAUSE, view, match.end()), passage.clauses.around(match.start())[1])
+    clause = view[match.end() : end]
+    if not (_CITES.search(clause) or _BARE_NAME.fullmatch(clause)):
+        return False
+    # A sentence that goes on in the author's own words may have this word for its verb.
+    is_prose = passage.clauses.prose_end(match.end(), end, is_nested=view is not passage.outline) is not None
+    return not is_prose or passage.is_italic(match.start()) or _NO_VERB.search(match[0].lower()) is not None
 
 
 def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[Defect]:
@@ -77,13 +83,14 @@ def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[D
     written = passage.plain[start:end]
     is_capital = position == "sentence" or (position == "other" and written[0].isupper())
     right = written.capitalize() if is_capital else written.lower()
-    if right[-5:-4].isspace() and right.endswith("e.g.") and right[-6] != ",":
-        right = f"{right[:-5]},{right[-5:]}"
+    right = _EXAMPLE.sub(rf",\1{_FOR_EXAMPLE}", right)
     if right != written:
-        case = (
-            "capitalized at the start of a citation sentence" if is_capital else "lowercase inside a citation sentence"
-        )
-        yield passage.rewrite(start, end, right, f"this signal is written “{right}”, {case}")
+        case = "capitalized at the start of" if is_capital else "lowercase inside"
+        yield passage.rewrite(start, end, right, f"this signal is written “{right}”, {case} a citation sentence")
+    if right.lower().endswith(_FOR_EXAMPLE) and not match["comma"]:
+        # After any closing mark, since this comma is in roman type.
+        place = max(passage.offsets[end - 1] + 1, passage.offsets[end])
+        yield Defect(start, end, f"a comma follows “{_FOR_EXAMPLE}”", [Edit(place, place, ",")])
     if passage.lacks_italics(start, end):
         yield Defect(start, end, "a signal is in italics", passage.set_italic(start, end, True))
 
@@ -91,14 +98,19 @@ def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[D
 def _joiners(passage: CitationText, compare: Match[str]) -> Iterator[Defect]:
     end = end_of(_COMPARISON, passage.outline, compare.end())
     joiners = list(_JOINER.finditer(passage.outline, compare.end(), end))
-    for joiner in joiners if any(joiner[0] == "with" for joiner in joiners) else ():
+    for joiner in joiners if any(joiner[0] == _WITH for joiner in joiners) else ():
         # An "and" after a word is part of a name or title.
-        follows_citation = joiner[0] == "with" or not passage.outline[joiner.start() - 3].isalpha()
+        follows_citation = joiner[0] == _WITH or not passage.outline[joiner.start() - 3].isalpha()
         if follows_citation and passage.lacks_italics(*joiner.span()):
-            message = f"“{joiner[0]}” is part of the signal “compare”, and in italics"
+            message = f"“{joiner[0]}” is part of the signal “{_COMPARE}”, and in italics"
             yield Defect(*joiner.span(), message, passage.set_italic(*joiner.span(), True))
 
 
 def _is_out_of_order(passage: CitationText, previous: Match[str], match: Match[str]) -> bool:
-    is_same_sentence = not _BREAK.search(passage.outline, previous.end(), match.start())
-    return is_same_sentence and _ORDER.index(_name(match)) < _ORDER.index(_name(previous))
+    """Citation sentences that follow one another back one statement, and share one order."""
+    if _ORDER.index(_name(match)) >= _ORDER.index(_name(previous)):
+        return False
+    has_statement = passage.clauses.prose_end(previous.end(), match.start()) or _QUOTES_OR_BREAKS.search(
+        passage.outline, previous.end(), match.start() + 1
+    )
+    return not has_statement

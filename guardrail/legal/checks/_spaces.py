@@ -23,6 +23,7 @@ _LABEL = form("spaces.label")
 _LOWERCASE_LABEL = form("spaces.lowercase_label")
 _PLAIN_ENGLISH = form("spaces.plain_english")
 _CROSS_REFERENCE = form("spaces.cross_reference")
+_ABBREVIATED = form("spaces.abbreviated")
 _NUMBER_SIGN = form("spaces.number_sign")
 _REPLY = form("spaces.reply")
 _NEW_SENTENCE = form("spaces.new_sentence")
@@ -34,7 +35,13 @@ def breaking_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[
         start, end = match.span("gap")
         # Adding a space would split a quoted word in two.
         is_quoted_word = start == end and passage.unquoted[start] == HIDDEN
-        if passage.plain[start:end] not in (NBSP, "\u202f") and not is_quoted_word and start not in seen:
+        if passage.plain[start:end] in (NBSP, "\u202f") or is_quoted_word or start in seen:
+            continue
+        cited = passage.authority_at(start)
+        if not (
+            cited
+            and any(at.source_span[0] < start <= at.source_span[1] for at in cited.locators if cited.kind == "article")
+        ):
             seen.add(start)
             message = f"“{match[0].strip()}” is followed by a non-breaking space"
             yield Defect(start - (start == end), end, message, passage.replace(start, end, NBSP))
@@ -52,6 +59,8 @@ def _places(text: str, own_labels: tuple[str, ...]) -> Iterator[Match[str]]:
     yield from (match for match in _VERSUS.finditer(text) if not follows(_NOT_A_PARTY, match))
     yield from (match for match in _DATE.finditer(text) if not _QUESTION.match(text, match.start()))
     for match in _LOWERCASE_LABEL.finditer(text):
+        if _ABBREVIATED.match(text, match.start()):
+            continue
         if not _PLAIN_ENGLISH.match(text, match.start()) or follows(_CROSS_REFERENCE, match):
             yield match
     for match in _NUMBER_SIGN.finditer(text):

@@ -6,10 +6,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from guardrail._types.claims import Span
 from guardrail._types.errors import InputError, missing_extra
 from guardrail.parsing._review import Edit
 
 _NOT_SUPPORTED = (".doc", ".docm", ".dot", ".odt", ".pages", ".pdf", ".rtf", ".wpd")
+
+
+class CrossReference(NamedTuple):
+    """The value of a field that Word keeps up to date."""
+
+    span: Span
+    """In the note's text."""
+    target: int | None
+    """The number of the footnote that it points to, where that is known."""
 
 
 class Note(NamedTuple):
@@ -17,16 +27,33 @@ class Note(NamedTuple):
     """As a reader sees it. `None` for an author's starred note, or for text before the first footnote."""
     text: str
     """With its formatting marked."""
+    fields: tuple[CrossReference, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return "unnumbered text" if self.number is None else f"footnote {self.number}"
+
+
+class Remark(NamedTuple):
+    span: Span
+    text: str
+
+
+class Markup(NamedTuple):
+    """What to do to one note. The places are in its text."""
+
+    edits: Sequence[Edit]
+    remarks: Sequence[Remark]
 
 
 class Document(Protocol):
     notes: list[Note]
 
-    def with_fixes(self, fixes: Mapping[int, Sequence[Edit]]) -> bytes:
-        """A fixed copy of the file. The keys are positions in `notes`, and each edit is to that note's text."""
+    def marked_up(self, markups: Mapping[int, Markup]) -> bytes:
+        """A fixed copy of the file, with the remarks if its format has comments. The keys are positions in `notes`."""
 
 
-def open_document(path: Path) -> Document:
+def open_document(path: Path, *, underlining_counts: bool = False) -> Document:
     if path.suffix.lower() in _NOT_SUPPORTED:
         raise InputError(f"{path}: {path.suffix} files cannot be checked; save it as .docx or as text")
     if path.suffix.lower() != ".docx":
@@ -37,4 +64,4 @@ def open_document(path: Path) -> Document:
         from guardrail.legal.documents._word import WordDocument
     except ImportError:
         raise missing_extra("reading Word files", "legal") from None
-    return WordDocument(path)
+    return WordDocument(path, underlining_counts=underlining_counts)

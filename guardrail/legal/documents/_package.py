@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import posixpath
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -20,6 +21,8 @@ Element: TypeAlias = etree._Element
 _MAX_FILE_MB, _MAX_UNPACKED_MB, _MAX_PART_MB, _MAX_PARTS = 100, 500, 32, 10_000
 _MB = 1_000_000
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_ID = re.compile(rb"""(?:\s|:)id\s*=\s*["'](\d{1,10})["']""")
+_CONTENT_TYPES = "[Content_Types].xml"
 _WAY_OUT = "open it in Word and save it again as .docx"
 
 
@@ -53,8 +56,7 @@ class Package:
 
     def related(self, source: str, kind: str, usual: str) -> str | None:
         """The name of the part of this `kind` that belongs to the part `source`, if there is one."""
-        folder, name = posixpath.split(source)
-        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        folder, listing = posixpath.dirname(source), _listing_of(source)
         links = self.parse(listing) if listing in self._names else ()
         targets = [link.get("Target", "") for link in links if link.get("Type", "").endswith(f"/{kind}")]
         names = (posixpath.normpath(posixpath.join(folder, target)).lstrip("/") for target in (*targets, usual))
@@ -72,13 +74,40 @@ class Package:
             raise self.corrupt(f"{name} declares a DTD, which Word never does")
         return root
 
-    def with_part(self, name: str, root: Element) -> bytes:
+    def used_ids(self) -> set[int]:
+        """Those of every part: revisions are in headers, endnotes, styles and comments too."""
+        names = (name for name in self._names if name.endswith(".xml"))
+        return {int(number) for name in names for number in _ID.findall(self._read(name))}
+
+    def registered(self, name: str, source: str, kind: str) -> dict[str, Element]:
+        """The package's own lists, with the part `name` in them as the `kind` of the part `source`."""
+        listing = _listing_of(source)
+        if not {listing, _CONTENT_TYPES, _listing_of("")} <= self._names:
+            raise self.corrupt("its lists of parts are missing")
+        links, types = self.parse(listing), self.parse(_CONTENT_TYPES)
+        if not any(link.get("Type", "").endswith(f"/{kind}") for link in links):
+            # The transitional and the strict format differ in this prefix.
+            given = (link.get("Type", "") for link in self.parse(_listing_of("")))
+            prefix = next((t for t in given if t.endswith("/officeDocument")), "").rpartition("/")[0]
+            taken = {link.get("Id") for link in links}
+            number = next(f"rId{n}" for n in range(1, len(taken) + 2) if f"rId{n}" not in taken)
+            target = posixpath.relpath(name, posixpath.dirname(source) or ".")
+            _add(links, "Relationship", Id=number, Type=f"{prefix}/{kind}", Target=target)
+        if not any(entry.get("PartName") == f"/{name}" for entry in types):
+            content_type = f"application/vnd.openxmlformats-officedocument.wordprocessingml.{kind}+xml"
+            _add(types, "Override", PartName=f"/{name}", ContentType=content_type)
+        return {listing: links, _CONTENT_TYPES: types}
+
+    def with_parts(self, roots: Mapping[str, Element]) -> bytes:
         """A copy in which every other part keeps its bytes."""
-        changed = etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
         copy = io.BytesIO()
         with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED) as archive:
-            for part in self._zip.namelist():
-                archive.writestr(part, changed if part == name else self._read(part))
+            for part in dict.fromkeys([*self._zip.namelist(), *roots]):
+                if part in roots:
+                    data = etree.tostring(roots[part], xml_declaration=True, encoding="UTF-8", standalone=True)
+                else:
+                    data = self._read(part)
+                archive.writestr(part, data)
         return copy.getvalue()
 
     def _read(self, name: str) -> bytes:
@@ -92,3 +121,12 @@ class Package:
             yield
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError):
             raise self.corrupt("it cannot be unzipped") from None
+
+
+def _listing_of(part: str) -> str:
+    folder, name = posixpath.split(part)
+    return posixpath.join(folder, "_rels", f"{name}.rels")
+
+
+def _add(parent: Element, name: str, **attributes: str) -> None:
+    etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, name), attributes)

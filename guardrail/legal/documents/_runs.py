@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from guardrail.legal._markup import BOLD, ITALIC, SMALL_CAPS
+from guardrail.legal._markup import BOLD, ITALIC, SMALL_CAPS, STYLES, UNDERLINE
 from guardrail.legal._passage import HIDDEN
 from guardrail.legal.documents._package import Element
 
@@ -16,14 +17,23 @@ _UNSEEN = ("del", "moveFrom", "pPr", "sdtPr", "Fallback", "oMath", "oMathPara")
 _MAX_STYLE_DEPTH = 20
 
 
+@dataclass(eq=False)
+class Field:
+    """A field or a link. It is read piece by piece, and is whole when the note has been read."""
+
+    first: Element
+    last: Element
+    code: str = ""
+
+
 class Character(NamedTuple):
     text: str
     style: int = 0
     holder: Element | None = None
     """The child of a run that holds it. `None` for what stands for structure, such as a paragraph break."""
     offset: int = 0
-    is_generated: bool = False
-    """Whether it is in a field's result or a link, which text that is added beside it should stay out of."""
+    field: Field | None = None
+    """The outermost field or link whose result it is in."""
 
 
 def name_of(element: Element) -> str:
@@ -46,7 +56,7 @@ def child(element: Element | None, *path: str) -> Element | None:
 
 
 def is_on(element: Element | None, name: str = "val") -> bool:
-    return element is not None and attribute(element, name) not in ("0", "false", "off")
+    return element is not None and attribute(element, name) not in ("0", "false", "off", "none")
 
 
 def visible(element: Element, name: str) -> Iterator[Element]:
@@ -59,7 +69,8 @@ def visible(element: Element, name: str) -> Iterator[Element]:
 
 
 class Styles:
-    def __init__(self, root: Element | None) -> None:
+    def __init__(self, root: Element | None, *, underlining_counts: bool) -> None:
+        self.underlining_counts = underlining_counts
         styles = () if root is None else root.iterfind("{*}style")
         self._by_id = {attribute(style, "styleId"): style for style in styles}
         self._known: dict[str | None, int] = {None: 0}
@@ -70,10 +81,17 @@ class Styles:
         paragraph = next(run.iterancestors("{*}p"), None)
         if paragraph not in self._paragraphs:  # looking again for each run would read all the others
             self._paragraphs[paragraph] = self._of(attribute(child(paragraph, "pPr", "pStyle")))
-        return self._paragraphs[paragraph] ^ self._of(attribute(child(run, "rPr", "rStyle")))
+        outer, inner = self._paragraphs[paragraph], self._of(attribute(child(run, "rPr", "rStyle")))
+        return (outer ^ inner) | ((outer | inner) & UNDERLINE)
+
+    def as_set(self, run: Element) -> int:
+        """With underlining apart from italics. A link's underlining says nothing."""
+        style = _overlaid(self.inherited(run), child(run, "rPr"))
+        return style & ~UNDERLINE if style & UNDERLINE and name_of(next(run.iterancestors())) == "hyperlink" else style
 
     def of_run(self, run: Element) -> int:
-        return _overlaid(self.inherited(run), child(run, "rPr"))
+        style = self.as_set(run)
+        return style & STYLES | ITALIC * bool(style & UNDERLINE and self.underlining_counts)
 
     def _of(self, name: str | None, depth: int = 0) -> int:
         if name not in self._known:
@@ -85,14 +103,14 @@ class Styles:
 
 def _overlaid(style: int, properties: Element | None) -> int:
     for setting in () if properties is None else properties:
-        flag = TOGGLES.get(name_of(setting), 0)
+        flag = UNDERLINE if (name := name_of(setting)) == "u" else TOGGLES.get(name, 0)
         style = style | flag if is_on(setting) else style & ~flag
     return style
 
 
 def read_note(note: Element, styles: Styles) -> list[Character]:
     characters: list[Character] = []
-    fields: list[str | None] = []
+    fields = _Fields()
     for paragraph in visible(note, "p"):
         if "quot" in (attribute(child(paragraph, "pPr", "pStyle")) or "").lower():
             characters += map(Character, "> ")
@@ -104,20 +122,50 @@ def read_note(note: Element, styles: Styles) -> list[Character]:
     return characters[seen[0] : seen[-1] + 1] if seen else []
 
 
-def _read_run(run: Element, style: int, fields: list[str | None]) -> Iterator[Character]:
-    """`fields` holds the state of each open field: its code comes after "begin", its result after "separate"."""
-    is_linked = next(run.iterancestors("{*}hyperlink", "{*}fldSimple"), None) is not None
+class _Fields:
+    """Follows the fields of a note. A field's code comes after its "begin", and its result after "separate"."""
+
+    def __init__(self) -> None:
+        self._states: list[str | None] = []
+        self._outermost: Field | None = None
+        self._wrappers: dict[Element, Field] = {}
+
+    @property
+    def is_in_code(self) -> bool:
+        return "begin" in self._states
+
+    def read(self, item: Element) -> None:
+        if name_of(item) == "instrText":
+            if self._outermost and len(self._states) == 1:
+                self._outermost.code += item.text or ""
+            return
+        state = attribute(item, "fldCharType")
+        if state == "begin" and not self._states:
+            self._outermost = Field(item, item)
+        elif self._outermost:
+            self._outermost.last = item
+        del self._states[len(self._states) - (state != "begin") :]
+        self._states += [state] * (state != "end")
+
+    def around(self, run: Element) -> Field | None:
+        if self._states:
+            return self._outermost
+        if not (wrappers := list(run.iterancestors("{*}hyperlink", "{*}fldSimple"))):
+            return None
+        outermost = wrappers[-1]
+        return self._wrappers.setdefault(outermost, Field(outermost, outermost, attribute(outermost, "instr") or ""))
+
+
+def _read_run(run: Element, style: int, fields: _Fields) -> Iterator[Character]:
     is_hidden = is_on(child(run, "rPr", "vanish"))
     for item in run:
         name = name_of(item)
-        if name == "fldChar":
-            state = attribute(item, "fldCharType")
-            del fields[len(fields) - (state != "begin") :]
-            fields += [state] * (state != "end")
-        elif is_hidden or fields[-1:] == ["begin"]:
+        if name in ("fldChar", "instrText"):
+            fields.read(item)
+        elif is_hidden or fields.is_in_code:
             continue
         elif name in _OBJECTS:
             yield Character(HIDDEN)
-        else:
-            text = (item.text or "").replace("\n", " ") if name == "t" else SPECIAL_CHARACTERS.get(name, "")
-            yield from (Character(c, style, item, offset, is_linked or bool(fields)) for offset, c in enumerate(text))
+        elif text := (item.text or "").replace("\n", " ") if name == "t" else SPECIAL_CHARACTERS.get(name, ""):
+            field = fields.around(run)
+            yield from (Character(c, style, item, offset, field) for offset, c in enumerate(text))

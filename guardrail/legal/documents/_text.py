@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from re import Match
@@ -12,7 +12,7 @@ from guardrail._io.files import decode, read_text
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail.legal._manual import form
-from guardrail.legal.documents import Note
+from guardrail.legal.documents import Markup, Note
 from guardrail.parsing._review import Edit, apply_edits
 
 _MAX_CHARACTERS = 10_000_000
@@ -40,11 +40,11 @@ class TextDocument:
         if not self.notes:
             raise InputError(f"{path}: holds no text to check")
 
-    def with_fixes(self, fixes: Mapping[int, Sequence[Edit]]) -> bytes:
+    def marked_up(self, markups: Mapping[int, Markup]) -> bytes:
         moved = (
             Edit(self._starts[index] + edit.start, self._starts[index] + edit.end, edit.text)
-            for index, edits in fixes.items()
-            for edit in edits
+            for index, markup in markups.items()
+            for edit in markup.edits
         )
         return apply_edits(self._text, moved).encode()
 

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import posixpath
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 
+from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
-from guardrail.legal._markup import render
-from guardrail.legal.documents import Note
+from guardrail.legal._markup import ITALIC, UNDERLINE, Styled, render
+from guardrail.legal.documents import CrossReference, Markup, Note
+from guardrail.legal.documents._changes import changes_of
+from guardrail.legal.documents._comments import Comments
 from guardrail.legal.documents._package import Element, Package
-from guardrail.legal.documents._runs import Styles, attribute, child, is_on, read_note, visible
+from guardrail.legal.documents._runs import Styles, attribute, child, is_on, name_of, read_note, visible
+from guardrail.legal.documents._splicing import Splicer
 from guardrail.legal.documents._tracking import Tracker
-from guardrail.parsing._review import Edit
 
 _MAX_CHARACTERS = 5_000_000
+_CROSS_REFERENCE = pattern(r"(?i)\s*(NOTEREF|PAGEREF|REF)\s+(\S+)")
 
 
 class WordDocument:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, underlining_counts: bool) -> None:
         self._package = package = Package(path)
         if not (main := package.related("", "officeDocument", "word/document.xml")):
             raise package.corrupt("it has no main document")
@@ -29,26 +35,52 @@ class WordDocument:
         if sum(len(text.text or "") for text in self._root.iter("{*}t")) > _MAX_CHARACTERS:
             raise InputError(f"{path}: too large: its footnotes are over {_MAX_CHARACTERS:,} characters; split it")
         styles = package.related(main, "styles", "styles.xml")
-        self._styles = Styles(package.parse(styles) if styles else None)
-        self._last_id = max(_number(attribute(item, "id"), 0) for root in (body, self._root) for item in root.iter())
+        self._styles = Styles(package.parse(styles) if styles else None, underlining_counts=underlining_counts)
+        self._main = main
         numbered = list(self._numbered(body))
         if not numbered:
             raise no_notes
         self._elements = [element for _, element in numbered]
-        self.notes = [Note(number, self._marked(element)) for number, element in numbered]
+        targets = _bookmarked_notes(body, {attribute(element, "id"): number for number, element in numbered})
+        self.notes = [self._note(number, element, targets) for number, element in numbered]
 
-    def with_fixes(self, fixes: Mapping[int, Sequence[Edit]]) -> bytes:
-        tracker = Tracker(self._styles, self._last_id + 1)
-        for index, edits in fixes.items():
-            if edits:
-                tracker.track(read_note(self._elements[index], self._styles), self.notes[index].text, edits)
-        return self._package.with_part(self._part, self._root)
+    def marked_up(self, markups: Mapping[int, Markup]) -> bytes:
+        package, splicer = self._package, Splicer(self._package.used_ids())
+        earlier = package.related(self._main, "comments", "comments.xml")
+        comments = Comments(package.parse(earlier) if earlier else None, self._root, splicer)
+        tracker = Tracker(self._styles, splicer, underlines=self._prefers_underlining())
+        for index, markup in markups.items():
+            if not (markup.edits or markup.remarks):
+                continue
+            note, text = self._elements[index], Styled(self.notes[index].text)
+            changes = changes_of(text, markup.edits)
+            spans = [(text.index_of(remark.span[0]), text.index_of(remark.span[1])) for remark in markup.remarks]
+            edges = [edge for span in (*spans, *(change[:2] for change in changes)) for edge in span]
+            splicer.cut(read_note(note, self._styles), edges)
+            characters = read_note(note, self._styles)
+            for (start, end), remark in zip(spans, markup.remarks, strict=True):
+                comments.add(characters[start:end] or characters[max(0, start - 1) : start + 1], remark.text)
+            tracker.track(characters, changes)
+        parts = {self._part: self._root}
+        if any(markup.remarks for markup in markups.values()):
+            name = earlier or posixpath.join(posixpath.dirname(self._main), "comments.xml")
+            parts |= {name: comments.root, **package.registered(name, self._main, "comments")}
+        return package.with_parts(parts)
 
-    def _marked(self, note: Element) -> str:
-        characters = read_note(note, self._styles)
-        return render(
-            "".join(character.text for character in characters), [character.style for character in characters]
-        )
+    def _prefers_underlining(self) -> bool:
+        styles = [*map(self._styles.as_set, self._root.iter("{*}r"))] if self._styles.underlining_counts else []
+        return sum(bool(style & UNDERLINE) for style in styles) > sum(bool(style & ITALIC) for style in styles)
+
+    def _note(self, number: int | None, element: Element, targets: Mapping[str, int | None]) -> Note:
+        characters = read_note(element, self._styles)
+        text = render("".join(character.text for character in characters), [each.style for each in characters])
+        fields, end, offsets = [], 0, Styled(text).offsets if any(each.field for each in characters) else []
+        for field, result in groupby(characters, key=lambda character: character.field):
+            start, end = end, end + len(list(result))
+            if field and (code := _CROSS_REFERENCE.match(field.code)):
+                target = targets.get(code[2].lower()) if code[1].upper() == "NOTEREF" else None
+                fields.append(CrossReference((offsets[start], offsets[end - 1] + 1), target))
+        return Note(number, text, tuple(fields))
 
     def _numbered(self, body: Element) -> Iterator[tuple[int | None, Element]]:
         """An ID says nothing of a footnote's number, which is its place among the references in the body."""
@@ -62,6 +94,21 @@ class WordDocument:
         for number, reference in _references(body):
             if (note := notes.pop(attribute(reference, "id"), None)) is not None:
                 yield number, note
+
+
+def _bookmarked_notes(body: Element, numbers: Mapping[str | None, int | None]) -> dict[str, int | None]:
+    """By each bookmark's name, the number of the first footnote whose mark is inside it."""
+    found: dict[str, int | None] = {}
+    waiting: dict[str | None, str] = {}
+    for item in body.iter("{*}bookmarkStart", "{*}bookmarkEnd", "{*}footnoteReference"):
+        if name_of(item) == "bookmarkStart":
+            waiting[attribute(item, "id")] = (attribute(item, "name") or "").lower()
+        elif name_of(item) == "bookmarkEnd":
+            waiting.pop(attribute(item, "id"), None)
+        else:
+            found |= dict.fromkeys(waiting.values(), numbers.get(attribute(item, "id")))
+            waiting.clear()
+    return found
 
 
 def _references(body: Element) -> Iterator[tuple[int | None, Element]]:

@@ -1,0 +1,95 @@
+"""A manuscript's footnotes, each parsed once, with an index of what they cite in full."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from guardrail.legal._authorities import CitedAuthority, Locator
+from guardrail.legal._markup import ITALIC
+from guardrail.legal._names import name_words
+from guardrail.legal._passage import CitationText
+
+_MAX_COMPARED = 200
+
+
+class Footnote(NamedTuple):
+    number: int | None
+    passage: CitationText
+    targets: Mapping[int, int]
+    """By its place in the plain text, the note that a cross-reference field points to."""
+
+
+class FullCitation(NamedTuple):
+    position: int
+    """Of its footnote in the manuscript."""
+    cited: CitedAuthority
+    words: frozenset[str]
+    authors: frozenset[str]
+    """The words before its title."""
+    short_names: tuple[frozenset[str], ...]
+
+    def is_before(self, position: int, index: int) -> bool:
+        return (self.position, self.cited.name_end) < (position, index)
+
+
+class Manuscript:
+    """Footnotes with rising numbers. Where the numbers start again, as in a book, each chapter is one."""
+
+    def __init__(self, notes: Sequence[Footnote], *, body_cites: bool) -> None:
+        self.notes = notes
+        self.positions = {note.number: n for n, note in enumerate(notes) if note.number is not None}
+        self.is_whole = list(self.positions) == list(range(1, len(self.positions) + 1))
+        """False for an excerpt, whose references may lead to notes that are not here."""
+        self.body_cites = body_cites
+        """Whether the text above the notes, which is not read, may cite too."""
+        self.has_every_citation = self.is_whole and not body_cites
+        self.in_note: list[list[FullCitation]] = []
+        self.by_locator: dict[tuple[str, str], list[tuple[FullCitation, Locator]]] = defaultdict(list)
+        self._by_word: dict[str, list[FullCitation]] = defaultdict(list)
+        self._named: dict[frozenset[str], list[FullCitation]] = {}
+        for position, note in enumerate(notes):
+            self.in_note.append([_full(position, note.passage, c) for c in note.passage.authorities if c.is_full])
+            for full in self.in_note[-1]:
+                for word in full.words:
+                    self._by_word[word].append(full)
+                for locator in full.cited.locators:
+                    self.by_locator[locator.key].append((full, locator))
+
+    def named(self, words: Iterable[str]) -> list[FullCitation]:
+        """The full citations that this name fits, in order: by a short name, else by author, else by any words."""
+        name = frozenset(words)
+        if name not in self._named:
+            rarest = min((self._by_word.get(word, []) for word in name), key=len, default=[])
+            fitting = [full for full in rarest[:_MAX_COMPARED] if name <= full.words]
+            by_author = [full for full in fitting if name in full.short_names or name <= full.authors]
+            self._named[name] = by_author or fitting
+        return self._named[name]
+
+    def place_of(self, fulls: Iterable[FullCitation]) -> str:
+        numbers = [*dict.fromkeys(self.notes[full.position].number for full in fulls)]
+        shown = [str(number) for number in numbers if number is not None][:5]
+        return f"note{'s' * (len(shown) > 1)} {', '.join(shown)}" if shown else "an unnumbered note"
+
+
+def chapters(notes: Sequence[Footnote]) -> list[list[Footnote]]:
+    found: list[list[Footnote]] = [[]]
+    last = 0
+    for note in notes:
+        if note.number == 1 and last > 1:
+            found.append([])
+        found[-1].append(note)
+        last = note.number or last
+    return found
+
+
+def _full(position: int, passage: CitationText, cited: CitedAuthority) -> FullCitation:
+    styles = passage.styles
+    title = next((n for n in range(cited.start, cited.name_end) if styles[n] & ITALIC), cited.name_end)
+    # The name of a collection that this work is in belongs to the note that cites the collection.
+    end = min([cited.end, *(reference.name[0] for reference in cited.references)])
+    short_names = tuple(frozenset(name_words(passage.text[start:stop])) for start, stop in cited.short_names)
+    words = frozenset(name_words(passage.text[cited.start : end])).union(*short_names)
+    authors = frozenset(name_words(passage.text[cited.start : min(title, end)]))
+    return FullCitation(position, cited, words, authors, short_names)

@@ -1,0 +1,102 @@
+"""`section-sign`, and the part of `cross-reference` that one footnote shows: "note" for "notes"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from re import Match
+
+from guardrail._text.patterns import pattern
+from guardrail.legal._authorities import Reference
+from guardrail.legal._manual import form, table
+from guardrail.legal._passage import CitationText, Defect
+from guardrail.legal._settings import LegalSettings
+
+_LISTED, _AFTER_AT, _BEFORE_AT = form("sections.listed"), form("sections.after_at"), form("sections.before_at")
+_LIST_END, _YEAR = form("cross_references.list_end"), form("parts.year")
+_NOTE, _NOTES = table("cross_references")["singular"], table("cross_references")["plural"]
+_NUMBER = pattern(r"([-–—])? ?(\d++)")
+
+
+def section_signs(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    text = passage.unquoted
+    if "§" not in text and "¶" not in text:
+        return
+    for match in _AFTER_AT.finditer(text):
+        if _BEFORE_AT.search(passage.before(match.start())) or _follows_citation(passage, match.start()):
+            yield passage.rewrite(*match.span(), "", "“at” is not used before a section or paragraph sign")
+    for match in _LISTED.finditer(text):
+        sign = match["sign"]
+        if passage.is_in_title(match.start()) or _is_one_number(match):
+            continue
+        if len(sign) == 1 and match["more"]:
+            fault = passage.rewrite(*match.span("sign"), sign * 2, f"more than one takes a doubled sign, “{sign * 2}”")
+            yield fault._replace(is_doubtful=not _is_list(passage, match))
+        elif len(sign) == 2 and not match["more"] and match["first"].replace(".", "").isdigit():
+            fault = passage.rewrite(
+                *match.span("sign"), sign[0], "one number takes one sign, unless another is missing"
+            )
+            yield fault._replace(is_doubtful=True)
+
+
+def _is_one_number(match: Match[str]) -> bool:
+    """A dash may be part of a section's number, as in 2000e–2, 2–207 and 13–22–217. A range rises between like ones."""
+    if not (match["more"] or "").lstrip().startswith("–"):
+        return False
+    first, (last, *others) = match["first"].partition("(")[0], match["more"].strip(" –").split("–")
+    last = last.partition(",")[0].partition("(")[0]
+    if others or not (first + last).replace(".", "").isdigit() or first.count(".") != last.count("."):
+        return True
+    is_shortened = "." not in first and 1 < len(last) < len(first)
+    return not (len(last) == len(first) or is_shortened) or last <= first[-len(last) :]
+
+
+def _follows_citation(passage: CitationText, index: int) -> bool:
+    start = passage.clauses.around(index)[0]
+    return passage.clauses.is_citation(index) and any(
+        map(str.isupper, passage.unquoted[max(start, index - 80) : index])
+    )
+
+
+def _is_list(passage: CitationText, match: Match[str]) -> bool:
+    """After a comma, a number may be a page or a year. A second section is written like the first."""
+    first, second = match["first"], match["more"].lstrip(" ,&–").split()[-1]
+    if not passage.clauses.is_citation(match.start()):
+        return False
+    if match["more"].lstrip().startswith("–"):
+        return match["sign"] == "¶" or len(first) == len(second) > 2
+    if _YEAR.fullmatch(second) and not _YEAR.match(first):
+        return False
+    cited = passage.authority_at(match.start())
+    is_paged = cited is None or cited.kind not in ("statute", "regulation", "constitution")
+    return not is_paged or not match["more"].startswith(",") or "." in second or match["sign"] == "¶"
+
+
+def note_labels(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    for cited in passage.authorities:
+        for reference in cited.references:
+            if reference.match["label"] in (_NOTE, _NOTES):
+                yield from _label(passage, reference)
+
+
+def _label(passage: CitationText, reference: Reference) -> Iterator[Defect]:
+    match, numbers = reference.match, [number for number, _ in notes_of(reference)]
+    if not _LIST_END.match(passage.unquoted, match.end("notes")):
+        return
+    if match["label"] == _NOTES and len(numbers) == 1:
+        fault = passage.rewrite(*match.span("label"), _NOTE, f"one number takes “{_NOTE}”, unless another is missing")
+        yield fault._replace(is_doubtful=True)
+    elif match["label"] == _NOTE and len(numbers) > 1:
+        if reference.is_named and "," in match["notes"]:
+            yield Defect(*match.span("notes"), "a source is in one note, and “at” stands before its page", None)
+        else:
+            fault = passage.rewrite(*match.span("label"), _NOTES, f"more than one takes “{_NOTES}”")
+            yield fault._replace(is_doubtful=reference.is_named or numbers != sorted(numbers))
+
+
+def notes_of(reference: Reference) -> list[tuple[int, tuple[int, int]]]:
+    """Each note's number and its span. The end of a range may have dropped digits, as in 101–05."""
+    match, found, last = reference.match, [], ""
+    for number in _NUMBER.finditer(match.string, *match.span("notes")) if match["notes"] else ():
+        last = last[: max(0, len(last) - len(number[2]))] * bool(number[1]) + number[2]
+        found.append((int(last), number.span(2)))
+    return found

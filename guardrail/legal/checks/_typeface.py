@@ -1,0 +1,50 @@
+"""`typeface`: small capitals, which law reviews use and court papers do not, and case names in court papers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from guardrail._text.patterns import pattern
+from guardrail.legal._manual import form
+from guardrail.legal._markup import ITALIC, SMALL_CAPS
+from guardrail.legal._passage import HIDDEN, CitationText, Defect
+from guardrail.legal._settings import LegalSettings
+
+_JOURNAL, _IS_CASE, _PARTIES = form("short_forms.journal"), form("kinds.case"), form("typeface.parties")
+_IN_CAPITALS = pattern(r"[A-Z]{3}")
+
+
+def typefaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    if settings.style == "practitioner":
+        for start, end in passage.runs_of(SMALL_CAPS):
+            if HIDDEN not in passage.unquoted[start:end]:
+                yield Defect(
+                    start, end, "court papers use no small capitals", passage.set_small_caps(start, end, False)
+                )
+        yield from _case_names(passage)
+    else:
+        yield from _journals(passage)
+
+
+def _journals(passage: CitationText) -> Iterator[Defect]:
+    for cited in passage.authorities:
+        if cited.kind != "article" or not cited.locators or not (locator := cited.locators[0]).decided:
+            continue
+        start, end = locator.source_span
+        lacking = [n for n in range(start, end) if passage.text[n].isalpha() and not passage.styles[n] & SMALL_CAPS]
+        # Small capitals are often typed as capitals, and an agency's reports are cited much like articles.
+        if lacking and not _IN_CAPITALS.search(locator.source):
+            has_title = any(style & ITALIC for style in passage.styles[cited.start : cited.name_end])
+            is_plain = not any(passage.styles[start - 1 : end + 1])
+            edits = passage.set_small_caps(start, end, True) if is_plain else None
+            is_doubtful = not (has_title and _JOURNAL.search(locator.source))
+            yield Defect(start, end, "a journal’s name is in small capitals", edits, is_doubtful)
+
+
+def _case_names(passage: CitationText) -> Iterator[Defect]:
+    for cited in passage.authorities:
+        parties = _PARTIES.match(passage.unquoted, cited.start, cited.name_end) if cited.kind == "case" else None
+        if parties and _IS_CASE.search(parties[0]) and not any(passage.styles[parties.start() : parties.end()]):
+            # Where a name starts is a guess when a sentence runs into it.
+            message = "in court papers, a case name is in italics or underlined"
+            yield Defect(*parties.span(), message, passage.set_italic(*parties.span(), True), True)
