@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: help demo test test-live test-models test-ray test-install test-lowest lint typecheck format check eval baselines rules-page bench fuzz
+.PHONY: help demo test test-live test-models test-ray test-node test-clients test-install test-lowest lint typecheck format check eval baselines rules-page bench bench-gateway fuzz
 
 help: ## List the targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
@@ -24,6 +24,13 @@ $(VENV)-models/stamp: pyproject.toml
 	$(@D)/bin/python -m pip install --quiet "torch==2.13.0" onnx onnxscript pytest hypothesis --editable ".[nli]"
 	@touch $@
 
+# So have the other frameworks, since none of them is a dependency.
+$(VENV)-clients/stamp: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable ".[agents,anthropic]" pytest hypothesis langchain-anthropic \
+		langchain-openai litellm llama-index-core openai-agents "pydantic-ai-slim[openai]"
+	@touch $@
+
 demo: $(VENV)/base.stamp ## Show an answer released, a citation attached, one refused and three blocked; needs no key
 	@$(BIN)/python examples/demo.py
 
@@ -38,7 +45,14 @@ test-models: $(VENV)-models/stamp ## Test with a real entailment model and vocab
 	OMP_WAIT_POLICY=PASSIVE $(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
 
 test-ray: $(VENV)/dev.stamp ## Run the tests that start a Ray cluster
-	$(BIN)/python -m pytest -q -m ray
+	$(BIN)/python -m pytest -q -m ray tests/evaluation
+
+test-node: $(VENV)/dev.stamp ## Put the official Node client through the gateway; needs npm
+	npm install --silent --no-audit --no-fund --prefix $(VENV)-node openai@6
+	NODE_MODULES=$(abspath $(VENV)-node)/node_modules $(BIN)/python -m pytest -q -m node tests/gateway
+
+test-clients: $(VENV)-clients/stamp ## Test with LiteLLM, LlamaIndex, pydantic-ai and the OpenAI Agents SDK
+	$(VENV)-clients/bin/python -m pytest -q -m clients tests/adapters/test_clients.py
 
 test-install: $(VENV)/dev.stamp ## Install the wheel, the sdist and the git checkout, and run each
 	PYTHON=$(abspath $(BIN)/python) .ci/check-install wheel sdist git
@@ -75,6 +89,9 @@ check: lint typecheck test eval ## All that needs no download
 bench: $(VENV)/base.stamp ## Measure speed and size beside the peers, each in an environment of its own
 	$(BIN)/python evals/bench/compare.py $(VENV)-bench
 	$(BIN)/python evals/bench/scaling.py
+
+bench-gateway: $(VENV)/dev.stamp ## Load the gateway on loopback; needs wrk
+	$(BIN)/python evals/bench/gateway.py
 
 fuzz: $(VENV)/dev.stamp ## Fuzz a parser with atheris: make fuzz TARGET=answer SECONDS=120
 	$(BIN)/python -m pip install --quiet atheris

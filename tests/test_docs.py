@@ -30,7 +30,13 @@ PART = re.compile(
     r"(?ms)^<!-- model says: (?P<script>.*?) -->$|^(?P<fence>```+)(?P<info>[^\n]*)\n(?P<body>.*?)^(?P=fence)$"
 )
 COMMAND = re.compile(r"(?ms)^\$ (.*?)\n(.*?)(?:^\$ echo \$\?\n(\d+)\n|(?=^\$ )|\Z)")
-RUNNABLE = [page for page in PAGES if re.search(r"(?m)^```+(python|console)", page.read_text(encoding="utf-8"))]
+# The frameworks on this page are not installed here; tests/adapters/test_clients.py runs it.
+ELSEWHERE = ROOT / "docs" / "clients.md"
+RUNNABLE = [
+    page
+    for page in PAGES
+    if page != ELSEWHERE and re.search(r"(?m)^```+(python|console)", page.read_text(encoding="utf-8"))
+]
 
 
 def assert_prints(printed, expected):

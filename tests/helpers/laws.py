@@ -129,6 +129,8 @@ def assert_is_start_of_draft(result, limit):
         if any(first <= start < last for first, last in added):
             written = written[:start].removesuffix(" ") + written[end:]
     before = result.draft[:limit]
+    if not before.startswith(written):  # a stream that is cut closes its emphasis and fences
+        written = written.rstrip("*_~`").removesuffix("\n")
     if not before.startswith(written):
         assert REASONING.search(before)
         rest = iter(before)
