@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from threading import Lock
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from guardrail._io.files import Path, read_bytes, read_text
 from guardrail._io.markup import decode_page
@@ -17,8 +16,6 @@ _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 _NOT_CONTENT = "title, script, style, template, noscript, svg, nav, [hidden]"
 # The number of a note would read as a citation, or run into the number before it.
 _NOTE_LINKS = 'a[href^="#footnote-"], a[href^="#endnote-"]'
-_FULL_LINE = 0.7
-_PDFIUM = Lock()  # it is not safe in threads, even for different files
 
 
 class DocumentPart(NamedTuple):
@@ -54,36 +51,10 @@ def _read_word(path: Path) -> list[DocumentPart]:
 
 
 def _read_pdf(path: Path) -> list[DocumentPart]:
-    with _reading(path, "PDF"), _PDFIUM:
-        import pypdfium2
-        from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+    with _reading(path, "PDF"):
+        from guardrail.loading._pdf import pages_of
 
-        try:
-            document = pypdfium2.PdfDocument(read_bytes(path))
-        except pypdfium2.PdfiumError as error:
-            if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
-                raise InputError(f"{path}: it is protected by a password; save a copy without one") from None
-            raise
-        with closing(document):
-            return [_read_page(page, number) for number, page in enumerate(document, 1)]
-
-
-def _read_page(page: Any, number: int) -> DocumentPart:
-    with closing(page):
-        text = page.get_textpage().get_text_bounded()
-        # PDFium joins the halves of a word at a line's end, and marks the hyphen, which may be the word's own.
-        lines = [line.strip() for line in text.replace("\x02", "-\n").splitlines() if line.strip()]
-        return DocumentPart(_as_paragraphs(lines), number, not lines and next(page.get_objects(), None) is not None)
-
-
-def _as_paragraphs(lines: list[str]) -> str:
-    """A PDF has only lines. One that stops short, before a new start, ends a paragraph, a heading or a row."""
-    full = _FULL_LINE * max(map(len, lines), default=0)
-    following = [*lines[1:], ""]
-    return "".join(
-        line + ("\n" if len(line) >= full or after[:1].islower() else "\n\n")
-        for line, after in zip(lines, following, strict=False)
-    )
+        return [DocumentPart(text, page, is_scanned) for page, (text, is_scanned) in enumerate(pages_of(path), 1)]
 
 
 def _as_markdown(markup: str, left_out: str) -> str:
