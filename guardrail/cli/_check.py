@@ -47,6 +47,6 @@ def command(
         print_json(result.to_dict(include_draft=True))
     else:
         print_verdict(result, name)
-        if result.status == "trimmed":
+        if result.status == "trimmed" or (result.status != "blocked" and any(one.attached for one in result.claims)):
             console().print(f"\n{printable(result.answer)}")
     raise typer.Exit(BLOCKED if result.status == "blocked" else RELEASED)

@@ -7,17 +7,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from guardrail._engine.conversation import last_question, question_in, text_in
 from guardrail._text import language
 from guardrail._text.patterns import pattern
+from guardrail._types.evidence import Evidence
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import plain_name
-from guardrail.loading._evidence import is_passage
+from guardrail.loading._evidence import text_key
 from guardrail.loading._history import are_messages, text_of, turns_of
-from guardrail.loading._named import labels_in, passages_at
+from guardrail.loading._named import NAME_KEYS, joined, labels_in, passages_at
 
 _QUESTION = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.question')}[* \t]{{0,3}}(?:[:：]\**|$)")
 _CONTEXT = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.context')}[* \t]{{0,3}}(?:[:：]\**|$)")
 _LONE_TAG = pattern(r"(?m)^</?\w{1,30}>$")
+_ABOUT_A_PASSAGE = ("id", "metadata", "score", "type", *NAME_KEYS)
 _INSTRUCTING = ("system", "developer")
 
 
@@ -45,21 +48,19 @@ def _reply_in(values: dict[str, Any]) -> list[dict[str, Any]]:
 
 def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
     """Without an `answer` or `evidence` if the conversation has none."""
-    asked = [place for place, one in enumerate(messages) if one.get("role") == "user" and not [*_results_in(one)]]
-    place = asked[-1] if asked else 0
-    in_question, question = _take_apart(text_of(messages[place]) if asked else "")
+    in_question, question = _take_apart(question_in(messages))
     instructions = [text_of(message) for message in messages if message.get("role") in _INSTRUCTING]
     evidence = [
         *(passage for text in instructions for passage in _take_apart(text)[0]),
         *in_question,
         *(passage for message in messages for result in _results_in(message) for passage in _passages_in(result)),
     ]
-    case = {"question": question, "history": turns_of(messages[:place])}
+    case = {"question": question, "history": turns_of(messages[: last_question(messages) or 0])}
     last = messages[-1]
     if last.get("role") == "assistant" and (text_of(last) or not last.get("tool_calls")):
         case["answer"] = text_of(last) or str(last.get("refusal") or "")
     retrieved = last.get("retrievalContext") or last.get("retrieval_context")  # DeepEval keeps it on the turn
-    return {**case, "evidence": found} if (found := retrieved or evidence or instructions) else case
+    return {**case, "evidence": found} if (found := retrieved or _with_files_joined(evidence) or instructions) else case
 
 
 def _results_in(message: dict[str, Any]) -> Iterator[str]:
@@ -68,7 +69,7 @@ def _results_in(message: dict[str, Any]) -> Iterator[str]:
         is_text = isinstance(content, str | None) or (isinstance(content, list) and text_of(message))
         yield text_of(message) if is_text else json.dumps(content, ensure_ascii=False)
     elif message.get("type") == "function_call_output":
-        yield text_of({"content": message.get("output")})
+        yield text_in(message.get("output"))
     elif isinstance(content, list):
         yield from (text_of(part) for part in content if isinstance(part, dict) and part.get("type") == "tool_result")
 
@@ -80,12 +81,30 @@ def _passages_in(result: str) -> list[Any]:
     except ValueError:
         return [result]
     if isinstance(given, dict) and len(lists := [one for one in given.values() if isinstance(one, list)]) == 1:
-        given = lists[0] if lists[0] and all(map(is_passage, lists[0])) else given
+        given = lists[0] if lists[0] and all(map(text_key, lists[0])) else given
     listed = given if isinstance(given, list) else [given]
-    if not isinstance(given, str) and all(isinstance(one, str) or is_passage(one) for one in listed):
-        return listed
+    if not isinstance(given, str) and all(isinstance(one, str) or text_key(one) for one in listed):
+        return [one if isinstance(one, str) else _with_all_facts(one) for one in listed]
     labels = labels_in(result, only_sure=True)
-    return [passage.to_dict() for passage in passages_at(labels, result)] or [result]
+    return passages_at(labels, result) or [result]
+
+
+def _with_all_facts(record: dict[str, Any]) -> dict[str, Any]:
+    """The model saw the whole record, such as a ticket's status beside its body."""
+    key = text_key(record)
+    facts = [
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in record.items()
+        if name != key and plain_name(str(name)) not in _ABOUT_A_PASSAGE
+    ]
+    return {**record, key: "\n".join([record[key], *facts])}
+
+
+def _with_files_joined(passages: list[Any]) -> list[Any]:
+    """Two searches may find the same file. A number that is given twice stays an error."""
+    files = [one for one in passages if isinstance(one, Evidence) and not one.id.isdecimal()]
+    others = [one for one in passages if not isinstance(one, Evidence) or one.id.isdecimal()]
+    return [one.to_dict() if isinstance(one, Evidence) else one for one in (*joined(files), *others)]
 
 
 def _take_apart(prompt: str) -> tuple[list[Any], str]:
@@ -106,4 +125,4 @@ def _take_apart(prompt: str) -> tuple[list[Any], str]:
         end, question = gap, prompt[gap:]
     if not labels:
         return [prompt[last:end].strip()], question.strip()
-    return [passage.to_dict() for passage in passages_at(labels, prompt[:end])], question.strip()
+    return passages_at(labels, prompt[:end]), question.strip()

@@ -72,10 +72,10 @@ def evidence_of(row: Row, answer: str | None = None) -> list[Evidence]:
     return numbered if answer is None or any(item.id for item in items) else as_cited(answer, given, numbered)
 
 
-def is_passage(given: object) -> bool:
-    return isinstance(given, dict) and any(
-        isinstance(given[key], str) and _ITEM.field_of(str(key)) == "text" for key in given
-    )
+def text_key(given: object) -> str:
+    """Under which a passage has its text. Blank if this is no passage."""
+    fields = given.items() if isinstance(given, dict) else ()
+    return next((key for key, value in fields if isinstance(value, str) and _ITEM.field_of(str(key)) == "text"), "")
 
 
 def _given(row: Row) -> Any:

@@ -74,18 +74,16 @@ def _promptfoo_table(values: dict[str, Any], columns: Columns) -> Cases:
     """A row of its CSV has a column for each provider and prompt, with the verdict in the next or in its own cell."""
     if not any("[" in name for name in values):
         return None
-    names = list(values)
+    outputs = [column for name in values if (column := re.fullmatch(_OUTPUT_COLUMN, name))]
+    is_graded = not {"graderreason", "namedscores"}.isdisjoint(map(plain_name, values))
+    statuses = [cell for name, cell in values.items() if plain_name(name).rstrip("0123456789") == "status"]
+    statuses = [""] * len(outputs) + statuses  # the last are promptfoo's, if a variable has the name too
     cases: list[dict[str, Any] | str] = []
-    for name, following in zip(names, [*names[1:], ""], strict=True):
-        if not (column := re.fullmatch(_OUTPUT_COLUMN, name)) or not isinstance(cell := values[name], str):
-            continue
-        if plain_name(following).rstrip("0123456789") == "status":
-            verdict = str(values[following]).strip().upper()
-        elif old := _OLD_VERDICT.match(cell):
+    for column, status in zip(outputs, statuses[len(statuses) - len(outputs) :], strict=True):
+        cell, verdict = str(values[column[0]] or ""), plain_name(str(status)).upper()
+        if old := _OLD_VERDICT.match(cell):
             verdict, cell = old[1], _OLD_REASON.split(cell[old.end() :])[0]
-        else:
-            verdict = ""
-        if verdict not in ("PASS", "FAIL", "ERROR") and "answer" in columns.fields_among(names):
+        elif not is_graded and "answer" in columns.fields_among(values):
             continue  # a column of the user's own
         if verdict == "ERROR" or not (verdict or cell):
             cases.append(f"{_model(column[1], column[2])}: {_failed(cell or 'it has no output')}")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
+from guardrail._engine.conversation import text_in
+
 Turn: TypeAlias = dict[str, str]
 """A `role` and its `content`."""
 
@@ -25,8 +27,8 @@ def is_message(given: object) -> bool:
 
 
 def text_of(message: dict[str, Any]) -> str:
-    """Content is a string, or a list of parts of which some are text."""
+    """An answer's parts may be cut in mid-sentence, and so are joined with nothing between."""
     content = message.get("content")
-    parts = content if isinstance(content, list) else [content]
-    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
-    return ("" if message.get("role") == "assistant" else "\n").join(text for text in texts if isinstance(text, str))
+    if message.get("role") == "assistant" and isinstance(content, list):
+        return "".join(text_in([part]) for part in content)
+    return text_in(content)

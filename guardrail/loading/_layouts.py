@@ -56,17 +56,20 @@ def _split_frame(top: dict[str, Any], _: Columns) -> Rows:
 
 def _frame_by_column(top: dict[str, Any], columns: Columns) -> Rows:
     """What `DataFrame.to_json()` writes: for each column, its cells by index."""
-    index = next(iter(top.values()), None)
+    index = next((cells for cells in top.values() if isinstance(cells, dict)), None)
     if not (isinstance(index, dict) and columns.is_header(top)) or columns.fields_among(index):
         return None
-    if not all(isinstance(cells, dict) and cells.keys() == index.keys() for cells in top.values()):
+    tables = {name: cells for name, cells in top.items() if isinstance(cells, dict)}
+    if not all(cells.keys() & index.keys() for cells in tables.values()) or columns.fields_among(top.keys() - tables):
         return None
-    return ({name: cells[key] for name, cells in top.items()} for key in index)
+    keys = dict.fromkeys(key for cells in tables.values() for key in cells)
+    return ({name: cells[key] for name, cells in tables.items() if key in cells} for key in keys)
 
 
 def _frame_by_index(top: dict[str, Any], columns: Columns) -> Rows:
-    is_frame = all(key.isdecimal() and isinstance(row, dict) and columns.is_header(row) for key, row in top.items())
-    return top.values() if top and is_frame else None
+    is_frame = all(isinstance(row, dict) and columns.is_header(row) for row in top.values())
+    # A log of one request and its response is one row.
+    return top.values() if top and is_frame and "request" not in top and not columns.fields_among(top) else None
 
 
 def _data_set(top: dict[str, Any], columns: Columns) -> Rows:

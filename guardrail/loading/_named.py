@@ -23,7 +23,7 @@ _LABEL = pattern(
     )"""
 )
 _FILE_KEYS = ("sourcepage", "filename", "sourcefile", "filepath", "file")
-_OTHER_KEYS = ("source", "name", "title", "url")
+NAME_KEYS = (*_FILE_KEYS, "source", "name", "title", "url")
 _LONGEST_HEADING = 80
 
 
@@ -99,7 +99,7 @@ def _readings(given: list[Any], items: list[Evidence]) -> Iterator[NamedReading]
             yield NamedReading(joined(passages), all(label.is_sure for label in labels))
     elif all(isinstance(one, dict) for one in given):
         fields = [_fields_of(one) for one in given]
-        for key in (*_FILE_KEYS, *_OTHER_KEYS):
+        for key in NAME_KEYS:
             if all(isinstance(one.get(key), str) and one[key].strip() for one in fields):
                 pairs = zip(fields, items, strict=True)
                 named = (Evidence(one[key].strip(), item.text, item.title, item.url) for one, item in pairs)

@@ -8,6 +8,7 @@ import pytest
 from guardrail import REFUSAL
 from guardrail._io.resources import schema
 from guardrail._types.rules import RULES
+from guardrail.loading import load_evidence
 from tests.helpers.provider import Raw
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
@@ -56,6 +57,12 @@ def test_a_config_sets_the_policy(check):
     assert check("It is free. A receipt is needed [1].", "--config", "strip.toml").out.endswith(
         "\nA receipt is needed [1].\n"
     )
+
+
+def test_an_answer_is_shown_with_the_markers_that_were_attached(check):
+    Path("verified.toml").write_text('coverage = "verified"')
+    sentence = load_evidence(EVIDENCE)[0].text.split(".")[0]
+    assert check(f"{sentence}.", "--config", "verified.toml").out.endswith(f"\n{sentence} [1].\n")
 
 
 def test_standard_input(cli, monkeypatch):

@@ -18,6 +18,7 @@ FORMS = {
     "lines-named.json": "\n".join(map(json.dumps, ITEMS)),
     "floats.jsonl": "\n".join(json.dumps({"ID": n + 1.0, "Text": text, "score": 1}) for n, text in enumerate(TEXTS)),
     "documents.json": json.dumps([{"page_content": t, "metadata": {"id": n}} for n, t in enumerate(TEXTS, 1)]),
+    "frame.json": json.dumps({"id": {"0": 1, "1": 2}, "text": {"0": TEXTS[0], "1": TEXTS[1]}}),
     "plain.csv": TABLE,
     "table.txt": TABLE,
     "titled.csv": f'[Draft] "Text\n\n ID ;Page Content;\n1;"{TEXTS[0]}";\n;;\n2;"{TEXTS[1]}";\n',

@@ -7,7 +7,7 @@ import guardrail
 from guardrail import InputError
 from guardrail._io.resources import schema_validator
 from guardrail.evaluation._cases import read_cases, suite_rows
-from tests.loading.exports import EXPORTS, PASSAGES, PROMPTFOO, QUESTIONS, ROWS, VERDICT, lines, said, table
+from tests.loading.exports import EXPORTS, PASSAGES, PROMPTFOO, QUESTIONS, ROWS, VERDICT, lines, said, searched, table
 
 
 @pytest.fixture
@@ -41,6 +41,18 @@ def test_a_log_of_our_own_prompt(read):
         ["a_1", "b"],
         ("grounded", []),
     )
+
+
+@pytest.mark.parametrize(
+    "results",
+    [
+        ['{"id": "a.pdf", "body": "A towel is for hire.", "price": "$3", "days": [14]}'],
+        ["a.pdf: A towel costs $3.", "a.pdf: It is for 14 days."],
+    ],
+)
+def test_all_that_tools_returned_is_evidence(read, results):
+    messages = [*searched(*results)("Why?"), said("assistant", "A towel costs $3 for 14 days [a.pdf].")]
+    assert verdict(*read(lines([{"messages": messages}]))) == ("grounded", [])
 
 
 def test_earlier_turns_are_the_history(read):
@@ -83,6 +95,12 @@ def test_a_table_in_deepevals_context_stays_whole(read):
 
 def test_a_column_in_brackets_is_not_always_an_output(read):
     [case] = read(table(["answer", "context", "[internal] notes", "Status"], ["Yes [1].", "Yes.", "Ask.", "open"]))
+    assert case.answer == "Yes [1]."
+
+
+def test_a_reference_answer_is_never_taken_for_promptfoos_output(read):
+    names = ["answer", "context", *VERDICT, "[a] desk"]
+    [case] = read(table(names, ["A reference.", "Yes.", "Passed.", "", "", "", "", "Yes [1]."]))
     assert case.answer == "Yes [1]."
 
 
