@@ -3,7 +3,8 @@
 Usage: python evals/benchmark_eval.py [CASES] [OPTIONS OF guardrail eval...]
 
 Each answer is about 1.5 KB: 14 or so cited sentences over five passages. One in five has a fault.
-Memory is the peak of the resident sizes of all the command's processes, added together.
+Memory is the peak of the resident sizes of all the command's processes, added together, and that of the first
+alone, which with --ray is the driver.
 """
 
 import json
@@ -52,13 +53,13 @@ def sentence(rng):
     return f"{rng.choice(SUBJECTS)} {rng.choice(VERBS)} {amount} {rng.choice(THINGS)} {rng.choice(ENDINGS)}"
 
 
-def resident_bytes(pid):
+def resident_bytes(pid, *, with_children=True):
     with suppress(OSError):  # it has just ended
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * resource.getpagesize()
         children = [
             child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
         ]
-        return own + sum(map(resident_bytes, children))
+        return own + (sum(map(resident_bytes, children)) if with_children else 0)
     return 0
 
 
@@ -67,16 +68,18 @@ def main(count="100000", *options):
         suite, report, rng = Path(folder, "suite.jsonl"), Path(folder, "report.json"), random.Random(0)
         with suite.open("w") as file:
             file.writelines(json.dumps(make_case(number, rng)) + "\n" for number in range(int(count)))
-        began, peak = time.perf_counter(), 0
+        began, peak, driver = time.perf_counter(), 0, 0
         with report.open("w") as out:
             run = subprocess.Popen([sys.executable, "-m", "guardrail", "eval", suite, "--json", *options], stdout=out)
             while run.poll() is None:
                 peak = max(peak, resident_bytes(run.pid))
+                driver = max(driver, resident_bytes(run.pid, with_children=False))
                 time.sleep(0.1)
         seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
         figures = json.loads(report.read_text())
         print(f"{figures['cases']:,} cases ({suite.stat().st_size / 1e6:.0f} MB), {figures['failed']} failed")
         print(f"{seconds:.1f} s, {used.ru_utime + used.ru_stime:.1f} s of CPU, {peak / 1e6:.0f} MB")
+        print(f"{driver / 1e6:.0f} MB in the first process")
 
 
 if __name__ == "__main__":

@@ -166,7 +166,10 @@ def test_one_key_labels_a_case_and_the_suite_is_downloaded(view, report, tmp_pat
     page.keyboard.type("b")
     page.keyboard.press("Backspace")
     assert page.inner_text("#labelled") == "0 of 5 labelled"
-    page.click(".case >> nth=0 >> h3")
+    page.focus("#show")
+    page.dispatch_event("#show", "pointerdown")
+    page.select_option("#show", "unlabelled")
+    page.locator(".case >> nth=0").scroll_into_view_if_needed()
     page.keyboard.type("bgjgugk")
     assert page.locator(".case:has(.mistake:visible) .mistake").all_inner_texts() == ["leak", *["false block"] * 2]
     page.click(".case:has-text('wrong-number') button:has-text('bad')")

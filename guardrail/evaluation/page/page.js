@@ -80,6 +80,11 @@ const byUrgency = [...cases].sort((a, b) => urgency(a) - urgency(b));
 for (const draw of [drawHeader, drawTiles, drawStatuses, drawGate, drawRules, drawComparison, drawPlot, drawGroups, drawClaimFigures, drawDownloads, fillFilters, applyFilters]) draw();
 
 byId("filters").oninput = applyFilters;
+// A filter that is picked with the mouse gives the keys back for labelling.
+let isByPointer = false;
+byId("filters").onpointerdown = () => (isByPointer = true);
+byId("filters").onkeydown = () => (isByPointer = false);
+byId("filters").onchange = (event) => isByPointer && event.target.blur();
 byId("filters").onsubmit = (event) => event.preventDefault();
 byId("filters").onreset = (event) => {
   event.preventDefault();
