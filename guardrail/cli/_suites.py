@@ -47,7 +47,8 @@ def running(verb: str, suites: Sequence[Path], spread: Spread, *, skips_bad: boo
     from guardrail.evaluation._runner import SuiteRun
 
     # Each process would load a copy of the entailment model, which uses every core as it is.
-    jobs = spread.jobs or (1 if spread.uses_model else min(usable_cores(), _MOST_JOBS_BY_DEFAULT))
+    is_alone = spread.uses_model and spread.ray is None
+    jobs = spread.jobs or (1 if is_alone else min(usable_cores(), _MOST_JOBS_BY_DEFAULT))
     pool = partial(on_processes, jobs)
     if spread.ray is not None:
         from guardrail.evaluation._ray import on_ray

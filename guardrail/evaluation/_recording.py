@@ -37,7 +37,8 @@ class Question(NamedTuple):
         case, guard = self
         evidence = [item.to_dict() for item in case.evidence]
         prompt = (guard.prompt or prompt_text(guard.profile)).strip()
-        return digest(json.dumps([case.question, evidence, prompt, guard._policy.stock.refusal_for(case.question)]))
+        refusal = guard._policy.stock.refusal_for(case.question)
+        return digest(json.dumps([case.question, evidence, prompt, refusal, *case.history]))
 
 
 def read_questions(path: Path, policy: Mapping[str, Any], shared: Sequence[Evidence]) -> list[Question]:
@@ -89,10 +90,10 @@ def unanswered(questions: Sequence[Question], out: Path, model_name: str) -> lis
 
 def record_answer(question: Question, model: Model, model_name: str, out: Path) -> None:
     case, guard = question
-    exchange = Exchange(guard._policy, case.question, case.evidence)
+    exchange = Exchange(guard._policy, case.question, case.evidence, history=case.history)
     run(exchange.fit_evidence())
     evidence = list(exchange.evidence.values())
-    messages: list[Message] = ground(as_messages(case.question), exchange.prompt, evidence)
+    messages: list[Message] = ground([*case.history, *as_messages(case.question)], exchange.prompt, evidence)
     answer = exchange.refusal if exchange.lacks_evidence else model(messages)
     row = case_row(
         case.id,
@@ -103,8 +104,11 @@ def record_answer(question: Question, model: Model, model_name: str, out: Path) 
         tags=case.tags,
         options=case.options,
         expect=case.expect,
+        history=case.history,
         prompt_digest=question.digest,
     )
+    if case.answerable is not None:
+        row["answerable"] = case.answerable
     append_rows(out, [row], is_durable=True)
 
 

@@ -68,7 +68,7 @@ class Replayer:
     def __init__(self, policy: Mapping[str, Any], scores: ModelScores | None = None) -> None:
         self.profile: str = policy["profile"]
         # A case holds the evidence that the model was given, so the budget has had its say.
-        self.policy = {**policy, "sources": (), "max_evidence_tokens": None}
+        self.policy = {**policy, "sources": (), "max_evidence_tokens": None, "repairs": 0}
         self._scores = scores
         self._guards: dict[str, Guard] = {}
 
@@ -78,7 +78,9 @@ class Replayer:
     def replay(self, case: Case, *, advises: bool = False, **changes: Any) -> tuple[Result, Context]:
         """Advice only adds to the help of findings, and costs a second check."""
         policy = self._guard(case, changes)._policy
-        exchange = Exchange(policy if advises else replace(policy, advise=None), case.question, case.evidence)
+        if policy.advise and not advises:
+            policy = replace(policy, advise=None)
+        exchange = Exchange(policy, case.question, case.evidence, history=case.history)
         judged = judge(exchange, case.answer, case.fault)
         if self._scores and self._scores.failure:
             raise self._scores.failure

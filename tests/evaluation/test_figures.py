@@ -154,6 +154,29 @@ def test_a_case_overrides_the_config_and_keeps_the_rest(report, suite, config):
     assert found["findings"]["number-not-found"] == {"errors": 0, "warnings": 1, "cases": 1}
 
 
+def test_earlier_words_are_the_users_own_in_a_conversation(report, suite, config):
+    def said_by(role):
+        history = [{"role": role, "content": "I sent the parcel 12 days ago."}]
+        return row(role, "grounded", answer="You sent it 12 days ago, and refunds take 5 days [1].", history=history)
+
+    path = suite(said_by("user"), said_by("assistant"))
+    for setting, statuses in (("true", ["grounded", "blocked"]), ("false", ["blocked", "blocked"])):
+        found = report(path, "--config", config(f"conversation = {setting}"))
+        assert [result["status"] for result in found["results"]] == statuses
+
+
+def test_a_monitoring_policy_replays_as_its_verdicts(report, suite, config):
+    rows = [row(kind, label="bad") for kind in ANSWERS]
+    enforced = report(suite(*rows))
+    monitored = report(suite(*rows), "--config", config('on_block = "monitor"\nnotice = "Stopped."'))
+    assert monitored.pop("policy")["options"]["on_block"] == "monitor"
+    by_case = report(
+        suite(*({**case, "options": {"on_block": "monitor"}} for case in rows)), "--config", config("repairs = 1")
+    )
+    assert monitored.items() < enforced.items() and by_case["results"] == enforced["results"]
+    assert counted(monitored["leaks"]) == (1, 5)
+
+
 def test_a_replay_touches_nothing_outside(report, suite, config, tmp_path, monkeypatch, provider):
     policy = config(
         'profile = "report"\non_block = "raise"\nrepairs = 2\naudit = "audit.jsonl"\naudit_text = true\n'

@@ -187,3 +187,13 @@ def test_a_real_model_is_recorded_and_replayed(cli, report, suite, out):
     ran = cli("record", suite(*QUESTIONS[:2]), "--model", os.environ["MODEL"], "--out", out, "--max-tokens", 30)
     assert ran.code == 0
     assert [result["status"] for result in report(out)["results"]] == [c["recorded"]["status"] for c in rows_in(out)]
+
+
+def test_a_question_is_asked_after_its_history_and_keeps_it(cli, arguments, provider, out):
+    history = [{"role": "user", "content": "I sent it back."}, {"role": "assistant", "content": "Thank you."}]
+    provider.says(GOOD)
+    assert cli(*arguments([{**QUESTIONS[0], "history": history, "answerable": False}])).code == 0
+    assert provider.requests[0]["messages"][1:3] == history
+    (case,) = rows_in(out)
+    assert (case["history"], case["answerable"]) == (history, False)
+    assert "was recorded with another question" in cli(*arguments([{**QUESTIONS[0], "history": history[:1]}])).err
