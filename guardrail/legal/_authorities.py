@@ -23,18 +23,13 @@ _CONTAINER, _POINTER = form("parts.container"), form("parts.pointer")
 _KINDS = {kind: form(f"kinds.{kind}") for kind in table("kinds")}
 _JOURNAL, _DATABASE = form("short_forms.journal"), form("reporters.databases")
 _AFTER_WORD, _DOCKET = form("short_forms.after_word"), form("databases.docket")
-_ANCHORS = (
-    "id",
-    "reference",
-    "source",
-    "section",
-    "constitution",
-    "rule",
-    "imprint",
-    "dated",
-    "hereinafter",
-    "address",
-)
+_ANCHOR_OF = {
+    **{kind: kind for kind in "id reference section constitution rule imprint dated hereinafter address".split()},
+    **dict.fromkeys(("page", "pins", "short_pins"), "source"),
+    **dict.fromkeys(("notes", "reference_pins"), "reference"),
+    "id_pins": "id",
+}
+"""By the last group of its match."""
 _CAPITALISED = pattern(r"[A-Z]")
 _LONGEST_NAME = 600
 
@@ -131,7 +126,7 @@ def read_authorities(clauses: Clauses) -> list[CitedAuthority]:
     for match in _ANCHOR.finditer(clauses.text):
         if (start := match.start()) < position:
             continue
-        kind = next(name for name in _ANCHORS if match[name] is not None)
+        kind = _ANCHOR_OF[match.lastgroup or ""]
         # An address is hidden in both views, so the character before it tells.
         place = start - (kind == "address")
         is_nested = clauses.is_nested(place)

@@ -27,12 +27,13 @@ def overlapping(items: Iterable[T], span_of: Callable[[T], Span]) -> Iterator[li
     """Runs of items whose spans overlap, each led by the first and widest."""
     group: list[T] = []
     end = 0
-    for item in sorted(items, key=lambda item: (span_of(item)[0], -span_of(item)[1])):
-        if group and span_of(item)[0] >= end:
+    spanned = [(*span_of(item), item) for item in items]
+    for start, stop, item in sorted(spanned, key=lambda entry: (entry[0], -entry[1])):
+        if group and start >= end:
             yield group
             group = []
         group.append(item)
-        end = max(end, span_of(item)[1])
+        end = max(end, stop)
     if group:
         yield group
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -99,12 +100,13 @@ def find_faults(
         fixed = CitationText(apply_edits(passage.raw, edits_of(errors)), underlining_counts=passage.underlining_counts)
         if later := [*filter(is_fixed, _check(fixed, settings, _FIXING))]:
             errors = list(fold(errors, fixed.raw, later))
-    kept = [finding for finding in findings if finding.fix is None]
-    offered = [*errors, *(finding for finding in findings if finding.fix is not None and not is_fixed(finding))]
-    for group in overlapping(offered, lambda finding: finding.span):
+    kept = [*errors, *(finding for finding in findings if finding.fix is None)]
+    ends = [error.span[1] for error in errors]
+    for warning in (finding for finding in findings if finding.fix is not None and not is_fixed(finding)):
         # A suggestion that overlaps a fix is kept as a plain warning.
-        has_fix = any(map(is_fixed, group))
-        kept += [replace(found, fix=None) if has_fix and not is_fixed(found) else found for found in group]
+        following = bisect_right(ends, warning.span[0])
+        overlaps = following < len(errors) and errors[following].span[0] < warning.span[1]
+        kept.append(replace(warning, fix=None) if overlaps else warning)
     return sorted(kept, key=lambda finding: finding.span)
 
 
@@ -113,9 +115,10 @@ def _check(
 ) -> list[Finding]:
     faults, unchecked = [(rule, fault) for rule, fault in known if settings.level(rule) != "off"], []
     for rule, check in checks.items():
-        if settings.level(rule) != "off":
+        if not settings.checks or settings.level(rule) != "off":
             try:
-                faults += [(rule, fault) for fault in check(passage, settings)]
+                for fault in check(passage, settings):
+                    faults.append((rule, fault))
             except ImportError:
                 unchecked.append(rule)
     plain, by_severity = [], {"error": list[_Located](), "warning": []}
@@ -139,28 +142,29 @@ def _check(
 
 
 def _span(passage: CitationText, fault: Defect) -> Span:
-    edits = fault.edits or []
     start, end = passage.offsets[fault.start], passage.offsets[fault.end - 1] + 1
-    return min([start, *(edit.start for edit in edits)]), max([end, *(edit.end for edit in edits)])
+    for edit in fault.edits or ():
+        start, end = edit.start if edit.start < start else start, edit.end if edit.end > end else end
+    return start, end
 
 
 def _finding(passage: CitationText, group: list[_Located], settings: LegalSettings) -> Finding:
     """Fixes that overlap become one, under the rule of the widest."""
     lead, authority = group[0], settings.authority(group[0].rule)
-    span = (lead.span[0], max(item.span[1] for item in group))
-    others = dict.fromkeys(
-        f"{item.fault.message} (rule {settings.authority(item.rule).number})"
-        for item in group
-        if item.fault.message != lead.fault.message
-    )
+    span, edits, advice = lead.span, lead.fault.edits, f"see {authority}"
+    if len(group) > 1:
+        span, edits = (span[0], max(item.span[1] for item in group)), [*_compatible(group)]
+        others = {item.fault.message: settings.authority(item.rule).number for item in group}
+        del others[lead.fault.message]
+        advice = ALSO.join([advice, *(f"{message} (rule {number})" for message, number in others.items())])
     return Finding(
         lead.rule,
         lead.severity,
         span,
         lead.fault.message,
-        ALSO.join([f"see {authority}", *others]),
+        advice,
         0.5 if lead.fault.is_doubtful else 1.0,
-        None if lead.fault.edits is None else apply_edits(passage.raw, _compatible(group), span),
+        None if edits is None else apply_edits(passage.raw, edits, span),
         authority.number,
     )
 

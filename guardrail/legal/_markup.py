@@ -20,13 +20,13 @@ _UNDERSCORED = 8
 """Beside `ITALIC`, where Markdown's other mark was used."""
 
 _TOKEN = pattern(
-    r"(?=[\\\[_*\n<])(?:"  # most characters fail here, and are spared the alternatives
     r"(?P<escape>\\(?:[*_\[\\]|<(?=/?u>)))|(?P<caps>\[/?SC\])|(?P<underline></?u>)"
     r"|(?P<underscored>(?<![^\s(\[“\"])_(?=[^\W\d_])[^_*\n\\\[]++(?<!\s)_(?!\w))"
     r"|(?<!\S)\*(?:[ \u00a0]?\*){2,}+(?![^\s.,;”\"])"  # an omission
     r"|(?:(?<=\bat\s)|(?<=\bat\s\s))\*\*?\d++(?:(?:\s?[-–—]\s?|,\s|\s&\s)\*{0,2}\d++)*+"  # star pages
-    r"|(?P<stars>\*++)|(?P<line>\n))"
+    r"|(?P<stars>\*++)|(?P<line>\n)"
 )
+_TOKEN_START = pattern(r"[\\\[_*\n<]")
 _RUN = re.compile(b"\x01+")
 _ESCAPABLE = pattern(r"[*_\\]|\[(?=/?SC\])|<(?=/?u>)")
 
@@ -99,7 +99,10 @@ class Styled:
     def _find_marks(self) -> Iterator[Mark]:
         lines = [_Line(0, [], [])]
         is_open = {SMALL_CAPS: False, UNDERLINE: False}
-        for token in _TOKEN.finditer(self.raw):
+        end = 0
+        for candidate in _TOKEN_START.finditer(self.raw):  # a search for one of some characters is much the quickest
+            if candidate.start() < end or not (token := _TOKEN.match(self.raw, candidate.start())):
+                continue
             start, end = token.span()
             if token.lastgroup == "escape":
                 yield Mark(start, start + 1, 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -133,14 +134,13 @@ class Merger:
             text, finding.span, text[slice(*finding.span)] if finding.fix is None else finding.fix
         )
         rule = self._rules.get(authority.evidence_id)
-        quoted = _FIRST_SENTENCE.match(rule.text) if rule else None
         return Entry(
             error_type=finding.rule,
             description=finding.message + "".join(finding.help.partition(ALSO)[1:]),
             rb_rule=authority.number if authority.book == "redbook" else None,
             bluebook_rule=authority.number if authority.book == "bluebook" else None,
             rule_source=authority.book,
-            rule_text_quote=quoted[0] if quoted else None,
+            rule_text_quote=_first_sentence(rule.text) if rule else None,
             confidence=finding.confidence,
             current=current,
             correct=correct,
@@ -173,6 +173,12 @@ class Merger:
             fix=fix,
             found_by="model",
         )
+
+
+@lru_cache(maxsize=64)
+def _first_sentence(text: str) -> str | None:
+    match = _FIRST_SENTENCE.match(text)
+    return match[0] if match else None
 
 
 def _whole_words(text: str, start: int, end: int) -> Span:

@@ -13,14 +13,16 @@ from guardrail.legal._authorities import CitedAuthority, read_authorities
 from guardrail.legal._clauses import Clauses
 from guardrail.legal._markup import ITALIC, UNDERLINE, Styled
 from guardrail.parsing._parentheticals import find_parentheticals
-from guardrail.parsing._quotation_marks import find_quotations
+from guardrail.parsing._quotation_marks import find_pairs, find_quotations, turned_marks
 from guardrail.parsing._review import Edit
 
 NBSP = "\u00a0"
 HIDDEN = "\ufffc"
 
-_ADDRESS = pattern(r"(?i)\b(?:https?://|www\.|perma\.cc/)[^\s<>“”]++")
-_CODE = pattern(r"(?m)^```[^`]*+```|(?<!`)`[^`\n]++`|(?<=\])\([^\s()]*+(?: \"[^\"\n]*+\")\)|</?[a-z]++ [^<>\n]*+>")
+_ADDRESS = pattern(r"[HhWwPp](?<!\w.)(?i:ttps?://|ww\.|erma\.cc/)[^\s<>“”]++")
+_CODE = pattern(
+    r"`(?<![^\n].)``[^`]*+```|`(?<!``)[^`\n]++`|\((?<=\].)[^\s()]*+(?: \"[^\"\n]*+\")\)|</?[a-z]++ [^<>\n]*+>"
+)
 _BLOCK_QUOTATION = pattern(r"(?m)^ {0,3}>.*")
 _SPACES = pattern(r"[\u00a0\u202f\u2009\t\r]")
 
@@ -42,6 +44,7 @@ class CitationText(Styled):
         super().__init__(raw)
         self.underlining_counts = underlining_counts
         self._italics = ITALIC | UNDERLINE * underlining_counts
+        self.marks, self.pairs = turned_marks(raw), find_pairs(raw)
         self.parentheticals = find_parentheticals(raw)
         hidden = [
             *map(_without_punctuation, _ADDRESS.finditer(self.plain)),
@@ -50,7 +53,8 @@ class CitationText(Styled):
         self.text = _blanked(_SPACES.sub(" ", self.plain).replace("\u2011", "-"), hidden)
         """With every kind of space made plain, and addresses and code hidden."""
         quotations = [(self.index_of(start), self.index_of(end)) for start, end in find_quotations(raw)]
-        self.unquoted = _blanked(self.text, [*quotations, *(m.span() for m in _BLOCK_QUOTATION.finditer(self.text))])
+        quotations += [match.span() for match in _BLOCK_QUOTATION.finditer(self.text)] if ">" in raw else []
+        self.unquoted = _blanked(self.text, quotations)
         """With quotations hidden too. A check that changes words or case reads this, and so cannot touch them."""
         insides = [(self.index_of(found.start) + 1, self.index_of(found.end) - 1) for found in self.parentheticals]
         self.outline = _blanked(self.unquoted, insides)
@@ -62,8 +66,10 @@ class CitationText(Styled):
     def authority_at(self, index: int) -> CitedAuthority | None:
         place = bisect_right(self._starts, index)
         # Those just before may be nested in the one that is sought.
-        nearest = reversed(self.authorities[max(0, place - 4) : place])
-        return next((authority for authority in nearest if index < authority.end), None)
+        for authority in reversed(self.authorities[place - 4 if place > 4 else 0 : place]):
+            if index < authority.end:
+                return authority
+        return None
 
     def is_in_title(self, index: int) -> bool:
         """The words of a title are its author's, like those of a quotation."""

@@ -17,7 +17,7 @@ Kind: TypeAlias = Literal[
 
 _KEEPS_CAPITAL = frozenset({"quotation", "name", "acronym", "judge", "court"})
 _LEADING_MARKUP = pattern(r"(?:\s|\*|_|\[/?SC\]){0,40}+")
-_LETTER = pattern(r"\[/?SC\]|([^\W\d_])")
+_LETTER = pattern(r"(?:\[/?SC\]|[\W\d_])*+[^\W\d_]")
 _LETTERS = pattern(r"[^\W\d_]+")
 _QUOTATION = pattern(r"(?:\[?(?:…|\. ?\. ?\.)\]? ?)?(?:[“\"‘'„«”`]|\[[A-Za-z]\]\w)")
 _JUDGE = pattern(phrases("parentheticals.judge"))
@@ -77,11 +77,13 @@ def find_parentheticals(text: str) -> list[Parenthetical]:
     for start, end, is_quotation, _ in find_pairs(text):
         if not is_quotation:
             opening = end_of(_LEADING_MARKUP, text, start + 1)
-            letters = (match.start() for match in _LETTER.finditer(text, opening, min(end, opening + 40)) if match[1])
+            letter = _LETTER.match(text, opening, min(end, opening + 40))
             nearest = bisect_right(quotations, (start, len(text) + 1))
             is_quoted = nearest > 0 and start < quotations[nearest - 1][1]
             found.append(
-                Parenthetical(start, end, classifier.kind(start, opening, end), next(letters, None), is_quoted)
+                Parenthetical(
+                    start, end, classifier.kind(start, opening, end), letter.end() - 1 if letter else None, is_quoted
+                )
             )
     return found
 

@@ -10,15 +10,15 @@ from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Span
 
-MARKUP = pattern(r"\[/?SC\]|[*_]")
+MARKUP = pattern(r"\[/?SC\]|\*|_")
 
-_SIGNIFICANT = pattern(r"[()\"“”]|\n[ \t\r]*+\n")
+_SIGNIFICANT = pattern(r"[()\"“”\n](?:(?<!\n)|[ \t\r]*+\n)")
 _POSSESSIVE = pattern(rf"{phrases('legal_prose.possessive')}(?: |\Z)")
 _DOUBLE = pattern(r"[\"“”\n]")
 _FEET_AND_INCHES = pattern(r"\d['′]\s?\d{1,2}(?:\.\d{1,2}|\s?\d/\d{1,2}|[½¼¾])?\Z")
 _NOTHING_QUOTED = pattern(r"\Z|\s(?!['‘\"“]\S|\. \.)|[)\],;:?!]|\.(?!\s?\.)")
 _SINGLY_QUOTED = pattern(
-    rf"(?<![^\s(\[*])[‘'](?!{phrases('legal_prose.elisions')}\b)"
+    rf"[‘'](?<![^\s(\[*].)(?!{phrases('legal_prose.elisions')}\b)"
     r"(?=[*\[]{0,3}[^\W\d_])((?:[^‘'’\n]|(?<=\w)['’](?=\w))++)(?<!\s)['’]"
 )
 
@@ -46,8 +46,10 @@ def opens(text: str, index: int) -> bool:
     return not before or before.isspace() or before in "([{—–-/>="
 
 
-def turned_marks(text: str) -> Iterator[tuple[int, str]]:
+@lru_cache(maxsize=1)  # parentheticals, quotations and the checks each ask about the same text in turn
+def turned_marks(text: str) -> tuple[tuple[int, str], ...]:
     """Each bracket, paragraph break and double quotation mark, the straight ones made curly. Inches are left out."""
+    marks = []
     depth = 0
     for match in _SIGNIFICANT.finditer(text):
         index, mark = match.start(), match[0][0]
@@ -55,11 +57,13 @@ def turned_marks(text: str) -> Iterator[tuple[int, str]]:
             if _is_inches(text, index, depth):
                 continue
             mark = "“" if opens(text, index) else "”"
-        depth = 0 if mark == "\n" else max(0, depth + (mark == "“") - (mark == "”"))
-        yield index, mark
+        if mark not in "()":
+            depth = 0 if mark == "\n" else max(0, depth + (mark == "“") - (mark == "”"))
+        marks.append((index, mark))
+    return tuple(marks)
 
 
-@lru_cache(maxsize=1)  # parentheticals, quotations and the checks each ask about the same text in turn
+@lru_cache(maxsize=1)
 def find_pairs(text: str) -> tuple[Pair, ...]:
     return tuple(sorted(_pairs(text)))
 
@@ -84,7 +88,8 @@ def _pairs(text: str) -> Iterator[Pair]:
             stack, quotations = [], 0
 
 
-def find_quotations(text: str) -> list[Span]:
+@lru_cache(maxsize=1)
+def find_quotations(text: str) -> tuple[Span, ...]:
     """What stands inside quotation marks, double or single: outermost only, and in order."""
     spans = [(pair.start + 1, pair.end - pair.is_closed) for pair in find_pairs(text) if pair.is_quotation]
     outermost: list[Span] = []
@@ -93,7 +98,7 @@ def find_quotations(text: str) -> list[Span]:
             outermost[-1] = (outermost[-1][0], max(end, outermost[-1][1]))
         else:
             outermost.append((start, end))
-    return outermost
+    return tuple(outermost)
 
 
 def _is_inches(text: str, index: int, depth: int) -> bool:

@@ -34,14 +34,18 @@ def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[De
     for match in _COURT.finditer(text):
         # Away from a citation, "(Mass 1990)" may be an author and a year.
         is_court = (
-            not match["name"].isalpha() or match["name"].isupper() or _PAGE.search(passage.before(match.start(), 4))
+            not match["name"].isalpha()
+            or match["name"].isupper()
+            or _PAGE.search(passage.before(match.start("name"), 4))
         )
         if is_court and (right := tables.courts.get(squeezed(match["name"]))):
             if match["gap"] == " ":
                 yield from _mended(passage, match, right, "this court")
             else:
-                yield passage.rewrite(*match.span(), f"{right} ", f"this court is abbreviated “{right}”, then a space")
-    for names in _NAMES.finditer(text):
+                yield passage.rewrite(
+                    match.start("name"), match.end(), f"{right} ", f"this court is abbreviated “{right}”, then a space"
+                )
+    for names in _NAMES.finditer(text) if _IS_CASE.search(text) else ():
         if _IS_CASE.search(names[0]) and not passage.is_in_title(names.end() - 1):
             yield from _case_words(passage, names, tables)
 

@@ -9,14 +9,20 @@ from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
 _MONTH, _IN_BRACKET, _IN_LINE = form("dates.month"), form("dates.in_bracket"), form("dates.in_line")
+_IS_MONTH = form("dates.is_month")
 _RIGHT = {name[:3]: short for name, short in table("month_abbreviations").items()}
 
 
 def months(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     """Only in the date of a citation. A sentence and a title spell the month out."""
     for match in _MONTH.finditer(passage.unquoted):
-        start, right = match.start(), _RIGHT[match["month"][:3]]
-        if match["month"] == right or passage.clauses.is_titled(start):
+        start, right = match.start(), _RIGHT.get(match["month"][:3])
+        if (
+            not right
+            or match["month"] == right
+            or not _IS_MONTH.fullmatch(match["month"])
+            or passage.clauses.is_titled(start)
+        ):
             continue
         before = passage.before(start, 120)
         bracket = _IN_BRACKET.search(before) if match["close"] in (")", ",") else None

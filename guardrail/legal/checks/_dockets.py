@@ -14,6 +14,7 @@ _INITIALS = pattern(r" ?\(((?:[A-Z]\.?){2,3}x?(?:[/-][A-Z]{2,3})?)\)|-([A-Z]{2,3
 _NOT_INITIALS = frozenset(listed("docket_words.not_initials"))
 
 
+_LETTERED = form("dockets.lettered")
 _DIVISIONS = frozenset(listed("docket_words.divisions"))
 _FILED, _DISTRICT, _DECIDED = form("dockets.filed"), form("dockets.district"), form("dockets.decided")
 
@@ -21,7 +22,7 @@ _FILED, _DISTRICT, _DECIDED = form("dockets.filed"), form("dockets.district"), f
 def judge_initials(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     """Letters after a hyphen may name a division or a kind of case, and only a district court puts a judge there."""
     text = passage.unquoted
-    for docket in _DOCKET.finditer(text):
+    for docket in _DOCKET.finditer(text) if _LETTERED.search(text) else ():
         start = docket.end()
         while (found := _INITIALS.match(text, start)) and (found[1] or found[2]) in _DIVISIONS:
             start = found.end()

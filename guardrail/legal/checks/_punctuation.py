@@ -8,7 +8,6 @@ from guardrail._text.patterns import pattern
 from guardrail.legal._manual import form
 from guardrail.legal._passage import HIDDEN, NBSP, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
-from guardrail.parsing._quotation_marks import find_pairs, turned_marks
 
 _PLACEHOLDER, _NUMBERED = form("placeholders.any"), form("placeholders.numbered")
 _DOTS = pattern(r"[.…](?:(?<=…)(?: ?[.…])*+|(?: ?\.){2,}+|(?: ?[.…])*?(?: ?…)(?: ?[.…])*+)")
@@ -49,7 +48,7 @@ def double_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[De
 
 def unbalanced_marks(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     text = passage.unquoted
-    quotations = [pair for pair in find_pairs(passage.raw) if pair.is_quotation]
+    quotations = [pair for pair in passage.pairs if pair.is_quotation]
     if not all(pair.is_closed for pair in quotations):
         return  # it hides the marks after it, and `straight-quote` reports it
     opened: dict[str, list[int]] = {"parenthesis": [], "bracket": []}
@@ -64,7 +63,7 @@ def unbalanced_marks(passage: CitationText, settings: LegalSettings) -> Iterator
     for name, places in opened.items():
         yield from (Defect(index, index + 1, f"this {name} is never closed", None) for index in places)
     closers = {pair.end - 1 for pair in quotations}
-    for place, mark in turned_marks(passage.raw):
+    for place, mark in passage.marks:
         if mark == "”" and place not in closers:
             index = passage.index_of(place)
             if text[index] != HIDDEN and not text[index - 1 : index].isdigit():

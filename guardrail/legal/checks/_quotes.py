@@ -8,7 +8,7 @@ from guardrail._text.patterns import pattern
 from guardrail.legal._manual import form
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
-from guardrail.parsing._quotation_marks import find_pairs, opens, turned_marks
+from guardrail.parsing._quotation_marks import opens
 
 _SINGLE = pattern(r"['‘’\n]")
 _ELISION = form("quotes.elision")
@@ -17,15 +17,16 @@ _INCHES = pattern(r" ?\d{1,2}(?:\.\d{1,2}| ?\d/\d{1,2}|[½¼¾])?(?:[\"″]|'')|
 
 
 def straight_quotes(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
-    for place, mark in turned_marks(passage.raw) if '"' in passage.text else ():
-        if passage.text[(index := passage.index_of(place)) : index + 1] == '"':
+    for place, mark in passage.marks if '"' in passage.text else ():
+        if mark in "“”" and passage.text[(index := passage.index_of(place)) : index + 1] == '"':
             yield passage.rewrite(index, index + 1, mark, "quotation marks are curly")
-    yield from _single_marks(passage)
-    for pair in find_pairs(passage.raw):
+    if "'" in passage.text or "‘" in passage.text:
+        yield from _single_marks(passage)
+    for pair in (pair for pair in passage.pairs if pair.is_quotation and not pair.is_closed):
         index = passage.index_of(pair.start)
         # A quotation of several paragraphs opens each of them and closes only the last.
         goes_on = passage.raw[pair.end : pair.end + 8].lstrip().startswith(("“", '"'))
-        if pair.is_quotation and not pair.is_closed and not goes_on and passage.text[index] != HIDDEN:
+        if not goes_on and passage.text[index] != HIDDEN:
             message = "this quotation is never closed, so the rest of its paragraph was treated as quoted"
             yield Defect(index, index + 1, message, None)
 

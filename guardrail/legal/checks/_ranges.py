@@ -13,7 +13,7 @@ from guardrail.legal._settings import LegalSettings
 
 _PAGE = r"(?:\d{1,3}(?:,\d{3})(?!\d)|\d{1,6}+)"
 _RANGE = pattern(
-    rf"(?<![\w.:/$–—-])(?P<first>{_PAGE})(?P<dash> ?(?:--|[-–—−]) ?)(?P<star>\*?)(?P<last>{_PAGE})(?![\w%/–-]|[.:]\d)"
+    rf"(?=\d)(?<![\w.:/$–—-])(?P<first>{_PAGE})(?P<dash> ?(?:--|[-–—−]) ?)(?P<star>\*?)(?P<last>{_PAGE})(?![\w%/–-]|[.:]\d)"
 )
 _PINPOINT = form("ranges.pinpoint")
 _AFTER_FIRST_PAGE = form("ranges.after_first_page")
@@ -27,9 +27,9 @@ _QUANTITY = form("ranges.quantity")
 def page_ranges(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     dash, name = ("-", "a hyphen") if settings.page_range_dash == "hyphen" else ("–", "an en dash")
     for match in _RANGE.finditer(passage.unquoted):
-        if (last := _last_page(match)) and _is_pages(passage, match):
+        if last := _last_page(match):
             right = f"{match['first']}{dash}{match['star']}{last}"
-            if passage.plain[match.start() : match.end()].replace("\u2011", "-") != right:
+            if passage.plain[match.start() : match.end()].replace("\u2011", "-") != right and _is_pages(passage, match):
                 message = f"a page range takes {name}, and drops repeated digits but the last two"
                 yield passage.rewrite(match.start(), match.end(), right, message)
 

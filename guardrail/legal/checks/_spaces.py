@@ -23,6 +23,7 @@ _LABEL = form("spaces.label")
 _LOWERCASE_LABEL = form("spaces.lowercase_label")
 _PLAIN_ENGLISH = form("spaces.plain_english")
 _CROSS_REFERENCE = form("spaces.cross_reference")
+_BEFORE_NUMBER, _LAST_WORD = form("spaces.before_number"), pattern(r"\b\w++\.?\Z")
 _ABBREVIATED = form("spaces.abbreviated")
 _NUMBER_SIGN = form("spaces.number_sign")
 _REPLY = form("spaces.reply")
@@ -31,7 +32,7 @@ _NEW_SENTENCE = form("spaces.new_sentence")
 
 def breaking_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     seen = set()
-    for match in _places(passage.text, settings.labels):
+    for match in _places(passage, settings.labels):
         start, end = match.span("gap")
         # Adding a space would split a quoted word in two.
         is_quoted_word = start == end and passage.unquoted[start] == HIDDEN
@@ -47,22 +48,29 @@ def breaking_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[
             yield Defect(start - (start == end), end, message, passage.replace(start, end, NBSP))
 
 
-def _places(text: str, own_labels: tuple[str, ...]) -> Iterator[Match[str]]:
+def _places(passage: CitationText, own_labels: tuple[str, ...]) -> Iterator[Match[str]]:
+    text = passage.text
+
     def follows(context: Pattern[str], match: Match[str]) -> bool:
         return context.search(text, max(0, match.start() - 40), match.start()) is not None
 
-    for always in (_SIGN, _TIME, _LABEL):
+    for always in (_SIGN, _TIME):
         yield from always.finditer(text)
     for label in own_labels:
         yield from finditer(rf"(?<!\w){escape(label)}{_AFTER_LABEL}", text)
     yield from (match for match in _LIST_ITEM.finditer(text) if not follows(_NOT_A_LIST, match))
     yield from (match for match in _VERSUS.finditer(text) if not follows(_NOT_A_PARTY, match))
-    yield from (match for match in _DATE.finditer(text) if not _QUESTION.match(text, match.start()))
-    for match in _LOWERCASE_LABEL.finditer(text):
-        if _ABBREVIATED.match(text, match.start()):
+    for gap in _BEFORE_NUMBER.finditer(text):
+        place = gap.start()
+        if passage.plain[place : gap.end()] == NBSP or not (word := _LAST_WORD.search(text, max(0, place - 16), place)):
             continue
-        if not _PLAIN_ENGLISH.match(text, match.start()) or follows(_CROSS_REFERENCE, match):
+        start = word.start()
+        if match := _LABEL.match(text, start):
             yield match
+        elif match := _DATE.match(text, start):
+            yield from [match] * (not _QUESTION.match(text, start))
+        elif (match := _LOWERCASE_LABEL.match(text, start)) and not _ABBREVIATED.match(text, start):
+            yield from [match] * (not _PLAIN_ENGLISH.match(text, start) or follows(_CROSS_REFERENCE, match))
     for match in _NUMBER_SIGN.finditer(text):
         is_lowercase_word = match[0][0] == "n" and not text[max(0, match.start() - 2) : match.start()].startswith(
             (",", ".")
