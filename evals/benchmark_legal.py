@@ -1,6 +1,8 @@
 """Measure legal cite-checking.
 
-python evals/benchmark_legal.py speed [N]              500 footnotes, one in N faulty, by `lint` and the command
+python evals/benchmark_legal.py speed [N]              500 footnotes, one in N faulty, in Python and by the command
+python evals/benchmark_legal.py manuscript             sound and faulty footnotes, in suites/manuscript.txt
+python evals/benchmark_legal.py retrieval              whether the governing rule is found in a large rule file
 python evals/benchmark_legal.py growth                 how time grows on long runs of awkward text
 python evals/benchmark_legal.py parentheticals FILE    the classifier, on labelled parentheticals in JSONL
 """
@@ -15,7 +17,7 @@ import zlib
 from collections import defaultdict
 from pathlib import Path
 
-from guardrail.legal import fix, lint
+from guardrail.legal import fix, lint, review, review_manuscript
 
 FOOTNOTE = (
     "See Natl. Ass'n v. Brill, No. 21-CV-{n} (PKC), {n} F. 3d 1230, 1240-1241 (3rd Cir. 1994) (Holding that § {n} "
@@ -35,19 +37,32 @@ AWKWARD = [
     "A v. ",
     "1 A. ",
     "[SC]",
+    "Hale, *supra* note 1, at 2; ",
+    "1 U.S. 2, ",
+    "1 U.S. at 2; ",
+    "§ 1, ",
+    ". ",
+    "A (1990) ",
+    "[hereinafter A] ",
+    "*Id.* ",
+    "A ",
 ]
 
 
 def speed(one_in: str = "1") -> None:
-    """Every `one_in`th footnote has fifteen faults, and the others have none. `lint` is timed warm."""
+    """Every `one_in`th footnote has fifteen faults. Python is timed with its tables loaded."""
     notes = [FOOTNOTE.format(n=number) for number in range(1, 501)]
     notes = [note if number % int(one_in) == 0 else fix(note) for number, note in enumerate(notes)]
     lint(FOOTNOTE)
-    wall, cpu = time.perf_counter(), time.process_time()
-    found = sum(len(lint(note)) for note in notes)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"{sum(map(len, notes)):,} characters, {found:,} findings")
-    print(f"lint: {wall:.2f} s ({cpu:.2f} s of CPU)")
+    print(f"{sum(map(len, notes)):,} characters")
+    for name, count in (
+        ("lint, a footnote at a time", lambda: sum(len(lint(note)) for note in notes)),
+        ("review_manuscript", lambda: sum(len(r["errors"] + r["warnings"]) for r in review_manuscript(notes))),
+    ):
+        wall, cpu = time.perf_counter(), time.process_time()
+        found = count()
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        print(f"{name}: {wall:.2f} s ({cpu:.2f} s of CPU), {found:,} findings")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "notes.txt")
         path.write_text("".join(f"{number}. {note}\n" for number, note in enumerate(notes, 1)), encoding="utf-8")
@@ -59,13 +74,49 @@ def speed(one_in: str = "1") -> None:
             print(f"{' '.join(['citecheck', *options])}, with start-up: {wall:.2f} s ({cpu:.2f} s of CPU)")
 
 
+def labelled_manuscript() -> list[tuple[str, str]]:
+    """Each footnote, and the check that should find its one fault, if it has one. ~ is a non-breaking space."""
+    lines = (Path(__file__).parent / "suites/manuscript.txt").read_text(encoding="utf-8").splitlines()
+    return [line.partition(" ")[2].replace("~", "\u00a0").partition(" => ")[::2] for line in lines]
+
+
+def manuscript() -> None:
+    rows, tally = labelled_manuscript(), defaultdict(list)
+    reviews = review_manuscript([text for text, _ in rows])
+    for number, ((text, check), reviewed) in enumerate(zip(rows, reviews, strict=True), 1):
+        found = reviewed["errors"] + reviewed["warnings"]
+        is_right = {entry["error_type"] for entry in found} == ({check} if check else set())
+        tally["faults found, by the right check alone" if check else "sound notes spared"].append(is_right)
+        if not check:
+            tally["sound notes that a fix leaves unchanged"].append(reviewed["corrected_version"] == text)
+        if not is_right:
+            print(f"{number}. {text}\n    {[(entry['description'], entry['fix']) for entry in found]}")
+    for name, results in tally.items():
+        print(f"{name}: {sum(results)} of {len(results)}")
+
+
+def retrieval() -> None:
+    sys.path.append(str(Path(__file__).parent.parent))
+    from tests.legal.rulebook import ERRORS, rulebook
+
+    clean = json.dumps({"is_correct": True, "overall_confidence": 1, "errors": [], "corrected_version": ""})
+    for name, rules, prefix in (
+        ("the Bluebook's numbers", rulebook(), "BB_"),
+        ("house numbers, so by words alone", rulebook("redbook", "H{}".format), "RB_H"),
+    ):
+        prompts = [review(text, lambda _: clean, rules=rules)["file_search_confirmation"] for _, text in ERRORS]
+        shown = [prompt.removesuffix(".").replace(",", "").split()[4:] for prompt in prompts]
+        missed = [number for (number, _), ids in zip(ERRORS, shown, strict=True) if prefix + number not in ids]
+        print(f"{name}: {len(ERRORS) - len(missed)} of {len(ERRORS)}, among at most {max(map(len, shown))}", *missed)
+
+
 def growth() -> None:
     lint(FOOTNOTE)
     for unit in AWKWARD:
         seconds = []
         for length in (10_000, 40_000):
             began = time.process_time()
-            lint(unit * (length // len(unit)))
+            review_manuscript([unit * (length // len(unit))])
             seconds.append(time.process_time() - began)
         print(
             f"{unit!r:18} {seconds[1]:.2f} s for 40,000 characters, {seconds[1] / seconds[0]:.1f} times that for 10,000"
@@ -94,7 +145,7 @@ def _children_cpu() -> float:
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (speed, growth, parentheticals)}
+    measures = {measure.__name__: measure for measure in (speed, manuscript, retrieval, growth, parentheticals)}
     if len(sys.argv) < 2 or sys.argv[1] not in measures:
         raise SystemExit(__doc__)
     measures[sys.argv[1]](*sys.argv[2:])

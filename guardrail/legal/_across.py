@@ -8,7 +8,6 @@ from guardrail.legal._manuscript import Footnote, Manuscript, chapters
 from guardrail.legal._passage import Defect
 from guardrail.legal._settings import LegalSettings
 from guardrail.legal.checks._antecedents import antecedents
-from guardrail.legal.checks._punctuation import final_period
 from guardrail.legal.checks._references import references
 
 
@@ -17,10 +16,7 @@ def faults_across(notes: Sequence[Footnote], settings: LegalSettings) -> list[li
     faults: list[list[tuple[str, Defect]]] = []
     for chapter in chapters(notes):
         manuscript, first = Manuscript(chapter, body_cites=settings.style == "practitioner"), len(faults)
-        for position, note in enumerate(chapter):
-            faults.append([*references(manuscript, position)])
-            if note.number is not None:
-                faults[-1] += [("final-period", fault) for fault in final_period(note.passage, settings)]
+        faults += [[*references(manuscript, position)] for position in range(len(chapter))]
         for position, check, fault in antecedents(manuscript):
             faults[first + position].append((check, fault))
     return faults

@@ -18,7 +18,7 @@ from guardrail.legal.checks._capitals import parenthetical_capitals
 from guardrail.legal.checks._dates import months
 from guardrail.legal.checks._dockets import judge_initials
 from guardrail.legal.checks._plurals import note_labels, section_signs
-from guardrail.legal.checks._punctuation import double_spaces, ellipses, placeholders, unbalanced_marks
+from guardrail.legal.checks._punctuation import double_spaces, ellipses, final_period, placeholders, unbalanced_marks
 from guardrail.legal.checks._quotes import straight_quotes
 from guardrail.legal.checks._ranges import page_ranges
 from guardrail.legal.checks._reporters import courts, database_citations, pinpoints, reporters
@@ -89,16 +89,20 @@ def read_passage(text: str, settings: LegalSettings) -> CitationText:
 
 
 def find_faults(
-    passage: CitationText, settings: LegalSettings, across: Iterable[tuple[str, Defect]] = ()
+    passage: CitationText, settings: LegalSettings, across: Iterable[tuple[str, Defect]] = (), *, is_whole: bool = False
 ) -> list[Finding]:
-    """`across` are its faults that the rest of the manuscript showed, each with its check."""
-    findings = _check(passage, settings, _CHECKS, across)
+    """`across` are its faults that the rest of the manuscript showed, each with its check.
+
+    Only a passage that is known to be a whole footnote must end as one.
+    """
+    ending = {"final-period": final_period} if is_whole else {}
+    findings = _check(passage, settings, _CHECKS | ending, across)
     errors = later = [*filter(is_fixed, findings)]
     for _ in range(_MAX_ROUNDS):
         if not later:
             break
         fixed = CitationText(apply_edits(passage.raw, edits_of(errors)), underlining_counts=passage.underlining_counts)
-        if later := [*filter(is_fixed, _check(fixed, settings, _FIXING))]:
+        if later := [*filter(is_fixed, _check(fixed, settings, _FIXING | ending))]:
             errors = list(fold(errors, fixed.raw, later))
     kept = [*errors, *(finding for finding in findings if finding.fix is None)]
     ends = [error.span[1] for error in errors]

@@ -10,7 +10,6 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, zip_longest
-from typing import Any
 
 from guardrail._text.patterns import pattern
 from guardrail._types.evidence import Evidence
@@ -18,7 +17,7 @@ from guardrail.legal._manual import table
 from guardrail.legal._passage import CitationText
 from guardrail.legal._rule_file import RuleFile
 
-_LONGEST_RULE, _LONGEST_PARENT = 4_000, 300
+_LONGEST_RULE, _LONGEST_PARENT = 2_000, 200
 _OVERHEAD = 60
 """What a rule's ID and tags cost in a prompt."""
 _ALL_FIT = 6_000
@@ -50,27 +49,28 @@ class RuleIndex:
         ]
         text = " ".join(passage.plain.split())
         topics = [
-            *(part for kind in kinds for part in table("part_topics").get(kind, ())),
-            *(topic for shape, topic in _FEATURES if shape.search(text)),
+            *(topic for shape, topic in _FEATURES if shape.search(text) and not topic.get("is_common")),
+            *(part for kind in kinds for part in table("part_topics").get(kind) or [table("kind_topics")[kind]]),
+            *(topic for shape, topic in _FEATURES if shape.search(text) and topic.get("is_common")),
         ]
-        queues = [queue for topic in topics for queue in self._queues(topic["words"], kinds, self._numbered(topic))]
-        queues += self._queues(text, kinds, [])
+        leading, queues = [*first], []
+        for topic in topics:
+            numbered = [name for number in topic["rules"].split() if (name := f"BB_{number}") in rules]
+            under = [name for name, lineage in self._lineages.items() if lineage and lineage[0] in numbered]
+            house, general = self._queues(topic["words"], kinds)
+            leading += [*house[:1], *(numbered or general[:1])]
+            queues += [house[1:], [*general[:2], *under, *general[2:]]]
+        queues += self._queues(text, kinds)
         for kind in kinds:
             chapter = [name for name in rules if kind in self._kinds[name]]
             queues += [[name for name in chapter if name.startswith(book)] for book in ("RB_", "BB_")]
-        chosen = self._fitting(chain(first, filter(None, chain.from_iterable(zip_longest(*queues)))))
+        chosen = self._fitting(chain(leading, filter(None, chain.from_iterable(zip_longest(*queues)))))
         return [*(chosen[name] for name in rules if name in chosen), *rows]
 
-    def _numbered(self, topic: dict[str, Any]) -> list[str]:
-        """The topic's rules by their numbers, and then the rules under them."""
-        names = [name for number in topic["rules"].split() if (name := f"BB_{number}") in self._file.rules]
-        return names + [name for name, lineage in self._lineages.items() if lineage and lineage[0] in names]
-
-    def _queues(self, words: str, kinds: list[str], numbered: list[str]) -> list[list[str]]:
+    def _queues(self, words: str, kinds: list[str]) -> list[list[str]]:
         """One for each book. A rule about another kind of authority is left out, however well its words fit."""
         matches = [n for n in self._search(words) if not self._kinds[n] or not self._kinds[n].isdisjoint(kinds)]
-        house, general = ([name for name in matches if name.startswith(book)] for book in ("RB_", "BB_"))
-        return [house[:_MAX_MATCHES], [*dict.fromkeys([*numbered, *general[:_MAX_MATCHES]])]]
+        return [[name for name in matches if name.startswith(book)][:_MAX_MATCHES] for book in ("RB_", "BB_")]
 
     def _search(self, words: str, column: str = "{title text}") -> list[str]:
         terms = [*dict.fromkeys(word.lower() for word in _WORD.findall(words))][:_MAX_TERMS]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 from guardrail._io.resources import prompt_text
-from guardrail._types.claims import Finding, Span
+from guardrail._types.claims import Finding
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
@@ -92,15 +92,14 @@ class Reviewer:
             self._index.close()
 
     def review(self, text: str) -> Review:
-        return self._review(read_passage(text, self._settings), (), ())
+        return self._review(read_passage(text, self._settings))
 
     def review_notes(self, notes: Sequence[Note], chosen: Iterable[int]) -> Iterator[Review]:
         """Those at the `chosen` positions. All are read, since a short form may lead to any."""
         read = [self._read(note) for note in notes]
         across = faults_across(read, self._settings)
         for position in chosen:
-            locked = [field.span for field in notes[position].fields]
-            yield self._review(read[position].passage, across[position], locked)
+            yield self._review(read[position].passage, across[position], notes[position])
 
     def _read(self, note: Note) -> Footnote:
         try:
@@ -110,8 +109,10 @@ class Reviewer:
         targets = {passage.index_of(field.span[0]): field.target for field in note.fields if field.target is not None}
         return Footnote(note.number, passage, targets)
 
-    def _review(self, passage: CitationText, across: Iterable[tuple[str, Defect]], locked: Sequence[Span]) -> Review:
-        findings = find_faults(passage, self._settings, across)
+    def _review(
+        self, passage: CitationText, across: Iterable[tuple[str, Defect]] = (), note: Note | None = None
+    ) -> Review:
+        findings = find_faults(passage, self._settings, across, is_whole=note is not None and note.number is not None)
         merger = Merger(passage, self._settings, self._file.rules)
         merger.add_findings(findings)
         gaps = [f"{finding.message}: {finding.help}" for finding in findings if finding.rule == "check-failed"]
@@ -124,7 +125,7 @@ class Reviewer:
                 merger.add_model_review(result)
             else:
                 gaps.append(f"no model gave a usable review ({attempts[-1]['detail']})")
-        merger.spare(locked)
+        merger.spare([field.span for field in note.fields] if note else [])
         return Review(
             version=1,
             is_correct=not merger.errors,

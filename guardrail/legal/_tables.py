@@ -33,7 +33,6 @@ class Tables(NamedTuple):
     words: dict[str, str]
     in_use: frozenset[str]
     """Every source under every spelling."""
-    first_years: dict[str, int]
 
 
 def curled(text: str) -> str:
@@ -66,13 +65,6 @@ def load_tables() -> Tables:
     # Where the manual and reporters-db differ by a final period, the manual is right.
     theirs = [name for name in (*reporters_db.EDITIONS, *journals) if ours.get(squeezed(name)) != f"{name}."]
     known = frozenset(map(curled, (*theirs, *ours.values())))
-    series = {
-        squeezed(name): edition["start"].year
-        for reporters in reporters_db.REPORTERS.values()
-        if len(reporters) == 1
-        for name, edition in reporters[0]["editions"].items()
-        if edition["start"]
-    }
     variations = [(name, curled(right)) for name, rights in reporters_db.VARIATIONS_ONLY.items() for right in rights]
     courts = {court["citation_string"] for court in courts_db.courts}
     return Tables(
@@ -82,7 +74,6 @@ def load_tables() -> Tables:
         _unambiguous(_courts(courts, set(reporters_db.STATE_ABBREVIATIONS))),
         _unambiguous(_words(reporters_db.CASE_NAME_ABBREVIATIONS)),
         frozenset(map(squeezed, (*known, *reporters_db.VARIATIONS_ONLY, *reporters_db.LAWS))),
-        series,
     )
 
 

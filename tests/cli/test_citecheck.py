@@ -37,6 +37,20 @@ parenthetical-capital  Bluebook 10.2.1       1         0
     )
 
 
+def test_the_output_ends_with_a_count_for_each_rule(cli, notes):
+    ran = cli("citecheck", notes("1. *Id.* at 4.\n2. Hale, 3 U.S. 1 (Noting so) (Adding more).\n"))
+    assert [line.split() for line in ran.out.splitlines()[-3:-1]] == [
+        ["parenthetical-capital", "Bluebook", "10.2.1", "2", "0"],
+        ["id", "Bluebook", "4.1", "0", "1"],
+    ]
+
+
+def test_chosen_footnotes_are_checked_against_all_and_chapters_apart(cli, notes):
+    book = "1. [SC]{}, Notice[/SC] 4 (1990).\n2. It is so.\n3. Hale, *supra* note\u00a01.\n"
+    ran = cli("citecheck", notes(book.format("Hale") + book.format("Doe")), "--footnotes", "3", "--json")
+    assert [len(note["warnings"]) for note in json.loads(ran.out)["footnotes"]] == [0, 1]
+
+
 def test_routine_errors_are_shown_once_a_footnote(cli, notes):
     out = cli("citecheck", notes("§ 1, § 2 and § 3 (Noting so).")).out
     assert out.count("error[") == 2 and "(and 2 more in this footnote)" in out and "4 errors" in out
@@ -98,6 +112,7 @@ def test_config_and_its_rule_file(cli, notes, tmp_path):
         (["notes.txt", "--fix", "out.docx"], "same ending"),
         (["notes.txt", "--fix", "nowhere/out.txt"], "cannot be written"),
         (["notes.txt", "--rules", "notes.txt"], "not valid JSON"),
+        (["notes.txt", "--style", "practioner"], 'closest is "practitioner"'),
         (["notes.txt", "--model", "big"], "needs an endpoint"),
         (["notes.txt", "--fallback-model", "small"], "primary"),
     ],

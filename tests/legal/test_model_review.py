@@ -7,6 +7,7 @@ import guardrail
 from guardrail.legal import fix, load_rules, review
 from tests.helpers.provider import Raw
 from tests.legal.reviews import error, written
+from tests.legal.rulebook import ERRORS, rulebook
 
 TEXT = "Oakes, 12 F.3d 40, 44 (9th Cir.) (Holding so) (“The term is narrow.”); 9 U.S.C. §§\u00a012, 14."
 YEAR = error("(9th Cir.)", "(9th Cir. 1994)", bluebook_rule="10.5")
@@ -167,6 +168,32 @@ def test_relevant_rules_are_retrieved_house_rules_first(tmp_path):
     result = review(TEXT, model := Scripted(written(TEXT)), rules=path)
     assert result["file_search_confirmation"] == "Rules in the prompt: RB_2.1, BB_12, BB_12.10, BB_T7."
     assert "Circuit: Cir." in model.prompts[0][-1]["content"] and "Probate" not in model.prompts[0][-1]["content"]
+
+
+def test_a_models_findings_count_under_a_large_rule_file():
+    rules, asked_twice = rulebook(), []
+    for number, text in ERRORS:
+        model = Scripted(written(text, error(text, f"{text} So.", bluebook_rule=number)))
+        result = review(text, model, rules=rules)
+        assert (result["dropped"], result["errors"][-1]["bluebook_rule"]) == ([], number)
+        prompt = model.prompts[-1][-1]["content"]
+        assert f'"BB_{number}"' in prompt and f'"BB_{number.partition(".")[0]}"' in prompt and len(prompt) < 30_000
+        asked_twice += [number] * (len(model.prompts) > 1)
+    assert asked_twice == ["10.2.1(g)"]
+
+
+def test_house_rules_are_found_by_their_words_and_kept_to_the_kind_of_authority():
+    text = "[SC]Ann Hale, Notice[/SC] 12 (Second Edition, 1971)."
+    result = review(text, Scripted(written(text)), rules=rulebook("redbook", "H{}".format))
+    shown = result["file_search_confirmation"].rstrip(".").replace(",", "").split()
+    assert {"RB_H15", "RB_H15.4"} <= set(shown) and not {"RB_H10.5", "RB_H16.2"} & set(shown)
+
+
+def test_parents_in_a_flat_list_are_known_by_their_numbers():
+    flat = [{**rule, "children": []} for top in rulebook()["bluebook"]["rules"] for rule in (top, *top["children"])]
+    text = "State of Ohio v. Hale, 500 U.S. 1 (1991)."
+    result = review(text, Scripted(written(text)), rules={"bluebook": {"rules": flat}})
+    assert all(f"BB_{n}," in result["file_search_confirmation"] for n in ("10", "10.2", "10.2.1", "10.2.1(f)"))
 
 
 @pytest.mark.parametrize(

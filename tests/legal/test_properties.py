@@ -7,13 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import guardrail
-from guardrail.legal import fix, lint, load_rules, review
+from guardrail.legal import fix, lint, load_rules, review, review_manuscript
 
 PIECES = """See|see also|*See*|*see *|Cf.|See e.g.,|Compare|with|But see|Id.|id.|*Id*.|*Id.*,|supra|*supra *note 4|note 21|at 515
 |at *8|at 1240-1241|at 100–5|Oakes v. Brill|*Oakes v. Brill*|*See Natl. Ass'n v. Acme Corp*|*In re Doe*|Oakes vs. Brill|12 F. 3d 40
 |500 US 1, 9-10|(3rd Cir.1994)|(SDNY Jan. 5, 2020)|No. 21-CV-6425 (PKC)|(Holding that it's void)|(Price controls)|(Nelson)|§ 12|§2(a)(1)
 |¶ 4|(1) notice|Part I|12:30 PM|the '90s|6'2"|https://example.com/it's|[SC]Yale L. J.[/SC]|99 [SC]Harv. L.Rev.[/SC] 5|**bold**
-|the court|plaintiffs'""".replace("\n", "").split("|")
+|the court|plaintiffs'|§ 1331, 1367|at § 5|supra note 1, 3|this...that|a  b|(U.S. 1968)|(D. Md. September 5, 2020)|XX
+|*On Notice*, 9 Yale L J 1, 12-15 (1990)|Hale v. Doe, 500 US 1 (Sup. Ct. 1991)|See e.g. Hale, 3 U.S. 1|<u>Id.</u>|28 USC § 1, 2""".replace(
+    "\n", ""
+).split("|")
 JOINTS = [" ", " ", ", ", "; ", ". ", "\n\n"]
 
 
@@ -44,6 +47,15 @@ def with_every_fix(text):
 def test_fixing_twice_equals_fixing_once(text):
     assert fix(once := fix(text)) == once
     assert with_every_fix(once := with_every_fix(text)) == once
+
+
+@settings(max_examples=100)
+@given(st.lists(FOOTNOTES, max_size=4), st.sampled_from(["academic", "practitioner"]))
+def test_fixing_a_manuscript_twice_equals_fixing_it_once(notes, style):
+    def fixed(notes):
+        return [review["corrected_version"] for review in review_manuscript(notes, config={"style": style})]
+
+    assert fixed(once := fixed(notes)) == once
 
 
 @settings(max_examples=300)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from guardrail._text.patterns import pattern
 from guardrail.legal._manual import form
@@ -15,6 +16,7 @@ _SPACES = pattern(r"  (?<=\S  ) ?(?=\S)")
 _MARK = pattern(r"[()\[\]]")
 _LIST_NUMBER = pattern(r"(?:\A|[\s:;])(?:\d\d?|[a-z]|[ivx]{2,4})\Z")
 _ENDS_SENTENCE = pattern(r"[.?!…][”\"’'\s]*+\Z")
+_MAX_UNBALANCED = 10
 _NAMES = {"(": "parenthesis", ")": "parenthesis", "[": "bracket", "]": "bracket"}
 
 
@@ -47,6 +49,10 @@ def double_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[De
 
 
 def unbalanced_marks(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    return islice(_unbalanced(passage), _MAX_UNBALANCED)
+
+
+def _unbalanced(passage: CitationText) -> Iterator[Defect]:
     text = passage.unquoted
     quotations = [pair for pair in passage.pairs if pair.is_quotation]
     if not all(pair.is_closed for pair in quotations):

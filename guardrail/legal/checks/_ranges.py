@@ -13,7 +13,8 @@ from guardrail.legal._settings import LegalSettings
 
 _PAGE = r"(?:\d{1,3}(?:,\d{3})(?!\d)|\d{1,6}+)"
 _RANGE = pattern(
-    rf"(?=\d)(?<![\w.:/$–—-])(?P<first>{_PAGE})(?P<dash> ?(?:--|[-–—−]) ?)(?P<star>\*?)(?P<last>{_PAGE})(?![\w%/–-]|[.:]\d)"
+    rf"(?=\d)(?<![\w.:/$–—-])(?P<first>{_PAGE})"
+    rf"(?P<dash> ?(?:--|[-–—−]) ?)(?P<star>\*?)(?P<last>{_PAGE})(?![\w%/–-]|[.:]\d)"
 )
 _PINPOINT = form("ranges.pinpoint")
 _AFTER_FIRST_PAGE = form("ranges.after_first_page")

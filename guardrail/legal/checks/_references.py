@@ -80,7 +80,11 @@ class _Resolver:
     def _wrong_note(self, number: int, span: Span) -> Defect | None:
         manuscript = self._manuscript
         target = manuscript.positions.get(number)
-        if not self._words or self._in_note(number) or (target is None and not manuscript.is_whole):
+        is_early = self._reference.is_back and any(
+            frozenset(self._words) in full.short_names and not full.is_before(self._position, self._start)
+            for full in self._fitting[:1]
+        )
+        if not self._words or (self._in_note(number) and not is_early) or (target is None and not manuscript.is_whole):
             return None
         reachable = [f for f in self._fitting if f.is_before(self._position, self._start) == self._reference.is_back]
         if not self._fitting and (target is None or self._is_mentioned(target)):
@@ -90,8 +94,7 @@ class _Resolver:
             return Defect(*self._reference.name, message, None)
         place = manuscript.place_of(reachable or self._fitting)
         if not reachable:
-            is_short_name = frozenset(self._words) in self._fitting[0].short_names
-            late = "is not defined until" if is_short_name else "is first cited in full in"
+            late = "is not defined until" if is_early else "is first cited in full in"
             message = f"“{self._name}” {late if self._reference.is_back else 'is cited above, in'} {place}"
             return Defect(*self._reference.name, message, None)
         message = f"“{self._name}” is cited in full in {place}, not in note {number}"

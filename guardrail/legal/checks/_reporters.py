@@ -35,15 +35,14 @@ def reporters(passage: CitationText, settings: LegalSettings) -> Iterator[Defect
             is_in_full = any(len(word) > 3 and word.isalpha() and is_listed(word) for word in locator.source.split())
             if not is_in_full:
                 yield Defect(*locator.source_span, f"no reporter is known as “{locator.source}”", None)
-        elif cause := _impossible_year(locator.source, int(decided["year"]), tables.first_years.get(key)):
+        elif cause := _impossible_year(locator.source, int(decided["year"])):
             yield Defect(*decided.span("year"), f"{cause}, so the year or the reporter is wrong", None)
 
 
-def _impossible_year(source: str, year: int, listed_start: int | None) -> str | None:
+def _impossible_year(source: str, year: int) -> str | None:
     if year > date.today().year + _GRACE:
         return f"{year} is still to come"
     first, *last = table("series").get(SERIES.get(squeezed(source), ""), [None])
-    first = first or (listed_start if _SERIES_NUMBER.search(source) else None)
     if first and year < first - _GRACE:
         return f"{source} began in {first}"
     return f"{source} ended in {last[0]}" if last and year > last[0] + _GRACE else None
@@ -54,7 +53,9 @@ def courts(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
         if not (decided := locator.decided) or not decided["year"] or locator.is_nominative:
             continue
         court, families = decided["court"].strip(", "), {*map(_family, _parallel(cited, locator))}
-        if not court and families <= _OF_MANY_COURTS:
+        # Some reporters print articles too.
+        name = passage.text[cited.start : cited.name_end]
+        if not court and families <= _OF_MANY_COURTS and (not name or _IS_CASE.search(name)):
             message = f"{locator.source} does not show which court decided, so the parenthetical names it"
             yield Defect(*decided.span("year"), message, None)
         elif court and families <= _OF_THE_SUPREME_COURT:
@@ -85,7 +86,10 @@ def _family(source: str) -> str:
 def pinpoints(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for cited in passage.authorities:
         for locator in cited.locators:
-            if locator.pins and locator.first_page and (locator.decided or cited.kind in ("case", "article")):
+            if not (locator.pins and locator.first_page and (locator.decided or cited.kind in ("case", "article"))):
+                continue
+            # With "at" between them, the first number is that of a document or a section.
+            if passage.text[locator.pins[0] - 2] == ",":
                 yield from pins_before(passage, locator.pins, locator.first_page)
 
 

@@ -69,7 +69,7 @@ def _id_form(passage: CitationText, match: Match[str]) -> Iterator[Defect]:
     elif match[0][0] == "i" and match.start() < 40 and not before.strip():
         yield passage.rewrite(*match.span(), match[0].capitalize(), "“Id.” is capitalized at the start of a sentence")
     if comma := _COMMA_AFTER_ID.match(passage.unquoted, match.end()):
-        yield passage.rewrite(*comma.span(), "", "no comma stands between “id.” and “at”")
+        yield passage.rewrite(*comma.span(), "", "no comma stands between “id.” and its page or section")
 
 
 def _case_name(passage: CitationText, run_start: int, run_end: int) -> Iterator[Defect]:

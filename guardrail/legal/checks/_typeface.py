@@ -30,6 +30,8 @@ def _journals(passage: CitationText) -> Iterator[Defect]:
     for cited in passage.authorities:
         if cited.kind != "article" or not cited.locators or not (locator := cited.locators[0]).decided:
             continue
+        if not locator.decided["year"] or locator.is_nominative:
+            continue
         start, end = locator.source_span
         lacking = [n for n in range(start, end) if passage.text[n].isalpha() and not passage.styles[n] & SMALL_CAPS]
         # Small capitals are often typed as capitals, and an agency's reports are cited much like articles.
