@@ -29,8 +29,9 @@ _CATALOGUE = (
         _ALL,
         "a marker names an ID that the model was not given",
         "IDs match exactly. A near miss is suggested, never accepted. A provider's own citation token counts as "
-        "unknown, and so does an ID that was dropped for the token budget.",
-        "An invented source that is not shaped like an ID, such as (Marlow, 2019), beside a valid marker.",
+        "unknown, and so does an ID that was dropped for the token budget. Plain parentheses hold a marker if they "
+        "have a supplied ID or another of its series, and GraphRAG's [Data: Entities (5, 7)] is one too.",
+        "A bare number or letter in parentheses, such as (2), which is read as text and never as a marker.",
     ),
     Rule(
         "empty-source",
@@ -43,19 +44,38 @@ _CATALOGUE = (
         "quote-not-found",
         _ALL,
         "a quotation is not in the cited evidence",
-        "Quotations of three or more words are looked up; one that is only in the question is a warning. Typography, "
-        "case, bracketed alterations and ellipses are allowed for, but pieces keep their order and no gap hides a "
-        "negation.",
-        "Shorter quotations, block quotes without quotation marks, and exact words taken out of context.",
+        "Quotations of three or more words, block quotes included, are looked up; one that is only in the question is "
+        "a warning. Typography, case, links and tags in the source, bracketed alterations and ellipses are allowed "
+        "for, but pieces keep their order and no gap hides a negation.",
+        "Shorter quotations, and exact words taken out of context.",
     ),
     Rule(
         "number-not-found",
         _PROSE,
         "a number is not in the cited evidence",
-        "Numbers are compared by value across formats, words, scales, dates and times; a rounded one needs a word "
-        "such as 'about'. One that is only in the question is a warning, unless the evidence gives another number "
-        "for the same unit. A number in words is flagged only when the evidence gives another for its unit.",
-        "A number that the evidence has, but for something else. Correct sums and unit conversions are flagged.",
+        "A quantity is a value with its unit, currency, period, scale and sign, and a table's caption and headings "
+        "count. It passes if the cited evidence has it in any format, or an exact conversion of it; a rounded one "
+        "needs a word such as 'about'. It also passes as a sum, difference, product, share, percentage change or date "
+        "offset, of one or two steps, from the evidence, the user's own figures and the ten claims before it, if the "
+        "units work out and few figures near it would pass too. `explain()` shows the working. A number that is "
+        "plainly another row's or subject's is an error. The user's own number is a warning where it is repeated as "
+        "theirs, and an error where it is stated as a rule or an entitlement.",
+        "The right result of the wrong sum, such as a total that leaves out a fee; now and then a wrong figure that "
+        "some sum gives by chance; a number moved to a subject that the claim words differently; a unit or period "
+        "that the evidence does not state beside the number; and most counts in words, unless the evidence counts the "
+        "same thing. A correct result of three or more steps is flagged unless the answer shows the steps first. In "
+        "an item over 8,000 characters, operands come only from its start.",
+    ),
+    Rule(
+        "name-not-found",
+        _PROSE,
+        "a contact, named source or legal authority is not in the cited evidence",
+        "E-mail addresses, phone numbers, author-year references, '(Source: ...)', and legal authorities (case name, "
+        "volume and reporter, section and subsection, court, named Act) must be in a cited item's text, title, ID or "
+        "URL. Short forms, initials and standard abbreviations pass. One that only the user gave is a warning.",
+        "Other names, such as people, products and a source that is only named in running text; phone numbers under "
+        "seven digits; a case that is named by one party with no citation; and a real authority that is cited for "
+        "what it does not say. It compares with the evidence, and does not know whether an authority exists.",
     ),
     Rule(
         "unknown-link",
@@ -63,7 +83,7 @@ _CATALOGUE = (
         "a link leads to an address that is not in the evidence",
         "Markdown, HTML and bare links and images must lead to an address in some item's ID, URL, title or text. "
         "In-page anchors are fine.",
-        "A harmful address that the evidence itself holds, addresses in code, and bare domains or e-mail addresses.",
+        "A harmful address that the evidence itself holds, addresses in code, and bare domains.",
     ),
     Rule(
         "empty-answer",

@@ -3,6 +3,7 @@
 from guardrail._engine.chain import Validator
 from guardrail.validators._citations import EmptySource, UncitedClaim, UnknownId
 from guardrail.validators._links import UnknownLink
+from guardrail.validators._names import NameNotFound
 from guardrail.validators._numbers import NumberNotFound
 from guardrail.validators._parentheticals import MisflaggedParenthetical
 from guardrail.validators._quotes import QuoteNotFound
@@ -12,6 +13,7 @@ PROSE_RULES: tuple[Validator, ...] = (
     UncitedClaim(),
     EmptySource(),
     QuoteNotFound(),
+    NameNotFound(),
     NumberNotFound(),
     UnknownLink(),
     MisflaggedParenthetical(),

@@ -139,7 +139,7 @@ def _combine(a: Term, b: Term, kinds: set[str] | None) -> Iterator[Term]:
         elif _shared_rates(a, b) is not None:
             is_part = a.value < b.value
             yield result(a.value / b.value, SHARE if is_part else TIMES, (), 0, a, " ÷ ", b)
-            if not is_part and not rate and a.kind != COUNT and is_named and a.value % b.value == 0:
+            if not (is_part or rate) and a.kind not in (COUNT, TIME) and is_named and a.value % b.value == 0:
                 yield result(a.value / b.value, COUNT, (), 0, a, " ÷ ", b)
             if are_plain:
                 change = abs(a.value - b.value) / b.value
@@ -160,6 +160,8 @@ def _product(a: Term, b: Term) -> tuple[float, tuple[Unit, ...]] | None:
     """`a` for each of `b`: its value, and the rates that are left."""
     for rate in a.rates:
         if rate.kind == b.kind:
+            if b.value == rate.size:
+                return None  # it would only drop the rate, and so let any other period through
             rest = tuple(other for other in a.rates if other is not rate) + b.rates
             return a.value * (times_in(b.value, rate.size) if rate.kind == TIME else b.value / rate.size), rest
     is_counted = b.kind == COUNT and b.value > 1 and b.value % 1 == 0 and (b.is_named or a.place is b.place is not None)

@@ -197,7 +197,9 @@ def periods_in(text: str) -> tuple[set[float], set[float]]:
             if "period" in roles:
                 periods.add(roles["period"].size)
             elif "unit" in roles and roles["unit"][0].kind == TIME:
-                (periods if "per" in tokens.before(index)[0] else durations).add(roles["unit"][0].size)
+                count = tokens.word(index - 1 - (tokens.word(index - 1) == "-"))
+                size = roles["unit"][0].size * (int(count) if count.isdecimal() and len(count) < 4 else 1)
+                (periods if "per" in tokens.before(index)[0] else durations).add(size)
     return periods, durations
 
 

@@ -84,14 +84,13 @@ class Review:
         for found in chain(copies, self._counted(stock.like(claimed) for stock in self._stocks)):
             if not (how := likeness(claimed, claim, found)):
                 continue
-            if how != "same":
-                if not other_way and not (how == "converted" and rightful(claimed, claim, found)):
-                    other_way = (how, found.quantity.written)
-            elif other := rightful(claimed, claim, found):
+            if other := rightful(claimed, claim, found):
                 misplaced = misplaced or other
                 self._spend(100 * _WORK_OF_A_COMPARISON)
-            else:
+            elif how == "same":
                 return Standing(claimed, "evidence")
+            else:
+                other_way = other_way or (how, found.quantity.written)
         if other_way:
             how, given = other_way
             return Standing(claimed, "evidence", given, given) if how == "converted" else Standing(claimed, "evidence")

@@ -140,12 +140,13 @@ def _in_prose(claimed: Quantity, claim: Statement, said: frozenset[str], found: 
     for other in _neighbours(found, missing):
         if other.statement.header or likeness(claimed, claim, other):
             continue
-        if _counts_instead(claimed, found, other) and topic_of(found.quantity.noun).isdisjoint(topic_of(claim.text)):
+        if _counts_instead(claimed, found, other) and found.quantity.noun not in claim.text.lower():
             return other
-        if not is_rival(found.quantity, other.quantity) or found.quantity.period != other.quantity.period:
+        if not _are_peers(found.quantity, other.quantity):
             continue
         theirs = topic_of(own_words(other.quantity, other.statement))
         for_other, for_own = missing & theirs, (said & own) - theirs
+        shared: frozenset[str] = frozenset()
         if other.place == found.place:
             first, second = sorted((found, other), key=lambda each: each.quantity.start)
             if not topic_of(_sides(second.quantity, second.statement)[0]):
@@ -155,10 +156,22 @@ def _in_prose(claimed: Quantity, claim: Statement, said: frozenset[str], found: 
         else:
             for_other -= topic_of(found.stock.sentence(found.place - 1)) if other.place != found.place - 1 else set()
             for_other -= topic_of(found.statement.text)
+        if for_own or not for_other or not own - theirs:
+            continue
         is_parallel = other.place == found.place or 2 * len(own & theirs) >= max(len(own), len(theirs))
-        if not for_own and own - theirs and len(for_other) >= (1 if is_parallel else 3):
+        # One word may be chance, unless it is a name or all that tells the two apart.
+        names = topic_of(
+            " ".join(word for word in own_words(other.quantity, other.statement).split() if word.istitle())
+        )
+        is_telling = len(for_other) > 1 or len(theirs - own - shared) == 1 or not names.isdisjoint(for_other)
+        if len(for_other) > 2 or (is_parallel and is_telling):
             return other
     return None
+
+
+def _are_peers(one: Quantity, other: Quantity) -> bool:
+    is_same_period = one.period == other.period or not (one.period and other.period)
+    return is_same_period and one.units == other.units and is_rival(one, other)
 
 
 def _counts_instead(claimed: Quantity, found: Found, other: Found) -> bool:

@@ -162,7 +162,7 @@ def _start_of_far_rate(tokens: Tokens, after: int) -> int:
     """Past the words in "0.5% of the price for each week", if a rate in a known unit follows them."""
     for index in range(after, after + _MOST_WORDS_BEFORE_RATE):
         word = tokens.word(index)
-        if not word.isalpha() or word in tokens.vocabulary.clause_breaks or "\n" in tokens.gap(index):
+        if not word.isalpha() or _ends_clause(tokens, word) or "\n" in tokens.gap(index):
             break
         if word in tokens.vocabulary.words and (roles := tokens.at(index))[0]:
             is_article = "articles" in roles[0]
@@ -174,6 +174,11 @@ def _start_of_far_rate(tokens: Tokens, after: int) -> int:
         if OPENERS[word] and word not in tokens.vocabulary.articles:
             break
     return after
+
+
+def _ends_clause(tokens: Tokens, word: str) -> bool:
+    languages = tokens.vocabulary.clause_breaks.get(word)
+    return languages is not None and tokens.language in languages
 
 
 def _rate(tokens: Tokens, index: int, *, is_article: bool) -> tuple[Unit | None, int]:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any, TypeAlias
 
-from guardrail._text.language import by_language, language_of, pairs, words
+from guardrail._text.language import DEFAULT, by_language, pairs, words
 from guardrail._text.patterns import UNSPACED, pattern
 from guardrail._text.quantities.digits import NUMERAL
 from guardrail._text.quantities.units import SPEEDS, SUFFIX_SCALES, SYMBOLS, UNITS, units_named
@@ -48,9 +48,18 @@ class _Vocabulary:
         """Of the phrases that have several."""
         self.homographs = set(listed("numerals.homographs"))
         self.articles = {phrase for _, phrase in listed("numerals.articles")}
-        self.clause_breaks = {phrase for _, phrase in listed("reckoning.clause_breaks")}
+        self.clause_breaks: dict[str, set[str]] = {}
+        for code, phrase in listed("reckoning.clause_breaks"):
+            self.clause_breaks.setdefault(phrase, set()).add(code)
         self.function_words = words("terms.function_words") | words("terms.negations")
+        self.languages: dict[str, set[str]] = {}
+        """In which each word is a function word, or names a unit or month."""
+        for code, entry_words in by_language("terms.function_words").items():
+            for word in entry_words.split():
+                self.languages.setdefault(word, set()).add(code)
         for code, phrase, role, value in _named():
+            if role in ("unit", "month", "period") and (code, phrase) not in self.homographs:
+                self.languages.setdefault(phrase, set()).add(code)
             entry = self._entry(self.words, phrase)
             roles = entry.local.setdefault(code, {}) if (code, phrase) in self.homographs else entry.roles
             roles.setdefault(role, value)
@@ -113,7 +122,13 @@ class Tokens:
 
     @cached_property
     def language(self) -> str:
-        return language_of(self.lowered)
+        """Short texts have few function words, so the names of units and months count too."""
+        votes = {DEFAULT: 0}
+        for languages in filter(None, map(self.vocabulary.languages.get, set(self.lowered))):
+            for code in languages:
+                votes[code] = votes.get(code, 0) + 1
+        most = max(votes.values())
+        return DEFAULT if votes[DEFAULT] == most else min(code for code in votes if votes[code] == most)
 
     def start(self, index: int) -> int:
         return self._offsets[2 * index]

@@ -1,0 +1,1 @@
+"""Names that a claim may have made up: contacts, named sources and legal authorities."""

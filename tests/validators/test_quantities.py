@@ -1,0 +1,199 @@
+"""Quantities: units, periods and signs; tables; conversions and sums; the user's numbers; other subjects' numbers."""
+
+# ruff: noqa: E501
+
+import pytest
+
+import guardrail
+from guardrail._text.quantities.review import proofs_for
+
+
+def check(claim, evidence, question=""):
+    return guardrail.check(f"{claim} [a].", {"a": evidence}, question=question)
+
+
+def is_blocked(claim, evidence, question=""):
+    rules = {finding.rule for finding in check(claim, evidence, question).findings if finding.severity == "error"}
+    assert rules <= {"number-not-found"}
+    return bool(rules)
+
+
+def table(text):
+    """Each paragraph is evidence, perhaps a question after "?", and claims that pass ("+") or are blocked ("-")."""
+    for paragraph in text.strip().split("\n\n"):
+        evidence, *lines = paragraph.split("\n")
+        question = lines.pop(0)[2:] if lines[0][0] == "?" else ""
+        for line in lines:
+            for claim in line[2:].split(" / "):
+                yield pytest.param(claim, evidence.replace("¶", "\n"), question, line[0] == "-", id=claim)
+
+
+UNITS = """
+Take 25 mg once a day, for 2 weeks.
++ Take 25 milligrams / Take 0.025 g daily / Take it for 14 days / Take it for a fortnight / Take 25mg a day
+- Take 25 g / Take 25 mcg / Take 25 ml / Take 25 mg once a week / Take it twice a day / Take it for 2 months
+- Take it for two days / Take 25 mg per hour / Take it for a month / The dose is $25\\text{ g}$
+
+The plan costs $10 a month, and calls cost 50 cents per minute.
++ It costs 10 dollars monthly / It costs USD 10/month / Calls cost $0.50 a minute / It costs $120 a year
+- It costs $10 a year / It costs €10 a month / It costs $10 annually / The annual fee is $10 / It costs $10 million
+- Calls cost $50 per minute / Calls cost 50 cents per hour / It costs $100 a year / It costs 10% a month
+
+The monthly fee is CAD 30.
++ It is $30 per month / It is C$30
+- It is $30 per week / It is US$30 / It is 30 euros
+
+The warranty lasts a year. Replies take 5 days. Refunds take 10 business days.
++ The warranty lasts 12 months / The warranty lasts 365 days / Refunds take 10 working days
+- The warranty lasts a month / Replies take 5 business days / Refunds take 10 calendar days / Refunds take 2 weeks
+
+The tour takes 90 minutes, covers 5 km and climbs 300 m, at 20 °C.
++ It takes an hour and a half / It takes 1.5 hours / It takes 1 hour 30 minutes / It covers 5,000 metres
++ It covers 3.1 miles / It covers about 3 miles / It is at 68 °F / It takes one and a half hours
+- It takes 2 hours / It takes 1 hour 20 minutes / It covers 5 miles / It climbs 300 feet / It is at 20 °F / It is at -20 °C
+
+Rates rose by 2 percentage points. A third of members left, and 48% voted.
++ Rates rose 200 basis points / 33% left / One-third left / Nearly half voted / 1/3 left
+- Rates rose by 2% / A quarter of members left / Two-thirds left / More than half voted / 2/3 left
+
+The shop opens at 9 am and closes at 6 pm. It opened on 4 March 2019.
++ It closes at 18:00 / It opened on March 4th, 2019 / It opened in 2019 / It opened on 4/3/2019
+- It closes at 6 am / It opened on 4 May 2019 / It closes after 6 days
+
+Storage is 2 TB at 100 Mbps, with 600 requests per minute.
++ Storage is 2,000 GB / Storage is 2048 GB / It allows 10 requests per second
+- Storage is 2 GB / It runs at 100 Gbps / It allows 600 requests per hour
+
+See pages 886 and 887 of ticket ABC-9, at commit 4f9a7c1e, line 7.
++ See 886–87 / See ticket 9 / It is at commit 4f9a7c1
+- See 886–89 / The value of retries is 9 / The value of retries is 7 / There are 4 retries / It is at commit 4f9a7c2
+
+Die Gebühr beträgt 1.200 € pro Jahr und ist in zwei Wochen fällig.
++ Es sind 1200 Euro jährlich / Es sind 100 € im Monat / Sie ist in vierzehn Tagen fällig / It is due in 14 days
+- Es sind 1.200 € pro Monat / Es sind 1.200 Franken / Sie ist in zwei Monaten fällig / Sie ist in drei Wochen fällig
+
+Le délai est de quatre-vingt-dix jours et la moitié est remboursée.
++ Le délai est de 90 jours / On rembourse 50 % du prix
+- Le délai est de 90 mois / Le délai est de soixante jours / On rembourse les deux tiers du prix
+
+La cuota es de 15 € al mes durante dos años.
++ Son 15 euros mensuales / Dura 24 meses / A taxa é de 15 € por mês / Costa 15 € al mese / Het kost 15 € per maand
+- Son 15 € al año / Dura once años de plazo / A taxa é de 15 € por dia / Costa 15 € all'anno / Het duurt twee weken
+
+退货期限为三十天，每月费用为100元，手续费为百分之五。
++ 退货期限为30天 / 费用为每月100元 / 手续费为5%
+- 退货期限为30个月 / 退货期限为六十天 / 费用为每年100元 / 费用为100美元 / 手续费为百分之十
+
+料金は月額1万2000円で、保証は2年間です。
++ 料金は月額12,000円です / 保証は24か月です
+- 料金は年額12,000円です / 保証は2か月です / 料金は12,000ドルです
+"""
+
+TABLES = """
+(in thousands of dollars, except per-share amounts)¶¶| Item | 2024 | 2023 |¶|---|---|---|¶| Sales | 48,200 | 41,000 |¶| Net income | (1,500) | 900 |¶| Earnings per share | 1.35 | 1.10 |¶| Employees | 1,240 | 1,100 |
++ Sales were $48.2 million in 2024 / Sales were $48,200 thousand / Sales were $48,200 (in thousands)
++ Earnings per share were $1.35 / It has 1,240 employees / Sales rose by $7.2 million / Sales grew 17.6%
++ The net loss was $1.5 million / Sales were about $48 million
+- Sales were $48,200 / Sales were €48.2 million / Earnings per share were $1,350 / Sales were $41 million in 2024
+- Sales rose by $8.2 million / Sales grew 19.6% / Net income was $48.2 million
+
+| Plan | Price per month | Bag (kg) |¶|---|---|---|¶| Basic | $9 | 15 |¶| Plus | $18 | 23 |
++ Plus costs $18 a month / Basic allows 15 kg / Basic is $9 and Plus is $18 / Plus costs $9 more than Basic
+- Plus costs $18 a year / Basic allows 15 lb / Plus costs $9 / Basic is $18 and Plus is $9 / Basic allows 23 kg
+
+<table><tr><th>Part</th><th>Mass (g)</th></tr><tr><td>Bolt</td><td>12</td></tr><tr><td>Nut</td><td>4</td></tr></table>
++ A bolt weighs 12 grams
+- A bolt weighs 12 kg / A bolt weighs 4 g
+
+The fee is €55 on domestic routes and €80 on international routes.
++ The domestic fee is €55 / International routes cost €80 / The fee is €80 abroad / It is €55 or €80, by route
+- The domestic fee is €80 / International routes cost €55
+
+Mixers are covered for 2 years. Grinders are covered for 3 years.
++ Grinders are covered for 3 years / Both are covered for at least 2 years
+- Grinders are covered for 2 years
+"""
+
+SUMS = """
+A seat costs $15 per month. Setup costs $40. Students get 20% off.
+? We need 7 seats. What will we pay?
++ That is $105 a month / The first month is $145 in total / 7 × $15 = $105 / It is $1,260 a year / Students pay $84
+- That is $115 a month / The first month is $155 in total / 7 × $15 = $145 / That is €105 / That is $105 a year
+
+Returns are allowed within 30 days. Exchanges are allowed within 60 days.
+? I bought it on 5 March, 12 days ago.
++ You have 18 days left / Return it by 4 April
+- You have 20 days left / Return it by 6 April / Returns are allowed within 90 days / Returns are allowed within 42 days
+
+Of the 400 patients, 18 patients dropped out. The price went from $80 to $100.
++ 4.5% dropped out / The remaining 382 patients stayed / The price rose by 25% / The price rose by $20
+- 5.5% dropped out / 392 patients stayed / The price rose by 35% / The price rose by 20 days
+
+The dose is 30 mg/kg per day. Mileage is $0.60 per mile.
+? My child weighs 24 kg. I drove 180 miles.
++ That is 720 mg a day / You can claim $108
+- That is 720 g a day / That is 5,400 mg a day / You can claim $14.40
+
+Check-in closes 45 minutes before departure.
+? My flight is at 14:30.
++ Check in by 13:45
+- Check in by 13:30
+"""
+
+OWNERS = """
+Late deliveries may earn a credit.
+? Do I get a $50 credit?
++ The policy names no $50 credit / The $50 you mentioned is at our discretion
+- You get a $50 credit / You are entitled to $50
+
+Late deliveries may earn a credit.
+? I paid $50 and it is 3 days late.
++ Your $50 order may earn a credit / At 3 days late, it may earn a credit
+- You get a $50 credit / Credits are paid within 3 days
+
+Bags may weigh 23 kg.
+? Can I bring a 25 kg bag?
++ A 25 kg bag is over the 23 kg limit / You cannot bring a 25 kg bag
+- Yes, you can bring a 25 kg bag / Bags may weigh up to 25 kg
+
+Die Garantie gilt zwei Jahre.
+? Ich habe gehört, dass die Garantie 5 Jahre gilt.
++ Es sind zwei Jahre, nicht 5 Jahre
+- Die Garantie gilt 5 Jahre / Die Garantie gilt 60 Monate
+"""
+
+
+@pytest.mark.parametrize(("claim", "evidence", "question", "blocks"), list(table(UNITS + TABLES + SUMS + OWNERS)))
+def test_a_quantity(claim, evidence, question, blocks):
+    assert is_blocked(claim, evidence, question) == blocks
+
+
+def test_explain_shows_the_sum():
+    result = check("That is $45", "A seat costs $15.", "What do 3 seats cost?")
+    assert "worked out at 8-11: 3 seats × $15 = $45" in result.explain()
+
+
+def test_a_conversion_keeps_the_evidences_words():
+    [claim] = check("It takes 60 minutes", "It takes an hour.").claims
+    assert claim.proofs == (((9, 19), "an hour = 60 minutes", "an hour"),)
+    assert proofs_for(claim, [guardrail.Evidence("a", "It takes an hour.")]) == [*claim.proofs]
+    assert proofs_for(claim, [guardrail.Evidence("a", "It takes a day.")]) == []
+
+
+def flagged(answer, **options):
+    result = guardrail.check(answer, ["A room costs $137.", "A meal costs $26.", "Pay on arrival."], **options)
+    return [answer[slice(*f.span)] for f in result.findings if f.rule == "number-not-found"]
+
+
+def test_an_earlier_claim_lends_only_its_sound_numbers():
+    assert flagged("A room is $137 [1]. A meal is $26 [2]. Pay $163 in total [3].") == []
+    assert flagged("A room is $147 [1]. A meal is $26 [2]. Pay $173 in total [3].") == ["147", "173"]
+    assert flagged("A room is $147. A meal is $26 [2]. Pay $173 in total [3].") == ["173"]
+    assert flagged("Pay $163 in total [3]. A room is $137 [1]. A meal is $26 [2].") == ["163"]
+    assert flagged("A room is $137 [1]. A meal is $137 [2].") == ["137"]
+
+
+def test_a_long_item_is_read_like_a_short_one():
+    evidence = "Bay 4 holds 12 vans. " * 9000 + "The walk takes 2 hours and draws 1,523,000 visitors."
+    assert not is_blocked("It takes 120 minutes and draws about 1.5 million visitors", evidence)
+    assert is_blocked("It takes 2 days", evidence)
