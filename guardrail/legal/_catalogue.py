@@ -103,7 +103,7 @@ _CHECKS = (
         "section-sign",
         "a section or paragraph sign is misused",
         "Several sections take a doubled sign, and 'at' does not come before one.",
-        "A range with a hyphen, which may be one section's number.",
+        "A range with a hyphen in a state's code, which may be one section's number.",
     ),
     (
         "month",
@@ -126,7 +126,7 @@ _CHECKS = (
     (
         "unbalanced-mark",
         "a bracket or quotation mark has no partner",
-        "List numbers such as 1), inches, and brackets inside a quotation are left alone.",
+        "List numbers such as 1), inches, and parentheses inside a quotation are left alone.",
         "Single quotation marks.",
     ),
     (

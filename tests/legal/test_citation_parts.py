@@ -46,6 +46,12 @@ Hale v.~Doe, No.~19-1, 2020 WL 123 (holding so). ?? database-citation
 28 U.S.C. §~1331 and 1367. => 28 U.S.C. §§~1331 and 1367.
 28 U.S.C. §~1331–1332. => 28 U.S.C. §§~1331–1332.
 Compl. ¶~9, 12. => Compl. ¶¶~9, 12.
+17 U.S.C. §~101-106. ?? section-sign
+N.C. Gen. Stat. §~143–215. ?? section-sign
+N.C. Gen. Stat. §~143-215.
+Hale v.~Doe, No.~19-1, WL 1234567 (D. Md. May~5, 2020). ?? database-citation
+It said “this . . that.” ?? ellipsis
+It said “[t his.” ?? unbalanced-mark
 28 U.S.C. §§~1331. ?? section-sign
 42 U.S.C. §~2000e–2; U.C.C. §~2–207; Colo. Rev. Stat. §~13–22–217; 26 C.F.R. §~1.61–2 (2020).
 Pub. L. No.~88-352, §~703, 78 Stat. 241; 29 C.F.R. §~1604.11(a), (b); [SC]Hale, Torts[/SC] §~3, at 45 (1990).

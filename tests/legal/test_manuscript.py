@@ -44,6 +44,7 @@ def test_a_whole_manuscript():
         (f"{HALE}|{DOE}|Hale, *supra*, at 105.", "supra", None, "give the note’s number"),
         (f"{HALE}|Roe, *supra* note~1.", "supra", None, "does not cite “Roe”"),
         ("40 C.F.R. §~60.1 (2020).|40 C.F.R. §~60.1, *supra* note~1.", "supra", None, "a regulation"),
+        (f"Int’l Shoe Co. {OAKES[6:]}|*International Shoe*, *supra* note~1.", "supra", None, "a case"),
         (f"{OAKES}|{DOE}|*Oakes*, *supra*, at 45.", "supra", None, "a case"),
         (f"{HALE}|{DOE}|Hale, *supra* note~1, at 99.", "pinpoint", None, "first page, 101 (note 1)"),
         (f"{HALE}|*Id.* at 105.|*Id.* at 15.", "pinpoint", None, "first page, 101"),

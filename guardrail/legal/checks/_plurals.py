@@ -12,6 +12,7 @@ from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
 _LISTED, _AFTER_AT, _BEFORE_AT = form("sections.listed"), form("sections.after_at"), form("sections.before_at")
+_FEDERAL, _HYPHENATED = form("sections.federal"), form("sections.hyphenated")
 _LIST_END, _YEAR = form("cross_references.list_end"), form("parts.year")
 _NOTE, _NOTES = table("cross_references")["singular"], table("cross_references")["plural"]
 _NUMBER = pattern(r"([-–—])? ?(\d++)")
@@ -31,11 +32,19 @@ def section_signs(passage: CitationText, settings: LegalSettings) -> Iterator[De
         if len(sign) == 1 and match["more"]:
             fault = passage.rewrite(*match.span("sign"), sign * 2, f"more than one takes a doubled sign, “{sign * 2}”")
             yield fault._replace(is_doubtful=not _is_list(passage, match))
+        elif len(sign) == 1 and (ends := _HYPHENATED.fullmatch(match["first"])) and _is_federal(passage, match):
+            if len(ends[1]) == len(ends[2]) and ends[1] < ends[2]:
+                fault = passage.rewrite(*match.span("sign"), sign * 2, f"a range takes a doubled sign, “{sign * 2}”")
+                yield fault._replace(is_doubtful=True)
         elif len(sign) == 2 and not match["more"] and match["first"].replace(".", "").isdigit():
             fault = passage.rewrite(
                 *match.span("sign"), sign[0], "one number takes one sign, unless another is missing"
             )
             yield fault._replace(is_doubtful=True)
+
+
+def _is_federal(passage: CitationText, match: Match[str]) -> bool:
+    return _FEDERAL.search(passage.before(match.start(), 12)) is not None
 
 
 def _is_one_number(match: Match[str]) -> bool:
@@ -63,7 +72,7 @@ def _is_list(passage: CitationText, match: Match[str]) -> bool:
     if not passage.clauses.is_citation(match.start()):
         return False
     if match["more"].lstrip().startswith("–"):
-        return match["sign"] == "¶" or len(first) == len(second) > 2
+        return match["sign"] == "¶" or (len(first) == len(second) and _is_federal(passage, match))
     if _YEAR.fullmatch(second) and not _YEAR.match(first):
         return False
     cited = passage.authority_at(match.start())

@@ -12,6 +12,7 @@ from guardrail.legal._settings import LegalSettings
 
 _PLACEHOLDER, _NUMBERED = form("placeholders.any"), form("placeholders.numbered")
 _DOTS = pattern(r"[.…](?:(?<=…)(?: ?[.…])*+|(?: ?\.){2,}+|(?: ?[.…])*?(?: ?…)(?: ?[.…])*+)")
+_TWO_DOTS = pattern(r"\.(?<=[\w,] \.) ?\.(?= \w)")
 _SPACES = pattern(r"  (?<=\S  ) ?(?=\S)")
 _MARK = pattern(r"[()\[\]]")
 _LIST_NUMBER = pattern(r"(?:\A|[\s:;])(?:\d\d?|[a-z]|[ivx]{2,4})\Z")
@@ -22,6 +23,8 @@ _NAMES = {"(": "parenthesis", ")": "parenthesis", "[": "bracket", "]": "bracket"
 
 def ellipses(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     text = passage.text
+    for match in _TWO_DOTS.finditer(text):
+        yield Defect(*match.span(), "an ellipsis is three periods", None)
     for match in _DOTS.finditer(text) if "…" in text or ".." in text or ". ." in text else ():
         start, end = match.span()
         before, after = text[start - 1 : start], text[end : end + 1]
@@ -58,8 +61,11 @@ def _unbalanced(passage: CitationText) -> Iterator[Defect]:
     if not all(pair.is_closed for pair in quotations):
         return  # it hides the marks after it, and `straight-quote` reports it
     opened: dict[str, list[int]] = {"parenthesis": [], "bracket": []}
-    for match in _MARK.finditer(text):
+    for match in _MARK.finditer(passage.text):
         index, name = match.start(), _NAMES[match[0]]
+        # In a quotation, brackets are the author's, but a parenthesis is the source's and may be cut off.
+        if name == "parenthesis" and text[index] == HIDDEN:
+            continue
         if match[0] in "([":
             opened[name].append(index)
         elif opened[name]:

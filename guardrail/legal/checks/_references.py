@@ -15,6 +15,7 @@ from guardrail.legal.checks._plurals import notes_of
 _ACCOMPANYING, _IS_CASE = form("cross_references.accompanying"), form("kinds.case")
 _BACK, _FORWARD = table("parts")["back"], table("parts")["forward"]
 _IS_FILING, _UNREAD_NOTE = form("kinds.filing"), form("cross_references.unread_note")
+_MAX_IN_NOTE = 100
 _OWN_SHORT_FORM = ("case", "statute", "regulation", "constitution")
 
 
@@ -68,11 +69,13 @@ class _Resolver:
 
     def _in_note(self, number: int) -> list[FullCitation]:
         position, name = self._manuscript.positions.get(number), frozenset(self._words)
-        fulls = [] if position is None or not name else self._manuscript.in_note[position]
+        fulls = [] if position is None or not name else self._manuscript.in_note[position][:_MAX_IN_NOTE]
         exact = [full for full in fulls if name in full.short_names or name <= full.authors]
         # A name in the title of a reply to its owner does not make the reply that owner's work.
         is_elsewhere = any(name <= full.authors for full in self._fitting[:1]) and not self._is_title()
-        return exact or ([] if is_elsewhere else [full for full in fulls if name <= full.words])
+        if self._fitting or len(name) < 2:
+            return exact or ([] if is_elsewhere else [full for full in fulls if name <= full.words])
+        return [full for full in fulls if all(any(is_short_for(word, other) for other in full.words) for word in name)]
 
     def _is_title(self) -> bool:
         return self._passage.is_italic(self._reference.name[1] - 1)
@@ -104,7 +107,7 @@ class _Resolver:
         return self._passage.rewrite(*span, str(numbers.pop()), message)._replace(is_doubtful=True)
 
     def _is_mentioned(self, target: int) -> bool:
-        """The note may cite it in a form that was not recognised, or with other abbreviations."""
+        """The note may cite it in a form that was not recognised."""
         passage = self._manuscript.notes[target].passage
         borrowed = {
             word
@@ -113,9 +116,7 @@ class _Resolver:
             for word in name_words(passage.text[slice(*reference.name)])
         }
         there = set(name_words(passage.text[:5000])) - borrowed
-        if len(self._words) == 1:
-            return self._words[0] in there
-        return all(word in there or any(is_short_for(word, other) for other in there) for word in self._words)
+        return there.issuperset(self._words)
 
     def _no_note(self) -> Defect | None:
         """Without a number, *supra* points into the same footnote."""

@@ -17,6 +17,7 @@ from guardrail.legal._tables import SERIES, load_tables, squeezed
 
 _SERIES_NUMBER, _SUPREME_COURT = form("reporters.series_number"), form("reporters.supreme_court")
 _DOCKET, _IS_CASE = form("databases.docket"), form("kinds.case")
+_UNNUMBERED = form("databases.unnumbered")
 _OF_MANY_COURTS = frozenset(map(squeezed, listed("reporters.of_many_courts")))
 _OF_THE_SUPREME_COURT = frozenset(map(squeezed, listed("reporters.of_the_supreme_court")))
 _STATES = frozenset(map(squeezed, listed("reporters.of_one_state")))
@@ -102,6 +103,9 @@ def pins_before(passage: CitationText, pins: Span, first_page: int, where: str =
 
 
 def database_citations(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    for match in _UNNUMBERED.finditer(passage.unquoted):
+        if (cited := passage.authority_at(match.start())) and cited.kind == "case":
+            yield Defect(*match.span(), "a database’s name stands between the year and the document’s number", None)
     for cited, locator in _of_cases(passage):
         if not locator.is_database or locator is not cited.locators[0]:
             continue
