@@ -110,3 +110,33 @@ def test_misuse():
         Guard(repairs=1).stream([A], EVIDENCE)
     with pytest.raises(InputError, match="strings"):
         list(Guard().stream([b"bytes"], EVIDENCE))
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        f"It shuts. {A} Parking costs $9 [2].\n\n{B}",
+        f"{A}\n\nIt is free. {B} It shuts at 9 [1]. {A}",
+        f"{A} It shuts. {B} It is free [9].",
+    ],
+)
+def test_under_paragraph_coverage_the_chunk_size_does_not_change_what_a_blocked_stream_releases(draft):
+    def released(size):
+        chunks = [draft[start : start + size] for start in range(0, len(draft), size)]
+        stream = Guard(coverage="paragraph").stream(chunks, EVIDENCE)
+        return "".join(stream), stream.result.status
+
+    assert {released(size) for size in range(1, len(draft) + 1)} == {(released(1)[0], "blocked")}
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [("**", "**"), ("*", "*"), ("***", "***"), ("**Note: _", "_**"), ("**Hours:** ", ""), ("* ", "")],
+)
+def test_a_blocked_stream_closes_what_is_open_before_its_notice(opening, closing):
+    stream = Guard(notice="Cut.").stream([f"{opening}{A} {BAD}"], EVIDENCE)
+    assert "".join(stream) == stream.result.answer == f"{opening}{A}{closing}\n\nCut."
+
+
+def test_a_monitored_stream_is_not_held_back():
+    assert timeline("Unic", "orns. ", A, on_block="monitor", release="answer") == [("Unic", 1), ("orns. ", 2), (A, 3)]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from guardrail._engine.chain import Context
-from guardrail._engine.composer import closing_marks
+from guardrail._engine.closing import closing_marks
 from guardrail._engine.draft import PART_BREAK, Draft
 from guardrail._engine.gate import Checked, by_part
 from guardrail._engine.output import Layout

@@ -6,18 +6,14 @@ import re
 from dataclasses import dataclass
 
 from guardrail._engine.output import Output, Placed
+from guardrail._engine.procedures import Procedures
 from guardrail._text.patterns import pattern
 from guardrail.parsing._segments import Segment
 
-_ITEM_NUMBER = pattern(r"(?<![\d.])\d+(?=[.)]\s)")
 _EMPHASIS = {
     mark: (pattern(rf"(?<![\w*]){re.escape(mark)}(?=[^\s*])"), pattern(rf"(?<=[^\s*]){re.escape(mark)}(?![\w*])"))
     for mark in ("**", "*", "__", "_")
 }
-_EMPHASIS_RUN = pattern(r"(?<![\\*])\*{1,3}(?!\*)|(?<![\\_])_{1,3}(?!_)|~~")
-_FENCE = pattern(r"(?m)^[ >]{0,12}(`{3,}+|~{3,}+)([^`\n]*)$")
-_CODE_SPAN = pattern(r"`[^`\n]{1,500}`")
-_BLOCK_START = pattern(r"\n[ \t>]{0,40}+(?:\n|[-*+|] |#{1,6} |\d{1,9}[.)] )")
 _LISTED = ("item", "row", "header", "rule", "code", "markup", "fence")
 
 
@@ -26,7 +22,6 @@ class _ListLevel:
     indent: int
     shown_indent: int
     is_shown: bool = False
-    dropped: int = 0
 
 
 class Composer:
@@ -46,10 +41,12 @@ class Composer:
         self._levels: list[_ListLevel] = []
         self._strips = strips
         self._in_fence = False
+        self._procedures = Procedures()
 
     def add(self, segment: Segment) -> None:
         if self._strips:
             self._track(segment)
+            self._procedures.track(segment)
         self._held.append(segment)
         is_cited_lead_in = segment.role == "lead-in" and bool(segment.claim.cited_sources)
         if segment.verdict != "failed" and (segment.role == "claim" or (is_cited_lead_in and not self._waits_for_list)):
@@ -98,6 +95,7 @@ class Composer:
         if self._strips:
             self._open.clear()
             self._emptied.clear()
+            held = [*self._procedures.with_gaps(held)]
         for segment in held:
             self._write(segment)
 
@@ -152,7 +150,7 @@ class Composer:
         return (gap or "\n") + self._prefix(opener) + reopened
 
     def _count_item(self, segment: Segment) -> None:
-        """Follow the nesting of lists, to renumber items and to outdent those whose parent is gone."""
+        """Follow the nesting of lists, to outdent items whose parent is gone."""
         levels = self._levels
         if segment.kind != "item":
             if segment.level == 0 and segment.kind not in ("reasoning", "code"):
@@ -162,7 +160,6 @@ class Composer:
             while levels and levels[-1].indent > segment.level:
                 levels.pop()
             if levels and levels[-1].indent == segment.level:
-                levels[-1].dropped += not levels[-1].is_shown
                 levels[-1].is_shown = False
             else:
                 parent = levels[-1] if levels else _ListLevel(0, 0, True)
@@ -178,9 +175,7 @@ class Composer:
         level = self._levels[-1]
         if level.shown_indent != level.indent and ">" not in prefix:
             prefix = " " * level.shown_indent + prefix.lstrip()
-        return (
-            _ITEM_NUMBER.sub(lambda n: str(max(1, int(n[0]) - level.dropped)), prefix, 1) if level.dropped else prefix
-        )
+        return prefix
 
 
 def _is_blank(gap: str) -> bool:
@@ -209,24 +204,6 @@ def _ends(opener: Segment, segment: Segment, previous: Segment | None) -> bool:
         return segment.role == "heading" and segment.kind == "text"
     is_first_block = previous is opener or (previous is not None and previous.block == segment.block)
     return not is_first_block and segment.kind not in _LISTED and segment.level < 2
-
-
-def closing_marks(text: str) -> str:
-    """What closes the Markdown that is open where a stream stops, so that it does not swallow what follows."""
-    fence = ""
-    for marks, after in _FENCE.findall(text):
-        fence = marks if not fence else "" if marks.startswith(fence) and not after.strip() else fence
-    if fence:
-        return f"\n{fence}"
-    block = _CODE_SPAN.sub("x", _BLOCK_START.split(text)[-1])
-    opened: list[str] = []
-    for found in _EMPHASIS_RUN.finditer(block):
-        before, run, after = block[found.start() - 1 : found.start()], found[0], block[found.end() : found.end() + 1]
-        while before.strip() and opened and run.startswith(opened[-1]):
-            run = run[len(opened.pop()) :]
-        if run and after.strip() and not before.isalnum() and run == found[0]:
-            opened.append(run)
-    return "".join(reversed(opened))
 
 
 def _unmatched_emphasis(text: str, *, closing: bool) -> str:

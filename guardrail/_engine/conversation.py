@@ -10,6 +10,8 @@ from guardrail._types.limits import LimitExceeded
 
 Message: TypeAlias = dict[str, Any]
 
+_FROM_MODEL = ("ai", "AIMessageChunk")
+"""Messages that have a type and no role."""
 _BRACKETS = pattern(r"(?:[\[［【〔〖⟦]|&#91;)([^\[\]［］【】〔〕〖〗⟦⟧\n]{1,200})|[(（]([^()（）\[\]\n]{1,200})")
 _NUMBER = pattern(r"(?<![0-9])[0-9]{1,6}(?![0-9])")
 
@@ -49,7 +51,7 @@ def history_in(messages: Sequence[Any]) -> list[Message]:
     """The messages before the question as plain text, without tools' results. It holds still through a tool loop."""
     history = []
     for message in messages[: last_question(messages)]:
-        role = field_of(message, "role") or ("assistant" if field_of(message, "type") == "ai" else None)
+        role = field_of(message, "role") or ("assistant" if field_of(message, "type") in _FROM_MODEL else None)
         if role in ("user", "assistant", "system", "developer") and (text := text_in(field_of(message, "content"))):
             history.append({"role": role, "content": text})
     return history

@@ -44,7 +44,9 @@ def by_part(output: Output, breaks: Sequence[int], text: str, start: int) -> dic
     stretches, position = {}, 0
     for part, end in ends.items():
         stretch, position = text[position:end], end
-        if stretch := stretch if part == before else stretch.removeprefix(PART_BREAK):
+        if part != before:
+            stretch = stretch.removeprefix(PART_BREAK) if stretch.startswith(PART_BREAK) else stretch.lstrip()
+        if stretch:
             stretches[part] = stretch
     return stretches
 

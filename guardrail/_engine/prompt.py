@@ -66,7 +66,13 @@ def with_instructions(system: Any, prompt: Prompt, *, offers_tools: bool, text_t
     ours = prompt.text(offers_tools)
     if not system or isinstance(system, str):
         return f"{system}\n\n{ours}" if system else ours
-    return [*system, {"type": text_type, "text": ours}]
+    return [*_listed(system, "a system prompt"), {"type": text_type, "text": ours}]
+
+
+def _listed(content: object, what: str) -> list[Any]:
+    if isinstance(content, Mapping) or not isinstance(content, Iterable):
+        raise InputError(f"{what} must be text or a list of blocks, not {type(content).__name__}")
+    return list(content)
 
 
 def ground(
@@ -102,6 +108,7 @@ def with_evidence(
     if (index := last_question(copied)) is None:
         return [*copied, {"role": "user", "content": rendered}]
     content = copied[index].get("content") or ""
+    content = content if isinstance(content, str) else _listed(content, "a message's content")
     if isinstance(content, str) and not (goes_last and content):
         content = prompt_text("question", evidence=rendered, question=content)
     elif goes_last or any(map(is_cache_point, content)):

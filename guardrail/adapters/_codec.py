@@ -40,10 +40,11 @@ class WireCodec(Codec):
         offers_tools = bool(request.get("tools") or request.get("functions"))
         self.searches = self.searches_in(request, opened.exchange.policy)
         """The provider's own search tools, of those that are offered, whose results count as evidence."""
+        is_mid_turn = opened.brief.is_continued and not opened.exchange.question  # the provider has the evidence
         super().__init__(
             opened.exchange,
             shape,
-            calls_model=offers_tools or bool(self.searches) or not opened.exchange.lacks_evidence,
+            calls_model=offers_tools or is_mid_turn or bool(self.searches) or not opened.exchange.lacks_evidence,
             offers_tools=offers_tools,
             choices=request.get("n") or 1,
         )

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from guardrail._engine.conversation import field_of
+from guardrail._text.patterns import pattern
 from guardrail._types.evidence import Evidence
 from guardrail.adapters._carriers import CarriedCitations, usable_id
 from guardrail.adapters._codec import Json, text_of
 from guardrail.adapters._gathering import names_from
 
+_CITING_LINK = pattern(r"\(\[[\w.-]{1,253}\]\((\S+)\)\)")
 _TOOLS = {"file_citation": "file_search", "url_citation": "web_search"}
 
 
@@ -33,11 +35,10 @@ def found_by(searches: Collection[str], items: Iterable[Any], annotations: Itera
 
 def marked(text: str, annotations: Sequence[Json], searches: Collection[str], carried: CarriedCitations) -> str:
     pieces, position = [], 0
-    cited = [annotation for annotation in annotations if _TOOLS.get(annotation["type"]) in searches]
-    for annotation in sorted(cited, key=_end):
-        end = max(position, min(_end(annotation), len(text)))
-        pieces += [text[position:end], carried.marker(_name(annotation), annotation)]
-        position = end
+    cited = [(_anchor(each, text), each) for each in annotations if _TOOLS.get(each["type"]) in searches]
+    for anchor, annotation in sorted(cited, key=lambda pair: pair[0]):
+        pieces += [text[position:anchor], carried.marker(_name(annotation), (anchor, annotation))]
+        position = anchor
     return "".join([*pieces, text[position:]])
 
 
@@ -47,15 +48,18 @@ def unmarked(text: str, carried: CarriedCitations) -> tuple[str, list[Json]]:
     for stretch, cited in carried.split(text):
         stretches.append(stretch)
         length += len(stretch)
-        for annotation in cited:
+        for anchor, annotation in cited:
             places = annotation.keys() & {"index", "start_index", "end_index"}
-            moved.append(annotation | {name: max(0, annotation[name] + length - _end(annotation)) for name in places})
+            moved.append(annotation | {name: max(0, annotation[name] + length - anchor) for name in places})
     return "".join(stretches), moved
 
 
-def _end(annotation: Json) -> int:
-    end: int = annotation["end_index"] if "end_index" in annotation else annotation["index"]
-    return end
+def _anchor(annotation: Json, text: str) -> int:
+    """Where the marker goes: after what is cited, or before a "([site](address))", which then reads as its link."""
+    start, end = annotation.get("start_index"), annotation.get("end_index", annotation.get("index"))
+    link = _CITING_LINK.fullmatch(text[start:end]) if isinstance(start, int) else None
+    anchor: int = start if link and link[1] == annotation.get("url") else end
+    return max(0, min(anchor, len(text)))
 
 
 def _name(source: Any) -> str:

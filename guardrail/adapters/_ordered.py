@@ -69,7 +69,7 @@ class OrderedTranslator(Translator):
     def _finish(self, release: Release, blank: Json) -> Iterator[Json]:
         """`blank` is the item for text that has no place, such as the refusal where the model wrote nothing."""
         for part, text in release.rest.items():
-            if text and (part >= len(self._parts) or self._parts[part] in self._slots[: self._next]):
+            if text and not self._latest_part <= part < len(self._parts):
                 self._slots.append(Slot(blank, is_text=True, cleared=[text]))
             elif text:
                 self._parts[part].cleared.append(text)

@@ -11,7 +11,7 @@ from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail._types.result import Result
 
-_CONTENT_RULES = ("quote-not-found", "number-not-found", "unsupported-claim")
+_CONTENT_RULES = ("quote-not-found", "number-not-found", "name-not-found", "unsupported-claim")
 _PLAIN_NAME = pattern(r"[\w.#:-]{1,48}")
 _PLAIN_CITATION = pattern(r"(?=.{1,400}\Z)\S+(?: \S+){0,4}")
 

@@ -63,15 +63,18 @@ class _FunctionLog:
 
     async def _append_async(self, contents: list[Record]) -> None:
         """No lock is held while awaiting, so concurrent calls' records may interleave. `sequence` orders them."""
-        records = []
+        records, links = [], []
         with self._lock:
             for fields in contents:
+                links.append(self._last)
                 records.append(chained(fields, self._last))
-                self._last = Link.after(records[-1])
-        for record in records:
+                self._last = end = Link.after(records[-1])
+        for record, link in zip(records, links, strict=True):
             try:
                 await self._function(record)
             except Exception as error:
+                with self._lock:  # unless another call has chained on, the records that were not kept leave no hole
+                    self._last = link if self._last is end else self._last
                 raise _failure(error) from error
 
 

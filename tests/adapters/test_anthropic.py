@@ -50,6 +50,19 @@ def test_native_citations_are_checked_like_markers(mode, block, rule, provider):
     assert "nicorns" not in seen.everything
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_citations_slice_the_answer_once_the_carriers_are_cut_out(mode, provider):
+    blocks = [("Entry is free.", 0), (" ", None), ("Lockers cost $2.", 0), (" The library is closed on Mondays.", None)]
+    documents = with_documents(EVIDENCE["2"], EVIDENCE["1"])
+    seen = call(mode, provider.says(Say(citations=blocks)), EVIDENCE, documents, coverage="verified")
+    assert seen.text == seen.result.answer
+    assert [(each.id, seen.text[slice(*each.span)], each.attached) for each in seen.result.citations] == [
+        ("2", "Entry is free.", False),
+        ("2", "Lockers cost $2.", False),
+        ("1", "The library is closed on Mondays.[1]", True),
+    ]
+
+
 @pytest.mark.parametrize("system", ["Be brief.", [{"type": "text", "text": "Be brief."}]])
 def test_the_callers_system_prompt_survives(system, provider):
     reply = guardrail.wrap(anthropic_client(provider.says("Unicorns."))).messages.create(**REQUEST, system=system)

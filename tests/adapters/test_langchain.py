@@ -7,8 +7,8 @@ from langchain.agents import create_agent
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
-from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.language_models import FakeListChatModel, GenericFakeChatModel
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, messages_from_dict, messages_to_dict
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
 from langchain_core.tools import tool
@@ -90,6 +90,18 @@ def test_chunks_add_up_to_a_message_that_still_has_a_result(provider):
     first, *rest = guardrail.wrap(chat_model(provider.says(f"{GOOD} {GOOD}"))).stream(INPUT)
     assert first.content == GOOD
     assert result_of(sum(rest, first)).to_dict() == result_of(rest[-1]).to_dict()
+
+
+def test_citations_and_sources_survive_storing_the_message(provider):
+    message = guardrail.wrap(chat_model(provider.says(DOCS[0].page_content)), coverage="verified").invoke(INPUT)
+    [stored] = messages_from_dict(json.loads(json.dumps(messages_to_dict([message]))))
+    assert stored.response_metadata["guardrail"]["sources"] == [{"id": "hours", "text": DOCS[0].page_content}]
+    [citation] = result_of(stored).citations
+    assert (stored.text[slice(*citation.span)], citation.attached) == (GOOD, True)
+    assert (result_of(stored).sources, result_of(stored).render()) == (
+        result_of(message).sources,
+        result_of(message).render(),
+    )
 
 
 @pytest.mark.parametrize("given", [QUESTION, {"question": QUESTION}, {"evidence": DOCS}, 7])
@@ -231,3 +243,59 @@ def test_a_validator_that_asks_another_model_does_not_show_it_to_listeners(provi
 
     runnable = guardrail.wrap(chat_model(provider.says(BAD)), validators=[SecondOpinion()])
     assert "Unico" not in collected(runnable.astream_events(INPUT))
+
+
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+FOUND = {
+    "type": "search_result",
+    "title": "fees",
+    "source": "kb",
+    "content": [{"type": "text", "text": "Entry is free."}],
+}
+
+
+class Scripted(GenericFakeChatModel):
+    seen: list = pydantic.Field(default_factory=list)
+
+    def bind_tools(self, tools, **_):
+        return self
+
+    def _generate(self, messages, *arguments, **options):
+        self.seen.append(messages)
+        return super()._generate(messages, *arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "kept"),
+    [
+        ({"content": [FOUND]}, "Entry is free [fees].", FOUND),
+        ({"content": [{"type": "text", "text": "Entry is free."}, IMAGE]}, "Entry is free [1].", IMAGE),
+        ({"content": "Entry is free.", "artifact": []}, "Entry is free [1].", None),
+    ],
+    ids=["search result", "image", "empty artifact"],
+)
+def test_an_agent_loses_nothing_of_a_tools_result(result, answer, kept):
+    model = Scripted(messages=iter([answer]))
+    asked = AIMessage("", tool_calls=[{"name": "lookup", "args": {"q": "x"}, "id": "call_1"}])
+    history = [HumanMessage(QUESTION), asked, ToolMessage(tool_call_id="call_1", **result)]
+    last = create_agent(model, [lookup], middleware=[GuardrailMiddleware()]).invoke({"messages": history})["messages"][
+        -1
+    ]
+    shown = model.seen[0][-1].content
+    assert (last.text, "Entry is free." in str(shown)) == (answer, True)
+    assert kept is None or kept in shown
+
+
+@pytest.mark.parametrize("calls_tool", [True, False])
+def test_reasoning_state_goes_out_only_with_a_tool_call(calls_tool):
+    thinking = {"type": "thinking", "thinking": "Unicorns.", "signature": "sig"}
+    reply = AIMessage(
+        [thinking, {"type": "text", "text": BAD}],
+        additional_kwargs={"reasoning_content": "Unicorns."},
+        tool_calls=[{"name": "lookup", "args": {}, "id": "call_1"}] * calls_tool,
+    )
+    runnable = guardrail.wrap(RunnableLambda(lambda messages, **_: reply))
+    first, *rest = runnable.stream(INPUT, tools=[lookup])
+    for message in (runnable.invoke(INPUT, tools=[lookup]), sum(rest, first)):
+        expected = ([thinking], reply.additional_kwargs) if calls_tool else (REFUSAL, {})
+        assert (message.content, message.additional_kwargs, message.tool_calls) == (*expected, reply.tool_calls)

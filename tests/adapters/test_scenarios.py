@@ -7,12 +7,14 @@ import openai
 import pytest
 
 from guardrail import REFUSAL, Blocked, InputError
+from guardrail._io.resources import schema_validator
 from tests.helpers.callers import CLIENT_MODES, MODES, SDK_MODES, call, is_stream
 from tests.helpers.provider import Raw, Say
 
 MONDAY, FRIDAY = "The library is closed on Mondays [1].", "Entry is free on Fridays [2]."
 GOOD = f"{MONDAY} {FRIDAY}"
 BAD = "Unicorns park here."
+SYNC_MODES = [mode for mode in MODES if mode.endswith("-sync")]
 STREAMS = [mode for mode in MODES if is_stream(mode)]
 
 # name: (script, options, status, released whole, released by a stream if that differs)
@@ -48,6 +50,48 @@ def test_scenario(name, mode, provider):
     assert "nicorns" not in seen.everything
     assert len(provider.requests) == len(seen.result.attempts) == 1 + options.get("repairs", 0)
     assert "Lockers cost $2." in json.dumps(provider.requests[0])
+
+
+@pytest.mark.parametrize("mode", SYNC_MODES)
+def test_citations_slice_the_answer(mode, provider):
+    result = call(mode, provider.says(GOOD.replace(" [1]", "")), coverage="verified").result
+    cited = [(each.id, result.answer[slice(*each.span)], each.attached) for each in result.citations]
+    assert cited == [("1", MONDAY, True), ("2", FRIDAY, False)]
+
+
+@pytest.mark.parametrize("mode", [mode for mode in SYNC_MODES if mode in CLIENT_MODES and "helper" not in mode])
+def test_structured_output_is_verified_but_not_rewritten(mode, provider):
+    wanted = {"type": "json_object"}
+    formats = {"responses": {"text": {"format": wanted}}, "anthropic": {"output_config": {"format": wanted}}}
+    extra = formats.get(mode.split("-")[0], {"response_format": wanted})
+    good, bad = (json.dumps({"text": text}) for text in ("The library is closed on Mondays.", BAD))
+    provider.says(good, bad)
+    passed, blocked = (call(mode, provider, extra=extra, coverage="verified", prose_fields=["text"]) for _ in "12")
+    assert (passed.text, passed.result.status, passed.result.cited_sources) == (good, "grounded", ("1",))
+    assert (blocked.text, blocked.result.status) == (REFUSAL, "blocked")
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_monitoring_changes_nothing_and_still_says_blocked(mode, provider):
+    records, draft = [], f"{MONDAY} {BAD} {FRIDAY}"
+    seen = call(mode, provider.says(draft), on_block="monitor", audit=records.append)
+    assert (seen.text, seen.result.answer, seen.result.status) == (draft, draft, "blocked")
+    assert "content_filter" not in seen.everything
+    assert [records[-1][name] for name in ("status", "action", "monitored")] == ["blocked", "released", True]
+    schema_validator("audit").validate(records[-1])
+
+
+@pytest.mark.parametrize("mode", [mode for mode in STREAMS if mode in SYNC_MODES])
+def test_on_block_is_given_the_whole_draft_of_a_stream(mode, provider):
+    draft = f"Good news! {BAD} {GOOD * 40}"
+    assert call(mode, provider.says(draft), on_block=lambda result: result.draft).text == draft
+
+
+@pytest.mark.parametrize("mode", [mode for mode in STREAMS if mode in CLIENT_MODES and mode in SYNC_MODES])
+def test_a_blocked_stream_keeps_its_usage(mode, provider):
+    seen = call(mode, provider.says(f"{MONDAY} {BAD} {GOOD}"))
+    assert (seen.text, seen.result.usage) == (MONDAY, (11, 7))
+    assert 'tokens":7' in seen.everything
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -100,6 +144,8 @@ def test_a_cut_stream_does_not_flush_its_tail(mode, provider):
     seen = call(mode, provider.says(Say(GOOD, cut=True)))
     assert (seen.text, seen.result.status) == (MONDAY, "blocked")
     assert [finding.rule for finding in seen.result.findings] == ["check-failed"]
+    assert seen.result.provider_error == "the stream was cut off before its end"
+    assert "content_filter" not in seen.everything
 
 
 @pytest.mark.parametrize("mode", STREAMS)

@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -167,3 +168,59 @@ def test_a_pickled_guard_continues_the_chain(tmp_path):
     for each in (guard, pickle.loads(pickle.dumps(guard)), guard):
         each.check(GOOD + "\u2028\ud800" + " " * 40_000, EVIDENCE)
     assert (verify(tmp_path / "log").is_intact, verify(tmp_path / "log").records) == (True, 6)
+
+
+def cancelled_while_logging(guard, has_begun):
+    async def checks():
+        check = asyncio.ensure_future(guard.acheck(GOOD, EVIDENCE))
+        while not has_begun():
+            await asyncio.sleep(0.001)
+        check.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await check
+        await guard.acheck(GOOD, EVIDENCE)
+
+    asyncio.run(checks())
+
+
+def assert_tells_of_cancellation(log):
+    records = [json.loads(line) for line in log.read_text().splitlines()]
+    for record in records:
+        schema_validator("audit").validate(record)
+    last_word = {record["request_id"]: record["action"] for record in records}
+    assert (verify(log).is_intact, [*last_word.values()]) == (True, ["cancelled", "released"])
+
+
+def test_cancelling_a_check_leaves_the_chain_of_an_async_function_whole(tmp_path):
+    log, begun = tmp_path / "log", []
+
+    async def keep(record):
+        begun.append(record)
+        await asyncio.sleep(0.02)
+        with log.open("a") as file:
+            print(json.dumps(record), file=file)
+
+    cancelled_while_logging(Guard(audit=keep), lambda: begun)
+    assert_tells_of_cancellation(log)
+
+
+def test_a_check_that_is_cancelled_while_its_file_is_written_is_logged_as_cancelled(tmp_path, monkeypatch):
+    log, begun = tmp_path / "log", []
+    monkeypatch.setattr("os.fsync", lambda file: (begun.append(file), time.sleep(0.1)))
+    cancelled_while_logging(Guard(audit=log), lambda: begun)
+    assert_tells_of_cancellation(log)
+
+
+def test_records_that_an_async_function_could_not_keep_leave_no_hole():
+    records, failures = [], [OSError()]
+
+    async def keep(record):
+        if failures:
+            raise failures.pop()
+        records.append(record)
+
+    guard = Guard(audit=keep)
+    with pytest.raises(GuardrailError, match="nothing was released"):
+        asyncio.run(guard.acheck(GOOD, EVIDENCE))
+    asyncio.run(guard.acheck(GOOD, EVIDENCE))
+    assert [record["sequence"] for record in records] == [1, 2]

@@ -3,7 +3,8 @@
 import asyncio
 import pickle
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from types import SimpleNamespace
 
 import anthropic
 import openai
@@ -181,6 +182,7 @@ def is_stream(mode):
 
 def call(mode, provider, evidence=EVIDENCE, extra=None, **options):
     family, how, timing = mode.split("-")
-    arguments = (how, timing == "async", provider, Guard(**options), evidence, extra or {})
+    guard = SimpleNamespace(wrap=partial(guardrail.wrap, **options)) if "prose_fields" in options else Guard(**options)
+    arguments = (how, timing == "async", provider, guard, evidence, extra or {})
     own = {"langchain": _langchain, "function": _function}.get(family)
     return asyncio.run(own(*arguments) if own else _sdk(family, *arguments))

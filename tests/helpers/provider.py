@@ -25,6 +25,8 @@ class Say:
     """End a stream with no closing events."""
     endless: bool = False
     """Keep a stream going until the client hangs up."""
+    body: dict | None = None
+    """The whole reply as it is on the wire, in place of the fields above. A stream is made from it."""
 
 
 @dataclass
@@ -33,6 +35,15 @@ class Raw:
     body: str
     content_type: str = "application/json"
     delay: float = 0
+
+    @classmethod
+    def events(cls, *events):
+        return cls(200, "".join(map(_encoded, events)), "text/event-stream")
+
+
+def _encoded(event):
+    name = f"event: {event['type']}\n" if event and "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 class Provider:
@@ -80,8 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, "text/event-stream")
         try:
             for event in events(reply, body):
-                name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+                self.wfile.write(_encoded(event).encode())
         except OSError:
             self.server.provider.hung_up.set()
         return None
