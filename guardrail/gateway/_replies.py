@@ -1,0 +1,102 @@
+"""Writing what the guard released, whole or as server-sent events, with its result in the `guardrail` field."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from guardrail._engine.call import Answered
+from guardrail._engine.streams import AsyncStream
+from guardrail._types.result import Result
+from guardrail.adapters._codec import Json
+from guardrail.gateway._failures import HttpFailure
+from guardrail.gateway._metrics import outcome_of
+from guardrail.gateway._visit import Visit, encode
+
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed", "message_delta")
+_LARGE_BYTES = 200_000
+
+
+async def described(visit: Visit, results: Sequence[Result], *, include_draft: bool = False) -> list[Json]:
+    """Finding quotes in much evidence takes long enough to hold up the other requests."""
+
+    def describe() -> list[Json]:
+        return [result.to_dict(include_draft) for result in results]
+
+    visit.results = results
+    visit.reply_headers["x-guardrail-status"] = ", ".join(map(outcome_of, results))
+    return await asyncio.to_thread(describe) if visit.size > _LARGE_BYTES else describe()
+
+
+async def send_whole(visit: Visit, answered: Answered) -> None:
+    verdicts = await described(visit, answered.results)
+    reply = {**answered.reply, "guardrail": verdicts[0]}
+    if len(verdicts) > 1:
+        reply["choices"] = [{**each, "guardrail": own} for each, own in zip(reply["choices"], verdicts, strict=True)]
+    await visit.reply(reply)
+
+
+class EventWriter:
+    """It also ends a request that failed, since only it knows how far a stream had come."""
+
+    def __init__(self, visit: Visit, api: str | None) -> None:
+        self._visit = visit
+        self._api = api or ""
+        self._count = 0
+
+    async def send_all(self, stream: AsyncStream[Any]) -> None:
+        closing: list[Json] = []
+        async with stream:
+            await self._visit.open_stream()
+            try:
+                async for event in stream:
+                    if not isinstance(event, dict):
+                        continue
+                    # Under on_block="monitor" the verdict comes after the last event, so the closing ones wait for it.
+                    if _closes(event) or (closing and not event.get("choices")):
+                        closing.append(event)
+                    else:
+                        await self._visit.write(self._framed(event))
+            except HttpFailure as failure:
+                failure.result = stream.result if stream.has_results else None
+                raise
+        verdicts = await described(self._visit, stream.results)
+        text = "".join([self._framed(_with_verdict(event, verdicts)) for event in closing])
+        await self._visit.write(text + "data: [DONE]\n\n" * (self._api == "chat"), is_last=True)
+
+    async def send_failure(self, failure: HttpFailure) -> None:
+        visit = self._visit
+        verdict = {"guardrail": (await described(visit, [failure.result]))[0]} if failure.result else {}
+        if visit.is_streaming:
+            visit.status = failure.status
+            await visit.write(self._framed(failure.event(self._api, self._count) | verdict), is_last=True)
+        else:
+            await visit.reply(failure.body(visit.is_anthropic) | verdict, failure.status, headers=failure.headers)
+
+    def _framed(self, event: Json) -> str:
+        self._count += 1
+        name = event.get("type")
+        is_named = self._api != "chat" and isinstance(name, str) and name.isprintable()
+        return f"event: {name}\ndata: {encode(event)}\n\n" if is_named else f"data: {encode(event)}\n\n"
+
+
+def _finished_choice(event: Json) -> Json | None:
+    choices = event.get("choices")
+    for choice in choices if isinstance(choices, list) else ():
+        if isinstance(choice, dict) and choice.get("finish_reason"):
+            return choice
+    return None
+
+
+def _closes(event: Json) -> bool:
+    return event.get("type") in (*_ENDINGS, "error") or bool(event.get("error") or _finished_choice(event))
+
+
+def _with_verdict(event: Json, verdicts: Sequence[Json]) -> Json:
+    if not _closes(event):
+        return event
+    if isinstance(response := event.get("response"), dict):
+        return {**event, "response": {**response, "guardrail": verdicts[0]}}
+    index = (_finished_choice(event) or {}).get("index")
+    return {**event, "guardrail": verdicts[index if type(index) is int and 0 <= index < len(verdicts) else 0]}

@@ -1,0 +1,151 @@
+"""One request from its first byte to its last: reading it within the limits, and writing its reply."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from time import perf_counter
+from typing import NoReturn, TypeVar
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from guardrail._types.result import Result
+from guardrail.adapters._codec import Json
+from guardrail.gateway._failures import HttpFailure, failure_of
+from guardrail.gateway._setup import GatewayLimits
+
+T = TypeVar("T")
+
+CLIENT_LEFT = 499
+"""In the metrics only, as proxies log it."""
+
+_ALWAYS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+# A held stream is silent until its verdict, and load balancers close what is silent for a minute.
+_HEARTBEAT_SECONDS = 15
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+"""ASCII, so that half of a surrogate pair can be carried too."""
+
+
+class Visit:
+    def __init__(self, scope: Scope, receive: Receive, send: Send, limits: GatewayLimits) -> None:
+        self.request = Request(scope, receive)
+        self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        self.is_anthropic = "anthropic-version" in self.headers or scope["path"].startswith("/v1/messages")
+        self.reply_headers = dict(_ALWAYS)
+        self.status = CLIENT_LEFT
+        self.results: Sequence[Result] = ()
+        self.size = 0
+        """Of the body, in bytes."""
+        self.is_streaming = False
+        self._send = send
+        self._limits = limits
+        self._deadline = asyncio.timeout(limits.seconds)
+        self._helpers: list[asyncio.Task[None]] = []
+        self._has_left = False
+        self._started = perf_counter()
+        self._waited = 0.0
+
+    @property
+    def added_seconds(self) -> float:
+        return perf_counter() - self._started - self._waited
+
+    async def waiting(self, outside: Awaitable[T]) -> T:
+        """Await the upstream or the client, whose time is not ours."""
+        started = perf_counter()
+        try:
+            return await outside
+        finally:
+            self._waited += perf_counter() - started
+
+    async def attempt(self, work: Callable[[Visit], Awaitable[None]]) -> HttpFailure | None:
+        """Run the work until it ends, its time is up or the client leaves. Give the failure that the client is owed."""
+        try:
+            async with self._deadline:
+                await work(self)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if not self._deadline.expired():
+                return failure_of(error)
+            if not self._has_left:
+                message = f"the request took more than the gateway's limit of {self._limits.seconds:g} seconds"
+                return HttpFailure(504, "timeout", message)
+            self.status = CLIENT_LEFT
+        finally:
+            for helper in self._helpers:
+                helper.cancel()
+        return None
+
+    async def json(self) -> Json:
+        """A form in any web page can post other types of content, with no leave asked."""
+        if self.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            raise HttpFailure(415, "unsupported_media_type", "send JSON, with Content-Type: application/json")
+        if self.headers.get("content-encoding", "identity") != "identity":
+            raise HttpFailure(415, "unsupported_media_type", "send the body without compression")
+        content = await self.waiting(self._read())
+        self.size = len(content)
+        self.watch_client()
+        try:
+            body = json.loads(content, parse_constant=_refuse_constant)
+        except (ValueError, RecursionError) as error:
+            raise HttpFailure(400, "invalid_json", f"the body is not valid JSON: {error}") from None
+        if not isinstance(body, dict):
+            raise HttpFailure(400, "invalid_json", "the body must be a JSON object")
+        return body
+
+    async def _read(self) -> bytearray:
+        content, limit = bytearray(), self._limits.body_bytes
+        if int(self.headers.get("content-length", 0)) <= limit:
+            async for piece in self.request.stream():
+                content += piece
+                if len(content) > limit:
+                    break
+            else:
+                return content
+        raise HttpFailure(413, "request_too_large", f"the body is over the gateway's limit of {limit:,} bytes")
+
+    def watch_client(self) -> None:
+        """From now on, a client that leaves cancels the work."""
+        self._helpers.append(asyncio.create_task(self._watch()))
+
+    async def _watch(self) -> None:
+        while (await self.request.receive())["type"] != "http.disconnect":
+            pass
+        if not self._deadline.expired():
+            self._has_left = True
+            self._deadline.reschedule(0)
+
+    async def reply(
+        self,
+        content: Json | bytes,
+        status: int = 200,
+        media_type: str = "application/json",
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        body = content if isinstance(content, bytes) else encode(content)
+        response = Response(body, status, {**self.reply_headers, **(headers or {})}, media_type)
+        self.status = status
+        await self.waiting(response(self.request.scope, self.request.receive, self._send))
+
+    async def open_stream(self) -> None:
+        headers = {**self.reply_headers, "content-type": "text/event-stream; charset=utf-8", "x-accel-buffering": "no"}
+        encoded = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
+        self.status, self.is_streaming = 200, True
+        await self._send({"type": "http.response.start", "status": 200, "headers": encoded})
+        self._helpers.append(asyncio.create_task(self._beat()))
+
+    async def write(self, text: str, *, is_last: bool = False) -> None:
+        await self.waiting(self._send({"type": "http.response.body", "body": text.encode(), "more_body": not is_last}))
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            await self._send({"type": "http.response.body", "body": b":\n\n", "more_body": True})
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
