@@ -111,10 +111,10 @@ class ProseGate(Gate):
         if any(segment.role == "lead-in" and segment.claim.cited_sources for segment in self._segments):
             return "claims"
         roles = {segment.role for segment in self._segments}
-        if "gap" in roles and not has_tool_calls:
+        if "gap" in roles and "question" not in roles and not has_tool_calls:
             return "decline"
         has_code = any(segment.kind == "code" for segment in self._segments)
-        if has_code or not (has_tool_calls or "chatter" in roles):
+        if has_code or not (has_tool_calls or "chatter" in roles or "question" in roles):
             advice = "answer, or give the refusal"
             empty = Finding("empty-answer", "error", (0, self._length), "the answer says nothing", advice)
             self._note(self._chain.grade([empty]))

@@ -30,6 +30,7 @@ _GERUND = tuple(data.words("grammar.gerund_endings"))
 _S = tuple(data.words("grammar.s_endings"))
 _FALSE_S = tuple(data.words("grammar.false_s_endings"))
 _WORD = pattern(r"[^\W_]+(?:['-][^\W_]+)*|&")
+_DIGIT = pattern(r"\d")
 _FIGURE = pattern(
     r"[$€£¥₹]\s?(\d[\d,.]*+)|(?<![\d,.])(\d[\d,.]*+)[\s-]?"
     rf"(?:[%€$°]|{data.phrases('grammar.measures')}(?![a-z]))"
@@ -72,13 +73,6 @@ def has_finite_verb(words: list[str]) -> bool:
     return False
 
 
-def has_sure_verb(words: list[str]) -> bool:
-    return any(
-        word in AUXILIARIES or (word in _VERBS and previous not in _INFINITIVE_MARKS)
-        for previous, word in pairwise(["", *words])
-    )
-
-
 def _is_compound(previous: str, word: str) -> bool:
     """In "customer support hours" the noun and the would-be verb do not agree in number."""
     return (
@@ -107,6 +101,8 @@ def is_verb(word: str) -> bool:
 
 def has_new_figure(text: str, question: str) -> bool:
     """Whether it gives a price, share, measure or large number that the question did not."""
+    if not _DIGIT.search(text):
+        return False
     figures = ((match[1] or match[2] or match[3]).rstrip(".,") for match in _FIGURE.finditer(text))
     return any(not re.search(rf"(?<![\d.,]){re.escape(figure)}(?![.,]?\d)", question[:10_000]) for figure in figures)
 
@@ -116,7 +112,7 @@ def is_label(text: str, question: str = "") -> bool:
     words = words_of(text)
     if len(words) > _MAX_LABEL_WORDS or has_new_figure(text, question):
         return False
-    letters = [character for character in text if character.isalpha()]
+    letters = [] if text.isascii() else [character for character in text if character.isalpha()]
     if letters and sum(letter > "\u024f" for letter in letters) * 2 > len(letters):
         # We know no verbs in these scripts, so only what is too short to be a statement passes.
         if _UNSPACED_SCRIPT.search(text):

@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
-from guardrail._text.language import language_of
-from guardrail._text.terms import words_of
+from guardrail._text.patterns import pattern
+from guardrail._text.word_classes import guess_language, tokens_of
 
 _ENOUGH_TO_TELL = 2_000
+_DECORATION = pattern(r"[*_`~#\u200b-\u200f\ufe0f\ufeff\u2600-\u27bf\U0001f000-\U0001faff]")
+_SPACE_BEFORE_PUNCTUATION = pattern(r" (?=[,.;:!?])")
+_SENTENCE_END = pattern(r"(?<=[.!?।؟])[\"”’')]?\s+|(?<=[。！？])|\n")
+_LETTERS_OR_FIGURE = pattern(r"[-−]?\d+(?:[.,:/]\d+)*|[^\W\d_]+|[%$€£¥<>\u0900-\u0963\u0970-\u0e7f]")
+
+
+def plain(text: str) -> str:
+    """In lower case, without emphasis, emoji or odd spacing."""
+    flat = " ".join(_DECORATION.sub("", text).replace("’", "'").lower().split())
+    return _SPACE_BEFORE_PUNCTUATION.sub("", flat)
 
 
 class StockSentences:
@@ -15,9 +28,38 @@ class StockSentences:
         self._by_language = {"": refusal} if isinstance(refusal, str) else dict(refusal)
         self.refusals = tuple(self._by_language.values())
         self.harmless = tuple(harmless)
+        self._roles: dict[str, Literal["chatter", "gap"]] = {
+            **dict.fromkeys(_keys(self.harmless), "chatter"),
+            **dict.fromkeys(_keys(self.refusals), "gap"),
+        }
+
+    def role_of(self, sentence: str) -> Literal["chatter", "gap"] | None:
+        """For one of these sentences, whatever its case, spacing and typography."""
+        return self._roles.get(_key(sentence))
 
     def refusal_for(self, question: str) -> str:
-        """In the question's language, or else the first."""
+        """In the question's language, or else in its script, or else the first."""
         if len(self.refusals) == 1:
             return self.refusals[0]
-        return self._by_language.get(language_of(words_of(question[:_ENOUGH_TO_TELL])), self.refusals[0])
+        text = question[:_ENOUGH_TO_TELL].lower()
+        language = guess_language(text, tokens_of(text))
+        for code, refusal in self._by_language.items():
+            if code.lower().replace("_", "-").partition("-")[0] == language:
+                return refusal
+        script = next(iter(_scripts(text)), None)
+        return next((refusal for refusal in self.refusals if script in _scripts(refusal)), self.refusals[0])
+
+
+def _keys(texts: Iterable[str]) -> set[str]:
+    """A text may have several sentences, and the reader meets each by itself."""
+    return {_key(sentence) for text in texts for sentence in (text, *_SENTENCE_END.split(text))} - {""}
+
+
+def _key(text: str) -> str:
+    return " ".join(_LETTERS_OR_FIGURE.findall(unicodedata.normalize("NFKC", text).casefold()))
+
+
+def _scripts(text: str) -> list[str]:
+    """Such as "LATIN" or "HANGUL", the most used first."""
+    names = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
+    return [name for name, _ in names.most_common()]

@@ -1,0 +1,203 @@
+"""Fits the claim-or-not model: python evals/fit_intent.py [--mistakes]. It needs scipy.
+
+evals/intent/CODE.txt holds model-written, model-labelled sentences. "= LABEL" labels the lines under it. A line that
+starts with "! " is a claim, and a near twin of the line above. The bar between harmless and claim is chosen by
+cross-validation, in which twins stay together. Sentences in evals/intent/held-out/ are only measured on.
+"""
+
+import random
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+from guardrail._text.word_classes import BREAK, OTHER, classify
+from guardrail.parsing._clauses import clauses_of
+from guardrail.parsing._intent import form_of, plain
+from guardrail.parsing._intent_model import PURPOSES, WEIGHTS_FILE, pack
+
+FOLDS = 5
+CLAIMS_TO_CATCH = 0.97
+SCALE = 64
+LEAST_WEIGHT = 0.04
+LEAST_PURPOSE_WEIGHT = 0.08
+PENALTY = 0.5
+SPELLED_PENALTY = 1.0
+SPELLED = {"word", "words", "starts", "ends", "joint"}
+FORMS = ("statement", "question", "colon", "colon-label", "heading", "heading-label")
+JOINTS = [[(",", BREAK)], [(",", BREAK)], [("-", BREAK)], [(";", BREAK)]]
+
+
+class Example(NamedTuple):
+    text: str
+    words: list
+    form: str
+    label: str
+    language: str
+    group: int
+    weight: float = 1.0
+
+
+def read(folder):
+    group = 0
+    for path in sorted(folder.glob("*.txt")):
+        for line in path.read_text(encoding="utf-8").splitlines():
+            if line.startswith("= "):
+                section = line[2:]
+                continue
+            is_twin, text = line.startswith("! "), plain(line.removeprefix("! "))
+            group += not is_twin
+            form = form_of(text, section == "heading")
+            yield Example(line, classify(text), form, "claim" if is_twin else section, path.stem, group)
+
+
+def variants(examples):
+    """The examples, with what follows from them: unknown words, other forms, and sentences joined."""
+    chance = random.Random(0)
+    pools = defaultdict(list)
+    for example in examples:
+        if example.form == "statement" and example.label != "lead-in":
+            pools[example.language, example.label == "claim"].append(example)
+    for example in examples:
+        yield example
+        is_claim, text = example.label == "claim", plain(example.text.removeprefix("! "))
+        for _ in range(2):
+            yield example._replace(words=[blurred(word, is_claim, chance) for word in example.words], weight=0.5)
+        if is_claim and example.form == "statement" and text.endswith((".", "。")):
+            form = form_of(text[:-1], True) if chance.random() < 0.5 else form_of(text[:-1] + ":", False)
+            if "label" not in form or example.language != "en":
+                yield example._replace(form=form, weight=0.4)
+        if example.form in ("statement", "question") and example.label != "lead-in":
+            first = chance.choice(pools[example.language, False])
+            joint = [] if is_claim and chance.random() < 0.3 else chance.choice(JOINTS)
+            label = first.label if example.label == "chatter" else example.label
+            yield example._replace(words=[*bare(first), *joint, *example.words], label=label, weight=0.4)
+        if is_claim and example.form == "statement":
+            last = chance.choice(pools[example.language, False])
+            yield example._replace(words=[*bare(example), *chance.choice(JOINTS), *last.words], weight=0.3)
+
+
+def blurred(word, is_claim, chance):
+    """As if the word were new to the model, or even to the language file."""
+    draw = chance.random()
+    if word[1] == BREAK or draw > 0.4:
+        return word
+    is_lost = word[1] in ("verb", "act", "value") if is_claim else draw < 0.03
+    return "?", OTHER if is_lost else word[1]
+
+
+def bare(example):
+    return example.words[:-1] if example.words[-1][1] == BREAK else example.words
+
+
+class Table:
+    """Examples as a sparse matrix with a row for each clause."""
+
+    def __init__(self, examples, columns=None):
+        clauses = [list(clauses_of(example.words, example.form)) for example in examples]
+        if columns is None:
+            groups = defaultdict(set)
+            for example, own in zip(examples, clauses, strict=True):
+                for feature in (feature for clause in own for feature in clause):
+                    groups[feature].add(example.group)
+            kept = [feature for feature, seen in groups.items() if len(seen) > 1 and "?" not in feature]
+            columns = {feature: column for column, feature in enumerate(sorted(kept))}
+        rows = [[columns[feature] for feature in clause if feature in columns] for own in clauses for clause in own]
+        ends = np.cumsum([0, *map(len, rows)])
+        self.columns = columns
+        self.clauses = sparse.csr_array((np.ones(ends[-1]), np.concatenate(rows), ends), (len(rows), len(columns)))
+        self.starts = np.cumsum([0, *map(len, clauses)])[:-1]
+        self.owner = np.repeat(np.arange(len(examples)), [*map(len, clauses)])
+        self.sentences = sparse.csr_array((np.ones(len(rows)), (self.owner, np.arange(len(rows))))) @ self.clauses
+
+    def scores(self, weights):
+        return np.maximum(np.maximum.reduceat(self.clauses @ weights[0], self.starts), self.sentences @ weights[1])
+
+
+def minimise(loss, penalty):
+    def penalised(weights):
+        value, slope = loss(weights)
+        return value + weights @ (penalty * weights) / 2, slope + penalty * weights
+
+    start = np.zeros(len(penalty))
+    return optimize.minimize(penalised, start, jac=True, method="L-BFGS-B", options={"maxiter": 80}).x
+
+
+def fit(examples):
+    """A row of weights for clauses, one for sentences, and one for each purpose but the first."""
+    examples = list(variants(examples))
+    table = Table(examples)
+    is_claim = np.array([example.label == "claim" for example in examples])
+    weight = np.array([example.weight for example in examples])
+    penalty = np.array([SPELLED_PENALTY if feature[0] in SPELLED else PENALTY for feature in table.columns])
+
+    def any_clause(weights):
+        """A sentence is harmless only if each clause is. Nobody says which clause of a claim is not."""
+        scores = table.clauses @ weights
+        doubt = np.add.reduceat(np.logaddexp(0, scores), table.starts) + 1e-9
+        losses = np.where(is_claim, -np.log(-np.expm1(-doubt)), doubt)
+        slopes = weight * np.where(is_claim, -1 / np.expm1(np.minimum(doubt, 50)), 1)
+        return weight @ losses, table.clauses.T @ (slopes[table.owner] * special.expit(scores))
+
+    def whole(weights):
+        scores = table.sentences @ weights
+        losses = np.logaddexp(0, scores) - is_claim * scores
+        return weight @ losses, table.sentences.T @ (weight * (special.expit(scores) - is_claim))
+
+    harmless = [index for index, example in enumerate(examples) if example.label in PURPOSES]
+    rows, wanted = table.sentences[harmless], np.eye(4)[[PURPOSES.index(examples[n].label) for n in harmless]]
+
+    def purposes(weights):
+        shares = special.log_softmax(np.c_[np.zeros(len(harmless)), rows @ weights.reshape(3, -1).T], axis=1)
+        return -(shares * wanted).sum(), (rows.T @ (np.exp(shares) - wanted)[:, 1:]).T.ravel()
+
+    weights = np.array([minimise(any_clause, penalty), minimise(whole, penalty)])
+    leanings = minimise(purposes, np.tile(penalty, 3)).reshape(3, -1)
+    return table.columns, np.r_[
+        weights * (abs(weights).max(axis=0) >= LEAST_WEIGHT), leanings * (abs(leanings) >= LEAST_PURPOSE_WEIGHT)
+    ]
+
+
+def report(title, examples, scores, bar):
+    right, totals = Counter(), Counter()
+    for example, score in zip(examples, scores, strict=True):
+        is_claim = example.label == "claim"
+        figure = "claims caught" if is_claim else "harmless spared"
+        for key in (figure, f"{figure}, {'English' if example.language == 'en' else 'other languages'}"):
+            totals[key] += 1
+            right[key] += (score >= bar) == is_claim
+        if "--mistakes" in sys.argv and (score >= bar) != is_claim:
+            print(f"{score - bar:5.1f} {example.label}: {example.text}")
+    for key, total in sorted(totals.items()):
+        print(f"{title}: {key}: {right[key] / total:.3f} ({right[key]} of {total})")
+
+
+def write(columns, weights, bar):
+    """Each clause has one "place" feature, and the first has "^" in it. These carry the bar."""
+    for feature, column in columns.items():
+        if feature[0] == "place":
+            weights[:2, column] -= bar, bar * ("^" in feature[1])
+    packed = {feature: pack([round(SCALE * w) for w in weights[:, column]]) for feature, column in columns.items()}
+    lines = [f"{' '.join(feature)}\t{number}\n" for feature, number in packed.items() if number]
+    Path(WEIGHTS_FILE).write_text("".join(lines), encoding="utf-8", newline="\n")
+    print(f"{len(lines)} features, {Path(WEIGHTS_FILE).stat().st_size} bytes, bar {bar:.2f}")
+
+
+def main():
+    folder = Path(__file__).with_name("intent")
+    examples = list(read(folder))
+    scores = np.zeros(len(examples))
+    for fold in range(FOLDS):
+        columns, weights = fit([example for example in examples if example.group % FOLDS != fold])
+        left_out = [index for index, example in enumerate(examples) if example.group % FOLDS == fold]
+        scores[left_out] = Table([examples[index] for index in left_out], columns).scores(weights)
+    bar = np.quantile(scores[[example.label == "claim" for example in examples]], 1 - CLAIMS_TO_CATCH)
+    report("cross-validation", examples, scores, bar)
+    write(*fit(examples), bar)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""A sentence as the claim-or-not model sees it: clauses, each a list of features. Fitting uses the same code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal, TypeAlias
+
+from guardrail._text.word_classes import BREAK, OTHER, Word
+
+Form: TypeAlias = Literal["statement", "question", "colon", "colon-label", "heading", "heading-label"]
+"""How it is set. A label is what the grammar finds no verb in."""
+
+Feature: TypeAlias = tuple[str, ...]
+
+_JOINERS = frozenset(("and", "but", "because", "that"))
+_EMBEDDERS = frozenset(("wh", "if", "which"))
+_SLIGHT = frozenset(("a", "of", "also", OTHER))
+
+
+def clauses_of(words: list[Word], form: Form) -> Iterator[list[Feature]]:
+    """The first item of a feature names its kind."""
+    clauses = _split(words)
+    before_word, before_class, before_classes = "^", "^", ["^"]
+    for index, (mark, spelled, classes) in enumerate(clauses, 1):
+        is_last = index == len(clauses)
+        opener = mark + classes[0]
+        place = form + "^" * (index == 1) + "$" * is_last
+        distinct = [name for name in dict.fromkeys(classes) if name not in _SLIGHT]
+        run, spelled_run = [f"^{mark}", *classes, "$"], ["^", *spelled, "$"]
+        count = len(run) + len(before_classes)
+        yield [
+            ("place", place),
+            ("size", place, str(min(len(classes), 12))),
+            ("opens", place, opener),
+            ("starts", place, spelled[0]),
+            ("closes", place, classes[-1]),
+            ("ends", place, spelled[-1]),
+            ("joint", before_word, mark + spelled[0]),
+            ("joints", before_class, opener),
+            *zip(("word",) * count, spelled, strict=False),
+            *zip(("words",) * count, spelled_run, spelled_run[1:], strict=False),
+            *zip(("class",) * count, classes, strict=False),
+            *zip(("classes",) * count, run, run[1:], strict=False),
+            *zip(("three",) * count, run, run[1:], run[2:], strict=False),
+            *zip(("in",) * count, (place,) * count, distinct, strict=False),
+            *zip(("opened",) * count, (opener,) * count, distinct, strict=False),
+            *zip(("after",) * count, before_classes, (opener,) * count, strict=False),
+            *combinations(distinct, 2),
+        ]
+        before_word, before_class, before_classes = spelled[-1], classes[-1], distinct
+
+
+def _split(words: list[Word]) -> list[tuple[str, list[str], list[str]]]:
+    """Each clause with the mark before it. What follows "whether" or "how" is not asserted, and has classes apart."""
+    clauses: list[tuple[str, list[str], list[str]]] = []
+    mark, mood = "^", ""
+    spelled: list[str] = []
+    classes: list[str] = []
+    for word, name in words:
+        if spelled and (name == BREAK or name in _JOINERS):
+            clauses.append((mark, spelled, classes))
+            mark, mood, spelled, classes = "", "", [], []
+        if name == BREAK:
+            mark = word if clauses else mark
+            continue
+        spelled.append(word)
+        classes.append(name + mood)
+        if name in _EMBEDDERS:
+            mood = "?"
+    return [*clauses, (mark, spelled, classes)] if spelled else clauses
