@@ -16,7 +16,7 @@ from guardrail.adapters._endpoint import ModelUnreachable
 from guardrail.cli._terminal import BAD_INPUT, BLOCKED, UNREACHABLE, complain
 
 # Each is a module here with a `command`: a function, or a Typer for a command with commands of its own.
-COMMANDS = ("check", "ask", "eval", "tune", "record", "citecheck", "audit", "rules")
+COMMANDS = ("check", "ask", "eval", "tune", "record", "citecheck", "serve", "audit", "rules")
 
 
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
