@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import chain, islice
 from typing import IO, TypeAlias
 
@@ -22,7 +21,8 @@ _MAX_BYTES = 200_000_000
 _BLOCK = 1 << 20
 _SAMPLE = 2_000
 _CONTEXT = 24
-_NOT_ASCII = rb"(?s)[\0\x80-\xff](?:.{0,%d}[\0\x80-\xff])*+" % (2 * _CONTEXT)
+# Less than this tells nothing: a lone "à" of Windows-1252 is a word in Windows-1251, and its "é”" a kanji in Shift-JIS.
+_TELLING = rb"(?s)(?:\0|[\xc2-\xdf][\x80-\xbf]|[\x80-\xff]{3})(?:.{0,%d}[\0\x80-\xff])*+" % (2 * _CONTEXT)
 
 
 def decode(data: bytes, name: object, *, code_pages: Sequence[str] = _CODE_PAGES, errors: str = "strict") -> str:
@@ -84,6 +84,7 @@ def _encoding_of(file: IO[bytes], name: object, code_pages: Sequence[str]) -> st
         max_bytes=_SAMPLE,
         include_encodings=(*_UNICODE, *code_pages),
         no_match_encoding=code_pages[0],
+        empty_input_encoding=code_pages[0],
         compat_names=False,
     )["encoding"]
     if encoding is None:
@@ -92,11 +93,11 @@ def _encoding_of(file: IO[bytes], name: object, code_pages: Sequence[str]) -> st
 
 
 def _sample(file: IO[bytes]) -> bytes:
-    """The first stretches that are not plain ASCII: a suite of any size may have its first accent in its last row."""
+    """The first stretches that tell encodings apart, which in a suite of any size may be in its last row."""
     stretches = (
         block[max(0, stretch.start() - _CONTEXT) : stretch.end() + _CONTEXT]
-        for block in iter(partial(file.read, _BLOCK), b"")
-        for stretch in re.finditer(_NOT_ASCII, block)
+        for block in iter(lambda: file.read(_BLOCK) + file.readline(_BLOCK), b"")
+        for stretch in re.finditer(_TELLING, block)
     )
     sample = bytes(islice(chain.from_iterable(stretches), 2 * _SAMPLE))
     return re.sub(rb"\A[A-Z]{2}", b"", sample)  # chardet takes whatever opens like "BMW" for a bitmap

@@ -11,6 +11,10 @@ from guardrail._io.files import decode, open_text
 WESTERN = ["Müller", "It costs £5.", "It costs 5 €.", "It’s free.", "See § 1983.", "20 °C", "São Paulo", "naïve"]
 TEXTS = [
     *(("cp1252", text) for text in [*WESTERN, "The café opens at 7 [1].", "Señor Muñoz", "BMW’s warranty"]),
+    *(
+        ("cp1252", text)
+        for text in ["déjà vu", "à la carte", "3 × 4", "Il caffè è buono", "“café”", "§\xa07", "ATENÇÃO"]
+    ),
     *(("utf-8", text) for text in [*WESTERN, "déjà vu", "© 2020 Acme™", "BM25 ranks.", "BMW’s", "\x1b[2J", "👍", ""]),
     *((encoding, "Café “Süd” opens.") for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
     ("cp1251", "Возврат занимает пять дней."),
@@ -42,7 +46,7 @@ def test_text_comes_back(encoding, text, setting):
         gzip.compress(b"text", mtime=0),
         b"\0" * 100,
         b"BM6\0\0\0\0\0",
-        b"%PDF-1.7\n%\xe2\xe3",
+        b"%PDF-1.7\n%\xe2\xe3\xcf\xd3",
     ],
     ids=range(5),
 )
@@ -62,6 +66,11 @@ def test_a_large_file_is_not_held_and_its_last_row_counts(tmp_path, encoding):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert others == [last] and peak < 5_000_000
+
+
+def test_an_accent_is_not_cut_in_two_by_the_end_of_a_block():
+    text = "a" * (2**20 - 1) + "é\n"
+    assert decode(text.encode(), "name") == text
 
 
 def test_a_stray_byte_far_into_a_file_is_named(tmp_path):
