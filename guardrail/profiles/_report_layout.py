@@ -24,9 +24,7 @@ _STEPS = pattern(data.phrases("report.steps"))
 _EXPECTED = pattern(data.phrases("report.expected"))
 _RESULT = pattern(data.phrases("report.expected_results"))
 _CASE = pattern(data.phrases("report.cases"))
-_CASE_FIELD = pattern(data.phrases("report.case_fields"))
 _CONTENTS_ENTRY = pattern(r"[*_]{0,3}\[([^\[\]]{1,200})\]\(#[^\s()]{1,200}\)[*_]{0,3}")
-_STAMP = pattern(data.phrases("report.stamps") + " (.*)")
 _PRIORITIES = data.words("report.priorities")
 _STEP_LISTS = data.words("report.step_lists")
 _RISK = pattern(data.phrases("report.risks"))
@@ -34,17 +32,17 @@ _FIELD = pattern(r"([^:：|]{1,40})[:：|](.*)")
 _FINDINGS = data.words("report.findings")
 _METADATA_COLUMNS = data.words("report.metadata_columns")
 _NAMES = data.words("report.names")
-_LONGEST_LINE = 300
+LONGEST_LINE = 300
 
 
 def heading_key(prose: str) -> str:
     """A heading without its case, emphasis, emoji, numbering and closing punctuation."""
-    text = plain(prose[:_LONGEST_LINE])
+    text = plain(prose[:LONGEST_LINE])
     return text[end_of(_NUMBERING, text, 0) :].strip(" :：.")
 
 
-def without_identifiers(prose: str) -> str:
-    return _IDENTIFIER.sub("X", prose)
+def without_identifiers(prose: str, stand_in: str = "X") -> str:
+    return _IDENTIFIER.sub(stand_in, prose)
 
 
 def heads_references(key: str) -> bool:
@@ -76,20 +74,15 @@ def is_test_table(header: str, in_test_case: bool) -> bool:
     )
 
 
-def is_test_field(prose: str) -> bool:
-    """Whether a row or a line opens with the name of a test case's field, as in "**Setup**: …"."""
-    name = _cells(prose)[0].partition(":")[0].strip()
-    return any(field.fullmatch(name) for field in (_STEPS, _EXPECTED, _CASE, _CASE_FIELD))
-
-
-def is_furniture(text: str) -> bool:
-    """An entry in a table of contents, or a line that says when the report was made."""
-    if len(text) > _LONGEST_LINE:
+def is_contents_entry(text: str) -> bool:
+    if len(text) > LONGEST_LINE or not (entry := _CONTENTS_ENTRY.fullmatch(text)):
         return False
-    if entry := _CONTENTS_ENTRY.fullmatch(text):
-        return is_label(key := heading_key(without_identifiers(entry[1]))) or heads_test_case(key)
-    stamp = _STAMP.fullmatch(plain(without_identifiers(text)))
-    return bool(stamp and len(stamp[1].split()) <= 8 and is_label(stamp[1]))
+    return is_label(key := heading_key(without_identifiers(entry[1]))) or heads_test_case(key)
+
+
+def names_a_finding(name: list[str]) -> bool:
+    """Whether a value under this name is a fact about the subject, however briefly it is put."""
+    return len(name) <= 4 and not _FINDINGS.isdisjoint(name)
 
 
 def has_field_name(prose: str) -> bool:
@@ -109,10 +102,10 @@ def is_metadata(prose: str, is_row: bool) -> bool:
 
 
 def _is_field(text: str) -> bool:
-    if len(text) > _LONGEST_LINE or not (field := _FIELD.fullmatch(plain(without_identifiers(text)))):
+    if len(text) > LONGEST_LINE or not (field := _FIELD.fullmatch(plain(without_identifiers(text)))):
         return False
     name, value = words_of(field[1]), field[2]
-    if not 0 < len(name) <= 4 or not _FINDINGS.isdisjoint(name) or has_finite_verb(name[:-1]):
+    if not 0 < len(name) <= 4 or names_a_finding(name) or has_finite_verb(name[:-1]):
         return False
     return is_label(value) or (name[-1] in _NAMES and is_label(value.strip().partition(" ")[2]))
 

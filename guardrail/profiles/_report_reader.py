@@ -16,8 +16,10 @@ from guardrail.parsing._markdown import MarkdownReader
 from guardrail.parsing._segments import Segment
 from guardrail.parsing._stock import StockSentences
 from guardrail.profiles import _report_layout as layout
+from guardrail.profiles._report_asides import is_stamp, is_title, only_leads_in
 from guardrail.profiles._report_content import without_cited_lines
 from guardrail.profiles._report_markers import ReportMarkers
+from guardrail.profiles._report_test_cases import OpenField, field_named, is_field_row
 from guardrail.sources._validator import TypedCitations
 
 _HTML_HEADING = pattern(r"(?i)<h([1-6])")
@@ -44,7 +46,8 @@ class ReportReader:
         """The cited lead-ins whose lists are still open, outermost first."""
         self._previous: Segment | None = None
         self._in_opening = True
-        self._has_title = self._in_metadata_table = self._in_test_table = self._in_test_field = False
+        self._has_title = self._in_metadata_table = self._in_test_table = self._in_footer = False
+        self._test_field = OpenField()
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         # Copies, since the Markdown reader consults the last segment that it made.
@@ -59,10 +62,11 @@ class ReportReader:
     def _read(self, segment: Segment) -> None:
         self._note_citations(segment)
         if segment.role == "claim" and not segment.claim.markers:
-            self._reread_without_identifiers(segment)
+            self._reread(segment)
         self._follow_headings(segment)
         parts = {section.part for section in self._sections}
-        if (self._in_opening and self._is_metadata(segment)) or _is_furniture(segment):
+        is_furniture = self._is_furniture(segment)
+        if (self._in_opening and self._is_metadata(segment)) or is_furniture:
             _excuse(segment, "source")
         elif self._is_test_step(segment, "test case" in parts):
             self._typed.needless.update(marker.span for marker in segment.claim.markers)
@@ -89,16 +93,36 @@ class ReportReader:
             taken = {position for span in linked for position in range(*span)}
             segment.claim = replace(claim, links=tuple(span for span in claim.links if span[0] not in taken))
 
-    def _reread_without_identifiers(self, segment: Segment) -> None:
-        """The number in "Analysis of ABC-12345" is no figure, and a test case's title is the author's own."""
+    def _reread(self, segment: Segment) -> None:
+        """The number in "Analysis of ABC-12345" is no figure, and a report's titles are its author's own."""
         prose = segment.claim.prose
         is_heading = segment.kind == "heading" or (segment.kind == "text" and _is_bold(prose))
         if is_heading and ((key := layout.heading_key(prose)) in self._exempt or layout.heads_test_case(key)):
             _excuse(segment, "heading")
-        elif (is_heading or _ends_in_colon(prose)) and (bare := layout.without_identifiers(prose)) != prose:
+        elif segment.kind in ("text", "item") and only_leads_in(prose):
+            _excuse(segment, "lead-in" if _ends_in_colon(prose) else "chatter")
+        elif is_heading or _ends_in_colon(prose):
+            bare = layout.without_identifiers(prose)
             role = self._intent.of_heading(bare) if is_heading else self._intent.of_sentence(bare)
+            if is_title(prose):
+                role = "heading" if is_heading else "lead-in"
             if role == "heading" or (role == "lead-in" and segment.kind == "text"):
                 _excuse(segment, role)
+
+    def _is_furniture(self, segment: Segment) -> bool:
+        """A contents entry or a stamp. A footer follows a rule, a heading such as "Metadata", or another stamp."""
+        claim, in_footer = segment.claim, self._in_footer
+        if segment.kind == "heading":
+            self._in_footer = layout.heads_metadata(layout.heading_key(claim.prose))
+        elif segment.kind != "markup":
+            self._in_footer = segment.kind == "rule" and "|" not in claim.text
+        if segment.role != "claim" or claim.markers:
+            return False
+        opens_line = self._previous is None or "\n" in segment.gap or self._previous.kind == "markup"
+        if (in_footer or (opens_line and segment.kind != "item")) and is_stamp(claim.text, in_footer=in_footer):
+            self._in_footer = True
+            return True
+        return layout.is_contents_entry(claim.text)
 
     def _follow_headings(self, segment: Segment) -> None:
         previous = self._previous
@@ -112,6 +136,12 @@ class ReportReader:
 
     def _enter(self, heading: Segment, level: int) -> None:
         key = layout.heading_key(heading.claim.prose)
+        if (
+            level == _BOLD_LEVEL
+            and self._sections[-1:] == [(level, "test case")]
+            and field_named(key.partition(":")[0])
+        ):
+            return
         self._sections = [section for section in self._sections if section.level < level]
         if key in self._exempt:
             self._sections.append(_Section(level, "exempt"))
@@ -145,18 +175,12 @@ class ReportReader:
             self._in_test_table = layout.is_test_table(segment.claim.prose, in_test_case)
         elif segment.kind not in ("row", "rule"):
             self._in_test_table = False
-        return segment.kind == "row" and (
-            self._in_test_table or (in_test_case and layout.is_test_field(segment.claim.prose))
-        )
+        return segment.kind == "row" and (self._in_test_table or (in_test_case and is_field_row(segment.claim.prose)))
 
     def _is_test_prose(self, segment: Segment, in_test_case: bool) -> bool:
-        """A test case's description, setup or steps: the named line, and the list under it."""
-        if not in_test_case or segment.kind == "heading":
-            self._in_test_field = False
-        elif self._previous is None or self._previous.block != segment.block:
-            is_listed = self._in_test_field and segment.kind == "item"
-            self._in_test_field = is_listed or layout.is_test_field(segment.claim.prose)
-        return self._in_test_field
+        if not in_test_case:
+            self._test_field.close()
+        return in_test_case and self._test_field.takes(segment)
 
     @staticmethod
     def _read_reference(segment: Segment) -> None:
@@ -193,10 +217,6 @@ def _ends_in_colon(text: str) -> bool:
 def _is_bold(prose: str) -> bool:
     text = prose.strip().rstrip(": ")
     return text.startswith("**") and text.endswith("**") and text.count("**") == 2
-
-
-def _is_furniture(segment: Segment) -> bool:
-    return segment.role == "claim" and not segment.claim.markers and layout.is_furniture(segment.claim.text)
 
 
 def _is_entry(segment: Segment) -> bool:
