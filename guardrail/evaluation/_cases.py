@@ -39,6 +39,7 @@ _NAMES = {
     "id": "/ case_id question_id",
     "question": "user_input / input query",
     **EVIDENCE_NAMES,
+    "evidence": f"{EVIDENCE_NAMES['evidence']} retrieved_docs retrieved_documents source_documents",
     "history": "",
     "answerable": "",
     "tags": "/ tag",

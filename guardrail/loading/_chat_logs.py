@@ -21,29 +21,49 @@ _QUESTION = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.question
 _CONTEXT = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.context')}[* \t]{{0,3}}(?:[:：]\**|$)")
 _LONE_TAG = pattern(r"(?m)^</?\w{1,30}>$")
 _ABOUT_A_PASSAGE = ("id", "metadata", "score", "type", *NAME_KEYS)
+_REQUESTS = ("request", "input", "inputs", "body")
+_REPLIES = ("response", "output", "outputs", "completion", "body")
+_SYSTEM_KEYS = ("system", "instructions")
 _INSTRUCTING = ("system", "developer")
 
 
 def messages_in(values: dict[str, Any]) -> list[dict[str, Any]] | None:
     """The request's messages, and after them the reply if it was logged apart."""
-    request = values["request"] if isinstance(values.get("request"), dict) else values
-    for key, value in request.items():
-        if plain_name(key) in ("messages", "turns", "input"):
-            with suppress(ValueError):  # it is then a column like any other
-                if (given := unpack(value)) and are_messages(given):
-                    return [*given, *_reply_in(values)]
+    for request in _within(values, _REQUESTS):
+        given = _conversation_in(request)
+        if not given and isinstance(request.get("input"), str) and _reply_in(values):  # as the Responses API allows
+            given = [{"role": "user", "content": request["input"]}]
+        if given:
+            system = [{"role": "system", "content": request[key]} for key in _SYSTEM_KEYS if text_in(request.get(key))]
+            return [*system, *given, *_reply_in(values)]
     return None
 
 
+def _conversation_in(request: dict[str, Any]) -> list[dict[str, Any]] | None:
+    for key, value in request.items():
+        if plain_name(key) in ("messages", "turns", "conversation", "input"):
+            with suppress(ValueError):  # it is then a column like any other
+                if (given := unpack(value)) and are_messages(given):
+                    return list(given)
+    return None
+
+
+def _within(values: dict[str, Any], keys: tuple[str, ...], depth: int = 2) -> Iterator[dict[str, Any]]:
+    """The object, and those that a logger wrapped in it under any of these keys."""
+    yield values
+    for key in keys if depth else ():
+        if isinstance(inner := values.get(key), dict):
+            yield from _within(inner, keys, depth - 1)
+
+
 def _reply_in(values: dict[str, Any]) -> list[dict[str, Any]]:
-    for reply in (values.get("response"), values.get("output"), values):
-        if isinstance(reply, dict) and isinstance(choices := reply.get("choices"), list) and choices:
-            reply = choices[0].get("message") if isinstance(choices[0], dict) else None
-        elif isinstance(reply, dict) and reply is not values:
-            reply = reply.get("output", reply)
-        if reply and are_messages(messages := reply if isinstance(reply, list) else [reply]):
-            return messages
-    return []
+    for holder in _within(values, _REPLIES):
+        choices = holder.get("choices")
+        first = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+        for reply in (first.get("message"), *(holder.get(key) for key in _REPLIES)):
+            if reply and are_messages(messages := reply if isinstance(reply, list) else [reply]):
+                return messages
+    return [{"role": "assistant", "content": text}] if isinstance(text := values.get("completion"), str) else []
 
 
 def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -59,8 +79,13 @@ def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
     last = messages[-1]
     if last.get("role") == "assistant" and (text_of(last) or not last.get("tool_calls")):
         case["answer"] = text_of(last) or str(last.get("refusal") or "")
-    retrieved = last.get("retrievalContext") or last.get("retrieval_context")  # DeepEval keeps it on the turn
-    return {**case, "evidence": found} if (found := retrieved or _with_files_joined(evidence) or instructions) else case
+    found = retrieved_for(last) or _with_files_joined(evidence) or instructions
+    return {**case, "evidence": found} if found else case
+
+
+def retrieved_for(turn: dict[str, Any]) -> Any:
+    """DeepEval keeps it on the turn."""
+    return turn.get("retrievalContext") or turn.get("retrieval_context")
 
 
 def _results_in(message: dict[str, Any]) -> Iterator[str]:
@@ -70,6 +95,8 @@ def _results_in(message: dict[str, Any]) -> Iterator[str]:
         yield text_of(message) if is_text else json.dumps(content, ensure_ascii=False)
     elif message.get("type") == "function_call_output":
         yield text_in(message.get("output"))
+    elif message.get("type") == "file_search_call" and message.get("results"):
+        yield json.dumps(message["results"], ensure_ascii=False)
     elif isinstance(content, list):
         yield from (text_of(part) for part in content if isinstance(part, dict) and part.get("type") == "tool_result")
 
@@ -81,12 +108,19 @@ def _passages_in(result: str) -> list[Any]:
     except ValueError:
         return [result]
     if isinstance(given, dict) and len(lists := [one for one in given.values() if isinstance(one, list)]) == 1:
-        given = lists[0] if lists[0] and all(map(text_key, lists[0])) else given
+        given = lists[0] if lists[0] and all(map(_is_record, lists[0])) else given
     listed = given if isinstance(given, list) else [given]
-    if not isinstance(given, str) and all(isinstance(one, str) or text_key(one) for one in listed):
+    if not isinstance(given, str) and all(isinstance(one, str) or _is_record(one) for one in listed):
         return [one if isinstance(one, str) else _with_all_facts(one) for one in listed]
     labels = labels_in(result, only_sure=True)
     return passages_at(labels, result) or [result]
+
+
+def _is_record(given: object) -> bool:
+    """It has a text, or a name by which to cite whatever else it holds."""
+    if not isinstance(given, dict):
+        return False
+    return bool(text_key(given)) or any(plain_name(str(key)) in ("id", *NAME_KEYS) for key in given)
 
 
 def _with_all_facts(record: dict[str, Any]) -> dict[str, Any]:
@@ -95,9 +129,9 @@ def _with_all_facts(record: dict[str, Any]) -> dict[str, Any]:
     facts = [
         f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for name, value in record.items()
-        if name != key and plain_name(str(name)) not in _ABOUT_A_PASSAGE
+        if name != key and plain_name(str(name)) not in (_ABOUT_A_PASSAGE if key else ("score",))
     ]
-    return {**record, key: "\n".join([record[key], *facts])}
+    return {**record, key or "text": "\n".join([record[key], *facts] if key else facts)}
 
 
 def _with_files_joined(passages: list[Any]) -> list[Any]:

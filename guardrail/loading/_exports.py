@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 from guardrail._io.files import Path
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
-from guardrail.loading._chat_logs import case_in, messages_in
+from guardrail.loading._cells import unpack
+from guardrail.loading._chat_logs import case_in, messages_in, retrieved_for
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._faults import OnBadRow
 from guardrail.loading._layouts import InnerRow
@@ -21,7 +22,7 @@ Cases: TypeAlias = list[dict[str, Any] | str] | None
 """A string in place of a case says why there is none."""
 
 _OUTPUT_COLUMN = r"(?s)\s*\[([^\]\n]+)\] (.+)"
-ANSWER_HOLDERS = rf"{_OUTPUT_COLUMN}|\s*(?i:messages)\s*"
+ANSWER_HOLDERS = rf"{_OUTPUT_COLUMN}|\s*(?i:messages|turns|conversation|(?:in|out)puts\.(?:answer|response))\s*"
 """The names of columns that stand for an answer's."""
 
 _OLD_VERDICT = pattern(r"\[(PASS|FAIL|ERROR)\] (?:\(\d\.\d\d(?:, [^()\n]*)?\) )?")
@@ -64,10 +65,30 @@ def _promptfoo_result(values: dict[str, Any], columns: Columns) -> Cases:
         return [_failed(response.get("error") or values.get("error") or "it has no output")]
     # A provider that retrieves gives its context in its metadata, or beside the answer.
     case = _fields(variables, columns) | _fields(response.get("metadata"), columns)
-    case |= _fields(output, columns, "answer")
+    # An output that is JSON text is the answer itself, as a review is, unless it holds an answer and its context.
+    inner = _fields(_parsed(output), columns, "answer")
+    case |= inner if isinstance(output, dict) or {"answer", "evidence"} <= inner.keys() else {}
+    if not {"question", "evidence"} <= case.keys():
+        case = _in_prompt(values.get("prompt")) | case
     case.setdefault("answer", output if isinstance(output, str) else json.dumps(output, ensure_ascii=False))
     provider, prompt = (_label_of(values.get(key)) for key in ("provider", "prompt"))
     return [{**case, "model": _model(provider, prompt)}]
+
+
+def _in_prompt(prompt: object) -> dict[str, Any]:
+    """The question and passages in a prompt as it was sent, for tests whose variables have names of their own."""
+    sent = prompt.get("raw") if isinstance(prompt, dict) else None
+    if not isinstance(sent, str) or "{{" in sent:
+        return {}
+    messages = messages_in({"messages": sent}) or [{"role": "user", "content": sent}]
+    return {key: value for key, value in case_in(messages).items() if key != "answer"}
+
+
+def _parsed(given: object) -> object:
+    try:
+        return unpack(given)
+    except ValueError:
+        return given
 
 
 def _promptfoo_table(values: dict[str, Any], columns: Columns) -> Cases:
@@ -101,6 +122,8 @@ def _chat_log(values: dict[str, Any], columns: Columns) -> Cases:
     if isinstance(own.get("answer"), str) and "evidence" in own and isinstance(own.get("question", ""), str):
         return None
     case = case_in(messages)
+    if retrieved_for(messages[-1]):  # a conversation's `context` is then its background, which the model never saw
+        own.pop("evidence", None)
     own = {key: value for key, value in own.items() if key not in ("question", "answer") or _is_plain(value)}
     if "answer" not in case | own:
         return ["messages: the last is not the assistant's answer; add the answer, or remove the row"]
@@ -108,6 +131,17 @@ def _chat_log(values: dict[str, Any], columns: Columns) -> Cases:
         return ['messages: no passages are in a tool\'s result or in the prompt; give them as "evidence"']
     model = next((one["model"] for one in values.values() if isinstance(one, dict) and "model" in one), None)
     return [{"model": model, **case, **own}]
+
+
+def _inputs_and_outputs(values: dict[str, Any], columns: Columns) -> Cases:
+    """Azure AI Evaluation and LangSmith name a run's columns `inputs.query` and `outputs.response`."""
+    if not any(key.startswith(("inputs.", "outputs.")) for key in values) or "answer" in columns.fields_among(values):
+        return None
+    case = dict(values)
+    for side in ("inputs.", "outputs."):
+        own = {key.removeprefix(side): value for key, value in values.items() if key.startswith(side)}
+        case |= {field: own[key] for field, key in columns.match(own).items() if not is_blank(own[key])}
+    return [case]
 
 
 def _is_plain(value: object) -> bool:
@@ -138,4 +172,9 @@ def _failed(cause: object) -> str:
     return f"the call gave no answer ({' '.join(str(cause).split())[:120]}); run the test again, or remove the row"
 
 
-_READERS: tuple[Callable[[dict[str, Any], Columns], Cases], ...] = (_promptfoo_result, _promptfoo_table, _chat_log)
+_READERS: tuple[Callable[[dict[str, Any], Columns], Cases], ...] = (
+    _promptfoo_result,
+    _promptfoo_table,
+    _inputs_and_outputs,
+    _chat_log,
+)

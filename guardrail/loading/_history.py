@@ -9,7 +9,7 @@ from guardrail._engine.conversation import text_in
 Turn: TypeAlias = dict[str, str]
 """A `role` and its `content`."""
 
-_ITEMS_WITH_NO_ROLE = ("function_call", "function_call_output", "reasoning")
+_ITEMS_WITH_NO_ROLE = ("_call", "_call_output", "reasoning")
 
 
 def turns_of(given: Any) -> list[Turn]:
@@ -23,7 +23,9 @@ def are_messages(given: object) -> bool:
 
 
 def is_message(given: object) -> bool:
-    return isinstance(given, dict) and (isinstance(given.get("role"), str) or given.get("type") in _ITEMS_WITH_NO_ROLE)
+    if not isinstance(given, dict):
+        return False
+    return isinstance(given.get("role"), str) or str(given.get("type")).endswith(_ITEMS_WITH_NO_ROLE)
 
 
 def text_of(message: dict[str, Any]) -> str:

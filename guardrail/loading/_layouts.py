@@ -25,12 +25,18 @@ class InnerRow(dict[str, Any]):
 def rows_in(top: dict[str, Any], columns: Columns) -> Rows:
     """Raise `ValueError` if something that concerns every row would be lost."""
     needed = next((value for key, value in top.items() if columns.field_of(key) == columns.needed), None)
-    if isinstance(needed, str):  # a row of JSON Lines, and there may be millions
+    if isinstance(needed, str) or _is_logged_call(top):  # a row of JSON Lines, and there may be millions
         return None
     for read in _LAYOUTS:
         if (rows := read(top, columns)) is not None:
             return (InnerRow(row, n) if isinstance(row, dict) else row for n, row in enumerate(rows, 1))
     return None
+
+
+def _is_logged_call(top: dict[str, Any]) -> bool:
+    """A request beside its response has the shape of a data frame's two columns, or two rows."""
+    request = top.get("request")
+    return isinstance(request, dict) and not {"body", "messages", "input"}.isdisjoint(request)
 
 
 def _promptfoo(top: dict[str, Any], _: Columns) -> Rows:

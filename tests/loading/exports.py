@@ -70,6 +70,7 @@ PROMPTFOO = [
 DEEPEVAL = [{"name": "test", "input": q, "actualOutput": a, "retrievalContext": PASSAGES} for q, a in pairs()]
 CONTEXT, BRACKETED = json.dumps(PASSAGES, ensure_ascii=False), labelled("[{}] {}", NUMBERS)
 BY_FILE = [{"filename": name, "content": text, "score": 1} for name, text in zip(FILES, PASSAGES, strict=True)]
+SOURCES = "Use these:\n" + "\n".join(BRACKETED)
 VERDICT = ["Status", "Score", "Named Scores", "Grader Reason", "Comment"]
 
 EXPORTS = {
@@ -81,6 +82,14 @@ EXPORTS = {
     "promptfoo-retrieving.jsonl": lines(
         {**row, "vars": {"query": q}, "response": {"output": {"answer": a, "context": PASSAGES}}}
         for row, (q, a) in zip(PROMPTFOO, pairs(), strict=True)
+    ),
+    "promptfoo-json-text.jsonl": lines(
+        {**row, "vars": {"query": q}, "response": {"output": json.dumps({"answer": a, "retrievedDocs": PASSAGES})}}
+        for row, (q, a) in zip(PROMPTFOO, pairs(), strict=True)
+    ),
+    "promptfoo-in-prompt.jsonl": lines(
+        {**row, "vars": {"inquiry": q}, "prompt": {"raw": json.dumps([said("system", SOURCES), said("user", q)])}}
+        for row, q in zip(PROMPTFOO, QUESTIONS, strict=True)
     ),
     "promptfoo.csv": table(
         ["Description", "query", "context", "answer", '[demo] Use, "only":\n{{context}}\n\n{{query}}', *VERDICT],
@@ -111,6 +120,17 @@ EXPORTS = {
         }
         for q, a in pairs(FILES)
     ),
+    "deepeval-turns.csv": table(
+        ["scenario", "turns", "context"],
+        *(
+            ["A visit", json.dumps([said("user", q), said("assistant", a, retrieval_context=PASSAGES)]), "A member."]
+            for q, a in pairs()
+        ),
+    ),
+    "azure-results.jsonl": lines(
+        {"inputs.query": q, "inputs.context": PASSAGES, "inputs.response": "Old.", "outputs.response": a}
+        for q, a in pairs()
+    ),
     "frame.json": json.dumps({key: {"7": ROWS[0][key], "3": ROWS[1][key]} for key in ROWS[0]}),
     "frame-index.json": json.dumps(dict(enumerate(ROWS))),
     "frame-split.json": json.dumps({"columns": [*ROWS[0]], "index": [0, 1], "data": [[*row.values()] for row in ROWS]}),
@@ -136,7 +156,7 @@ EXPORTS = {
     ),
     "tools.csv": table(["id", "Messages"], *([n, json.dumps(one)] for n, one in enumerate(chats(searched(CONTEXT))))),
     "arrays.jsonl": lines(chats(searched(CONTEXT))),
-    "system.jsonl": logged(lambda q: [said("system", "Use these:\n" + "\n".join(BRACKETED)), said("user", q)]),
+    "system.jsonl": logged(lambda q: [said("system", SOURCES), said("user", q)]),
     "question-last.jsonl": logged(pasted("Context:\n{p}\n\nQuestion: {q}", BRACKETED)),
     "question-bare.jsonl": logged(pasted("{p}\n\n{q}", BRACKETED)),
     "question-first.jsonl": logged(pasted("{q}\n\nSources:\n{p}", labelled("{}: {}")), FILES),
@@ -145,6 +165,21 @@ EXPORTS = {
     "request.jsonl": lines(
         {"request": {"model": "m", "messages": one[:-1]}, "response": {"choices": [{"message": one[-1]}]}}
         for one in chats(searched(CONTEXT))
+    ),
+    "request-bodies.jsonl": lines(
+        {"request": {"body": {"messages": one[:-1]}}, "response": {"body": {"choices": [{"message": one[-1]}]}}}
+        for one in chats(searched(CONTEXT))
+    ),
+    "trace.jsonl": lines({"input": {"messages": one[:-1]}, "output": one[-1]} for one in chats(searched(CONTEXT))),
+    "completion.jsonl": lines(
+        {"system": SOURCES, "conversation": [said("user", q)], "completion": a} for q, a in pairs()
+    ),
+    "instructions.jsonl": lines(
+        {"instructions": SOURCES, "input": q, "output": [said("assistant", a)]} for q, a in pairs()
+    ),
+    "file-search.jsonl": lines(
+        {"input": q, "output": [{"type": "file_search_call", "results": BY_FILE}, said("assistant", a)]}
+        for q, a in pairs(FILES)
     ),
     "responses.jsonl": lines(
         {

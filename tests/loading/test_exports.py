@@ -47,6 +47,7 @@ def test_a_log_of_our_own_prompt(read):
     "results",
     [
         ['{"id": "a.pdf", "body": "A towel is for hire.", "price": "$3", "days": [14]}'],
+        ['{"hits": [{"file": "b.pdf", "snippet": "No."}, {"file": "a.pdf", "snippet": "A towel is $3 for 14 days."}]}'],
         ["a.pdf: A towel costs $3.", "a.pdf: It is for 14 days."],
     ],
 )
