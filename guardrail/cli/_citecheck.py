@@ -39,6 +39,9 @@ def command(
     style: Annotated[
         str | None, typer.Option("--style", metavar="STYLE", help="academic (the default) or practitioner.")
     ] = None,
+    comments_in_notes: Annotated[
+        bool, typer.Option("--comments-in-notes", help="Put comments on the words themselves. For Word only.")
+    ] = False,
     as_json: AsJson = False,
     config: Config = None,
     base_url: BaseUrl = None,
@@ -48,7 +51,8 @@ def command(
         raise no_such("style", style, get_args(Style))
     settings = read_settings(config)
     settings = replace(settings, style=cast("Style", style or settings.style))
-    document = open_document(file, underlining_counts=settings.style == "practitioner")
+    underlining_counts = settings.style == "practitioner"
+    document = open_document(file, underlining_counts=underlining_counts, comments_in_notes=comments_in_notes)
     chosen = _select(document.notes, footnotes, file)
     if fix:
         _check_destination(fix, file, [path for path in (rules, config) if path])

@@ -15,6 +15,10 @@ ALSO = "; also, "
 """In a finding's help, this stands before each other fault that its fix mends."""
 
 
+def also(message: str, number: str | None, leading_number: str | None) -> str:
+    return message if number == leading_number else f"{message} (rule {number})"
+
+
 def is_fixed(finding: Finding) -> bool:
     return finding.severity == "error" and finding.fix is not None
 
@@ -54,7 +58,8 @@ def fold(earlier: list[Finding], fixed: str, later: list[Finding]) -> Iterator[F
         edits = edits_of(finding for _, finding, is_later in group if is_later)
         growth = sum(map(_growth, first))
         lead = first[0] if first else group[0][1]
-        others = [f"{f.message} (rule {f.reference})" for _, f, _ in group if f.message not in lead.message + lead.help]
+        unsaid = (finding for _, finding, _ in group if finding.message not in lead.message + lead.help)
+        others = [also(finding.message, finding.reference, lead.reference) for finding in unsaid]
         yield replace(
             lead,
             span=(start - shift, end - shift - growth),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Span
@@ -61,6 +62,17 @@ class Clauses:
     def is_citation(self, index: int) -> bool:
         """Whether the clause there is a citation and nothing else."""
         return self.prose_end(*self.around(index), is_nested=self.is_nested(index)) is None
+
+    def is_in_citation_sentence(self, index: int) -> bool:
+        """Whether no clause of the sentence there has the author's own words."""
+        place = bisect_right(self._sentence_ends, index)
+        start = self._sentence_ends[place - 1] if place else 0
+        end = self._sentence_ends[place] if place < len(self._sentence_ends) else len(self.text)
+        return self.prose_end(start, end) is None
+
+    @cached_property
+    def _sentence_ends(self) -> list[int]:
+        return [end for end in self._ends_outside if self.text[end - 1] != ";" and not self.text[end - 1].isalpha()]
 
     def _ends(self, index: int, follows_word: bool) -> bool:
         if follows_word:

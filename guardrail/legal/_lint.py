@@ -10,7 +10,7 @@ from typing import NamedTuple
 from guardrail._types.claims import Finding, Severity, Span
 from guardrail._types.errors import InputError, missing_extra
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
-from guardrail.legal._cascade import ALSO, edits_of, fold, is_fixed, overlapping
+from guardrail.legal._cascade import ALSO, also, edits_of, fold, is_fixed, overlapping
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import Config, LegalSettings, read_settings
 from guardrail.legal.checks._abbreviations import abbreviations
@@ -160,7 +160,7 @@ def _finding(passage: CitationText, group: list[_Located], settings: LegalSettin
         span, edits = (span[0], max(item.span[1] for item in group)), [*_compatible(group)]
         others = {item.fault.message: settings.authority(item.rule).number for item in group}
         del others[lead.fault.message]
-        advice = ALSO.join([advice, *(f"{message} (rule {number})" for message, number in others.items())])
+        advice = ALSO.join([advice, *(also(message, number, authority.number) for message, number in others.items())])
     return Finding(
         lead.rule,
         lead.severity,

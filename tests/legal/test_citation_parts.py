@@ -75,6 +75,33 @@ Hale, 3 U.S. 1 (1800)). ?? unbalanced-mark
 It said “a) this (or that.” There are two: a) one; ii) two. It was a 12” pipe.
 GATT art.~XX; Title XX; [SC]Hale, Torts[/SC], at xx (1990); Hale, 3 U.S. 1 (citation omitted).
 Hale v.~Doe, 3 U.S. 1, xx (1800). ?? placeholder
+Contra Costa County did so in 2019. It sued in 2020; e.g., Rwanda followed in 2021. It is no; compare Ohio.
+Hale, 3 U.S. 1; Contra Costa Water Dist. v.~Doe, 7 Cal. Rptr. 2d 91 (Ct. App. 1992).
+Accord Healthcare, Inc. v.~Doe, 3 U.S. 1 (1800). ?? signal
+Accord Hale v.~Doe, 3 U.S. 1 (1800). => *Accord* Hale v.~Doe, 3 U.S. 1 (1800).
+Supra Sys., Inc. v.~Doe, 3 U.S. 1 (1800). It sold the Supra, at supra competitive prices.
+It is discussed infra in Part~II. => It is discussed *infra* in Part~II.
+Ng v.~Co, 3 U.S. 1 (1800); Dev v.~Ry, 4 U.S. 1 (1801); Salomon v.~A Salomon & Co Ltd [1897] AC 22 (HL).
+*Hale v.~Doe*, 3 U.S. 1 (1800) (per curiam), overruled that line.
+*Hale v.~Doe*, 3 U.S. 1, 4 (1800), and *Roe v.~Doe*, 4 U.S. 1 (1801), are to the contrary.
+The best are *Hale v.~Doe*, 3 U.S. 1 (1800); *Roe v.~Doe*, 4 U.S. 1 (1801); and others.
+The court erred by citing *Hale v.~Doe*, 3 U.S. 1 (1800).
+It is so, *see* *Hale v.~Doe*, 3 U.S. 1 (1800), but rarely. => It is so, *see* Hale v.~Doe, 3 U.S. 1 (1800), but rarely.
+Hale, 3 U.S. 1 (Fish and Wildlife Service must consult). ?? parenthetical-capital
+Hale, 3 U.S. 1 (Administrator may waive it). ?? parenthetical-capital
+It ran in two waves (Spring 2019 and Fall 2020), on the interval [0, 1), for 1, ..., n.
+Doe v.~Roe, No.~19-cv-1234-HC (E.D. Cal. May~7, 2020).
+Doe v.~Roe, No.~05-19-00123-CV, 2020 WL 12, at *2 (Tex. App.—Dallas Mar.~3, 2020, no pet.).
+Doe v.~Roe, No.~19-1, 2020 WL 12, *2 (D. Md. Mar.~3, 2020). ?? database-citation
+Regina v.~Hill, 5 Cox 233, 235 (Crim. Cas. 1851); *Matter of* A-B-, 27 I. & N. Dec. 316 (A.G. 2018).
+Hale v.~Doe, 818 Q.2d 1006 (Utah 1991). ?? reporter
+Ann Hale, *Rents*, 2019 U. Ill. L. Rev. 101. => Ann Hale, *Rents*, 2019 [SC]U. Ill. L. Rev.[/SC] 101.
+Ga. Code Ann. §~44-7-50, -52 (2020). => Ga. Code Ann. §§~44-7-50, -52 (2020).
+166 Cong. Rec. S2063 (daily ed. March~25, 2020). => 166 Cong. Rec. S2063 (daily ed. Mar.~25, 2020).
+It said “this . . . . . that.” ?? ellipsis
+Roughly XX% default. ?? placeholder
+Most do. [Author: please add a source.] ?? placeholder
+*See infra* note [ ]. ?? placeholder
 *See supra* note~Error! Bookmark not defined. ?? placeholder
 """
 PRACTITIONER = """

@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 import zipfile
 
 import pytest
@@ -15,6 +14,8 @@ from tests.legal.word import (
     field,
     find,
     footnotes_of,
+    libreoffice_notes,
+    libreoffice_reads,
     parts_of,
     reference,
     run,
@@ -66,7 +67,8 @@ def test_fixes_are_tracked_and_can_be_accepted_or_rejected(cli, messy, tmp_path)
     assert with_ours_rejected(out) == with_ours_rejected(messy)
     with zipfile.ZipFile(messy) as old, zipfile.ZipFile(out) as new:
         changed = {name for name in old.namelist() if old.read(name) != new.read(name)}
-    assert changed == {"word/footnotes.xml", "[Content_Types].xml", "word/_rels/document.xml.rels"}
+    assert changed == {"word/footnotes.xml", "word/document.xml", "[Content_Types].xml", "word/_rels/document.xml.rels"}
+    assert with_ours_rejected(out, "document") == with_ours_rejected(messy, "document")
 
 
 def test_the_copy_keeps_words_rules_for_revisions(cli, messy, tmp_path):
@@ -89,7 +91,12 @@ def fixed(cli, tmp_path, parts, *options):
 
 
 def test_each_change_and_warning_has_a_comment_with_its_reason_and_rule(cli, tmp_path):
-    out, _ = fixed(cli, tmp_path, parts_of({1: run("Hale, 9 F.3d 40, 12 (3rd Cir. 1994) (Price controls upheld).")}))
+    parts = parts_of({1: run("Hale, 9 F.3d 40, 12 (3rd Cir. 1994) (Price controls upheld).")})
+    out, _ = fixed(cli, tmp_path, parts)
+    places = ["40, 12 (3rd", "12 (3rd Cir. 1994)", "1994) (Price controls"]
+    on_mark = [text for _, text in comments_of(out, "document")]
+    out, _ = fixed(cli, tmp_path, parts, "--comments-in-notes")
+    assert on_mark == [f"Footnote 1, at “{at}”. {text}" for at, (_, text) in zip(places, comments_of(out), strict=True)]
     assert comments_of(out) == [
         ("12", "Please check: page 12 comes before the source’s first page, 40. (Bluebook 3.2; pinpoint)"),
         ("3d Cir.", "Changed: this court is abbreviated “3d Cir.”. (Bluebook 6.1; abbreviation)"),
@@ -141,7 +148,7 @@ def with_a_field(shown, after=", at 5.", simple=False):
 
 @pytest.mark.parametrize("simple", [False, True])
 def test_a_field_is_read_by_its_value_and_nothing_is_written_into_it(cli, tmp_path, simple):
-    out, reviews = fixed(cli, tmp_path, with_a_field("1", "", simple))
+    out, reviews = fixed(cli, tmp_path, with_a_field("1", "", simple), "--comments-in-notes")
     assert [entry["error_type"] for entry in reviews[2]["errors"] + reviews[2]["warnings"]] == ["final-period"]
     inside = "[ancestor::w:fldSimple or (preceding::w:fldChar and following::w:fldChar)]"
     assert find(footnotes_of(out), f"(//w:ins | //w:commentRangeStart | //w:commentReference){inside}") == []
@@ -160,7 +167,20 @@ def test_a_fields_value_is_never_retyped(cli, tmp_path):
     (config := tmp_path / "guardrail.toml").write_text('[legal.checks]\nsupra.severity = "error"')
     out, reviews = fixed(cli, tmp_path, parts, "--config", config)
     assert reviews[2]["errors"] == [] and reviews[2]["warnings"][0]["fix"] == "1"
-    assert find(footnotes_of(out), "//w:ins | //w:del") == [] and "change it in Word" in comments_of(out)[0][1]
+    assert find(footnotes_of(out), "//w:ins | //w:del") == []
+    assert "change it in Word" in comments_of(out, "document")[0][1]
+
+
+def test_a_comment_stays_outside_the_bookmark_that_fields_copy(cli, tmp_path):
+    parts = with_a_field("1")
+    parts["word/footnotes.xml"] = parts["word/footnotes.xml"].replace(" 4 (1990).", " 4 (1990) (Noting it's so).", 1)
+    out, _ = fixed(cli, tmp_path, parts)
+    body = footnotes_of(out, "document")
+    assert len(comments_of(out, "document")) == 2
+    assert [etree.QName(item).localname for item in find(body, "//w:bookmarkStart/following-sibling::*")[:2]] == [
+        "r",
+        "bookmarkEnd",
+    ]
 
 
 def test_court_papers_may_underline(cli, tmp_path):
@@ -222,16 +242,24 @@ def test_however_the_runs_are_split(cli, tmp_path, cuts, wrappers):
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice (soffice) is not on PATH")
-def test_libreoffice_opens_the_copy_and_sees_the_changes(cli, messy, tmp_path):
-    notes(cli, messy, "--fix", out := tmp_path / "fixed.docx")
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "fodt", "--outdir", tmp_path, out]
-    subprocess.run(command, check=True, capture_output=True, timeout=180)
-    converted = etree.parse(tmp_path / "fixed.fodt")
-    assert len(converted.findall(".//{*}note")) == len(MESSY)
-    assert "holding" in "".join(converted.getroot().itertext())
+def test_libreoffice_opens_the_copy_and_sees_the_changes(cli, tmp_path):
+    # LibreOffice misreads any file whose footnote IDs are out of order.
+    out, reviews = fixed(cli, tmp_path, parts_of(dict(enumerate(MESSY.values(), 1))))
+    converted = libreoffice_reads(out)
+    assert len(converted.findall(".//{*}annotation")) == sum(len(r["errors"] + r["warnings"]) for r in reviews)
     for kind in ("insertion", "deletion", "format-change", "annotation"):
         assert "guardrail" in {author.text for author in converted.iterfind(f".//{{*}}{kind}//{{*}}creator")}
+    assert ["Marlow" in text for text in libreoffice_notes(converted, "deletion")] == [False, True, False, False]
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice (soffice) is not on PATH")
+def test_in_libreoffice_rejecting_gives_the_original_and_accepting_the_fix(cli, tmp_path):
+    texts = [SENTENCE, "Hale, supra note 1 at 100-104", 'Id. at 5 ("It is...so.").']
+    out, reviews = fixed(cli, tmp_path, parts_of({n: run(text) for n, text in enumerate(texts, 1)}))
+    converted = libreoffice_reads(out)
+    assert [*libreoffice_notes(converted, "insertion")] == texts
+    accepted = [text.replace("*", "") for text in libreoffice_notes(converted, "deletion")]
+    assert accepted == [review["corrected_version"].replace("*", "") for review in reviews]
 
 
 ENTITY = f'<!DOCTYPE a [<!ENTITY x SYSTEM "secret.txt">]><w:footnotes xmlns:w="{W}">&x;</w:footnotes>'

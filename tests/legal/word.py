@@ -1,5 +1,6 @@
 """Builds Word files, and reads them back with no help from the code under test."""
 
+import subprocess
 import zipfile
 
 from lxml import etree
@@ -83,9 +84,9 @@ def find(root, path):
     return root.xpath(path, namespaces={"w": W})
 
 
-def comments_of(path):
-    """For each comment in the footnotes, the text that it is on once changes are accepted, and its own."""
-    notes, comments, found = footnotes_of(path), footnotes_of(path, "comments"), []
+def comments_of(path, part="footnotes"):
+    """For each comment in this part, the text that it is on once changes are accepted, and its own."""
+    notes, comments, found = footnotes_of(path, part), footnotes_of(path, "comments"), []
     for number in find(notes, "//w:commentReference/@w:id"):
         start, end = (f"w:commentRange{edge}[@w:id='{number}']" for edge in ("Start", "End"))
         on = find(notes, f"//w:t[preceding::{start} and following::{end}]/text()")
@@ -93,9 +94,9 @@ def comments_of(path):
     return found
 
 
-def with_ours_rejected(path):
+def with_ours_rejected(path, part="footnotes"):
     """Every character and object in a run, with its formatting and what encloses it."""
-    found, root = [], footnotes_of(path)
+    found, root = [], footnotes_of(path, part)
     for ours in find(root, "//w:rPrChange[@w:author='guardrail']"):
         ours.getparent().getparent().replace(ours.getparent(), ours[0])
     kept = "//w:r[not(ancestor::w:ins[@w:author='guardrail'])]/*[not(self::w:rPr or self::w:commentReference)]"
@@ -104,3 +105,27 @@ def with_ours_rejected(path):
         settings = [(s.tag, s.get(f"{{{W}}}val")) for s in item.getparent().iterfind("{*}rPr/*")]
         found += [(c, settings, [a for a in around if a[1] != "guardrail"]) for c in item.text or [item.tag]]
     return found
+
+
+def libreoffice_reads(path):
+    """As flat OpenDocument XML."""
+    profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "fodt", "--outdir", path.parent, path]
+    subprocess.run(command, check=True, capture_output=True, timeout=300)
+    return etree.parse(path.with_suffix(".fodt"))
+
+
+def libreoffice_notes(document, without):
+    """The words of each footnote, without what is tracked as an "insertion", or as a "deletion"."""
+    regions = document.iterfind(".//{*}changed-region")
+    left_out = {next(iter(region.attrib.values())) for region in regions if region.find(f"{{*}}{without}") is not None}
+    for note in document.iterfind(".//{*}note-body"):
+        text, depth = "", 0
+        for item in note.xpath(".//*/text() | .//*[not(node())]"):
+            if isinstance(item, str):
+                text += item * (not depth)
+            elif (name := etree.QName(item).localname) in ("s", "tab"):
+                text += " " * (not depth)
+            elif not left_out.isdisjoint(item.attrib.values()):
+                depth += {"change-start": 1, "change-end": -1}.get(name, 0)
+        yield text.strip()

@@ -21,6 +21,8 @@ _IS_CASE = form("abbreviations.is_case")
 _MISSPACED = form("abbreviations.misspaced")
 _CITED = pattern(r",? (?:\d|\()")
 _WORD = form("abbreviations.word")
+_BEFORE_PARTY, _AFTER_PARTY = form("abbreviations.before_party"), form("abbreviations.after_party")
+_FOREIGN = form("abbreviations.foreign")
 _ALWAYS_ABBREVIATIONS = frozenset(listed("case_words.always_abbreviations"))
 _CONFUSED = table("confused_words")
 _BARE_SOURCES = listed("sources.bare")
@@ -46,7 +48,9 @@ def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[De
                     match.start("name"), match.end(), f"{right} ", f"this court is abbreviated “{right}”, then a space"
                 )
     for names in _NAMES.finditer(text) if _IS_CASE.search(text) else ():
-        if _IS_CASE.search(names[0]) and not passage.is_in_title(names.end() - 1):
+        if _IS_CASE.search(names[0]) and not (
+            passage.is_in_title(names.end() - 1) or _FOREIGN.match(text, names.end())
+        ):
             yield from _case_words(passage, names, tables)
 
 
@@ -95,8 +99,14 @@ def _case_words(passage: CitationText, names: Match[str], tables: Tables) -> Ite
         bare = word.rstrip(".")
         if "’" not in word and is_listed(bare) and bare not in _ALWAYS_ABBREVIATIONS and word != "vs.":
             continue
+        if word.isalpha() and _is_whole_party(passage, match):
+            continue
         # A final period may be the sentence's.
         if word[-1] == "." != right[-1] and not is_cited and (match.end() == names.end() or "’" in word):
             right += "."
         if right != word and not (word.endswith("’s") and not right.endswith("’s")) and word[-1] != "’":
             yield passage.rewrite(*match.span(), right, f"in a case name, this word is abbreviated “{right}”")
+
+
+def _is_whole_party(passage: CitationText, word: Match[str]) -> bool:
+    return bool(_AFTER_PARTY.match(passage.unquoted, word.end()) and _BEFORE_PARTY.search(passage.before(word.start())))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from guardrail._text.patterns import end_of, pattern
+from guardrail.legal._manual import form
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
 _LETTERS = pattern(r"[^\W\d_]*")
+_JOINED_NAME = form("capitals.joined_name")
 
 
 def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -18,7 +20,7 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
         start = passage.index_of(found.letter)
         letter = passage.unquoted[start : start + 1]
         if letter != letter.lower() and not _is_in_name(passage, passage.index_of(found.start)):
-            is_doubtful = found.kind == "doubtful"
+            is_doubtful = found.kind == "doubtful" or _JOINED_NAME.match(passage.text, start) is not None
             message = "an explanatory parenthetical starts with a lowercase letter"
             yield Defect(
                 start,

@@ -30,6 +30,8 @@ def section_signs(passage: CitationText, settings: LegalSettings) -> Iterator[De
         if passage.is_in_title(match.start()) or _is_one_number(match):
             continue
         if len(sign) == 1 and match["more"]:
+            if _YEAR.fullmatch(match["more"].removeprefix(", ")) and len(match["first"]) < 3:
+                continue
             fault = passage.rewrite(*match.span("sign"), sign * 2, f"more than one takes a doubled sign, “{sign * 2}”")
             yield fault._replace(is_doubtful=not _is_list(passage, match))
         elif len(sign) == 1 and (ends := _HYPHENATED.fullmatch(match["first"])) and _is_federal(passage, match):

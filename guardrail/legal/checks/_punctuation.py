@@ -14,7 +14,7 @@ _PLACEHOLDER, _NUMBERED = form("placeholders.any"), form("placeholders.numbered"
 _DOTS = pattern(r"[.…](?:(?<=…)(?: ?[.…])*+|(?: ?\.){2,}+|(?: ?[.…])*?(?: ?…)(?: ?[.…])*+)")
 _TWO_DOTS = pattern(r"\.(?<=[\w,] \.) ?\.(?= \w)")
 _SPACES = pattern(r"  (?<=\S  ) ?(?=\S)")
-_MARK = pattern(r"[()\[\]]")
+_MARK = pattern(r"[()\[\]](?P<interval>(?<=[(\[])[-−]?[\d.]{1,4}, ?(?:[\d.]{1,3}|∞)[)\]])?")
 _LIST_NUMBER = pattern(r"(?:\A|[\s:;])(?:\d\d?|[a-z]|[ivx]{2,4})\Z")
 _ENDS_SENTENCE = pattern(r"[.?!…][”\"’'\s]*+\Z")
 _MAX_UNBALANCED = 10
@@ -29,7 +29,10 @@ def ellipses(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]
         start, end = match.span()
         before, after = text[start - 1 : start], text[end : end + 1]
         is_three = match[0].count(".") + 3 * match[0].count("…") == 3
-        is_spaced = "…" not in match[0] and ".." not in match[0]
+        is_too_long = match[0].count(".") > 4 and before == " "
+        is_spaced = "…" not in match[0] and ".." not in match[0] and not is_too_long
+        if after == "," and passage.unquoted[start] != HIDDEN:  # a series, as in 1, ..., n
+            continue
         if (is_spaced and not after.isalnum() and not (is_three and before.isalnum())) or passage.is_in_title(start):
             continue
         message = "an ellipsis is three periods, with a space before, between and after them"
@@ -62,6 +65,8 @@ def _unbalanced(passage: CitationText) -> Iterator[Defect]:
         return  # it hides the marks after it, and `straight-quote` reports it
     opened: dict[str, list[int]] = {"parenthesis": [], "bracket": []}
     for match in _MARK.finditer(passage.text):
+        if match["interval"]:
+            continue
         index, name = match.start(), _NAMES[match[0]]
         # In a quotation, brackets are the author's, but a parenthesis is the source's and may be cut off.
         if name == "parenthesis" and text[index] == HIDDEN:

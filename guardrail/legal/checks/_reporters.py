@@ -24,6 +24,8 @@ _STATES = frozenset(map(squeezed, listed("reporters.of_one_state")))
 _PIN = pattern(r"(?:\A|, |& )(\d{1,3}(?:,\d{3})(?!\d)|\d++)")
 _GRACE = 1
 """Years. A series starts and ends with a few decisions of the year beside it."""
+_TABLES_START = 1880
+"""Earlier reporters bear their editors' names, and no table has them all."""
 
 
 def reporters(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -34,7 +36,7 @@ def reporters(passage: CitationText, settings: LegalSettings) -> Iterator[Defect
             continue
         if key not in tables.in_use and key not in tables.sources:
             is_in_full = any(len(word) > 3 and word.isalpha() and is_listed(word) for word in locator.source.split())
-            if not is_in_full:
+            if not is_in_full and int(decided["year"]) >= _TABLES_START:
                 yield Defect(*locator.source_span, f"no reporter is known as “{locator.source}”", None)
         elif cause := _impossible_year(locator.source, int(decided["year"])):
             yield Defect(*decided.span("year"), f"{cause}, so the year or the reporter is wrong", None)
@@ -116,6 +118,7 @@ def database_citations(passage: CitationText, settings: LegalSettings) -> Iterat
         parts = {
             "the docket number": _DOCKET.search(name) or not _IS_CASE.search(name),
             "a star before the page": not locator.pins or passage.text[locator.pins[0]] == "*",
+            "“at” before the page": not locator.pins or passage.text[locator.pins[0] - 2] != ",",
             "the court": decided and decided["court"],
             "the full date": decided and decided["day"] and decided["year"],
         }

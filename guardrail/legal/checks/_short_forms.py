@@ -27,7 +27,6 @@ _CASE_NAME = form("short_forms.case_name")
 _LEAD_IN = form("short_forms.lead_in")
 _PROCEDURAL = form("short_forms.procedural")
 _INTRODUCED = form("short_forms.introduced")
-_SENTENCE_GOES_ON = form("short_forms.sentence_goes_on")
 
 
 def short_forms(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -82,8 +81,13 @@ def _case_name(passage: CitationText, run_start: int, run_end: int) -> Iterator[
         return
     if (authority := passage.authority_at(start)) and authority.kind in ("article", "book"):
         return
-    is_subject = starts_sentence(passage, start) and _SENTENCE_GOES_ON.match(text, cited.end())
-    if not (_INTRODUCED.search(passage.before(start)) or (starts_sentence(passage, start) and not is_subject)):
+    introduced = _INTRODUCED.search(before := passage.before(start))
+    if not (introduced or starts_sentence(passage, start)):
+        return
+    follows_signal = (
+        introduced and introduced[0][0] != ";" and passage.is_italic(start - len(before) + len(before.rstrip(", ")) - 1)
+    )
+    if not (follows_signal or passage.clauses.is_nested(start) or passage.clauses.is_in_citation_sentence(start)):
         return
     first = run_start + len(text[run_start:start].rstrip())
     edges = [first]

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from re import Match
 
+from guardrail._text.lexicon import is_listed
 from guardrail._text.patterns import end_of, pattern
 from guardrail.legal._manual import form, table
+from guardrail.legal._markup import SMALL_CAPS
 from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 from guardrail.parsing._review import Edit
@@ -14,6 +16,7 @@ from guardrail.parsing._review import Edit
 _GROUPS = table("signal_order")
 _FOR_EXAMPLE, _COMPARE, _WITH = (table("signals")[key] for key in ("for_example", "compare", "joined_by"))
 _EXAMPLE, _NO_VERB = form("signals.example"), form("signals.no_verb")
+_ONLY_SIGNAL, _NAMES, _FIRM = form("signals.only_signal"), form("signals.names"), form("signals.firm")
 _ORDER = [signal for group in _GROUPS.values() for signal in group]
 _SIGNAL = form("signals.signal")
 _SENTENCE_START = pattern(
@@ -34,7 +37,8 @@ def signals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
         position = _position(passage, match)
         if position is None or not _introduces_citation(passage, match):
             continue
-        yield from _form(passage, match, position)
+        is_doubtful = _may_be_name(passage, match)
+        yield from (fault._replace(is_doubtful=is_doubtful) for fault in _form(passage, match, position))
         if _name(match) == _COMPARE:
             yield from _joiners(passage, match)
         if passage.outline[match.start()] != HIDDEN:
@@ -67,15 +71,27 @@ def _position(passage: CitationText, match: Match[str]) -> str | None:
 
 def _introduces_citation(passage: CitationText, match: Match[str]) -> bool:
     view = passage.unquoted if passage.outline[match.start()] == HIDDEN else passage.outline
-    if not _OPENS_CITATION.match(view, match.end()):
+    start = match.start()
+    if not _OPENS_CITATION.match(view, match.end()) or _NAMES.match(view, start):
         return False
     end = min(end_of(_CLAUSE, view, match.end()), passage.clauses.around(match.start())[1])
     clause = view[match.end() : end]
-    if not (_CITES.search(clause) or _BARE_NAME.fullmatch(clause)):
+    if not (_CITES.search(clause) or (_BARE_NAME.fullmatch(clause) and _name(match) != _COMPARE)):
         return False
     # A sentence that goes on in the author's own words may have this word for its verb.
     is_prose = passage.clauses.prose_end(match.end(), end, is_nested=view is not passage.outline) is not None
-    return not is_prose or passage.is_italic(match.start()) or _NO_VERB.search(match[0].lower()) is not None
+    if not is_prose or passage.is_italic(start) or _ONLY_SIGNAL.search(match[0].lower()):
+        return True
+    return _NO_VERB.search(match[0].lower()) is not None and passage.authority_at(match.end()) is not None
+
+
+def _may_be_name(passage: CitationText, match: Match[str]) -> bool:
+    """As in `Accord Healthcare, Inc.`, or a title in small capitals."""
+    if passage.is_italic(match.start()):
+        return False
+    firm = _FIRM.match(passage.unquoted, match.start())
+    is_firm = firm is not None and (firm["trade"].endswith(".") or is_listed(firm["trade"].lower()))
+    return is_firm or bool(passage.styles[match.start()] & SMALL_CAPS)
 
 
 def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[Defect]:
@@ -86,7 +102,8 @@ def _form(passage: CitationText, match: Match[str], position: str) -> Iterator[D
     right = _EXAMPLE.sub(rf",\1{_FOR_EXAMPLE}", right)
     if right != written:
         case = "capitalized at the start of" if is_capital else "lowercase inside"
-        yield passage.rewrite(start, end, right, f"this signal is written “{right}”, {case} a citation sentence")
+        reason = f", {case} a citation sentence" * (right[0] != written[0])
+        yield passage.rewrite(start, end, right, f"this signal is written “{right}”{reason}")
     if right.lower().endswith(_FOR_EXAMPLE) and not match["comma"]:
         # After any closing mark, since this comma is in roman type.
         place = max(passage.offsets[end - 1] + 1, passage.offsets[end])

@@ -11,6 +11,7 @@ from guardrail.legal._passage import HIDDEN, CitationText, Defect
 from guardrail.legal._settings import LegalSettings
 
 _JOURNAL, _IS_CASE, _PARTIES = form("short_forms.journal"), form("kinds.case"), form("typeface.parties")
+_YEAR, _AGENCY = form("parts.year"), form("typeface.agency")
 _IN_CAPITALS = pattern(r"[A-Z]{3}")
 
 
@@ -28,13 +29,14 @@ def typefaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect
 
 def _journals(passage: CitationText) -> Iterator[Defect]:
     for cited in passage.authorities:
-        if cited.kind != "article" or not cited.locators or not (locator := cited.locators[0]).decided:
+        if cited.kind != "article" or not cited.locators or (locator := cited.locators[0]).is_nominative:
             continue
-        if not locator.decided["year"] or locator.is_nominative:
+        is_dated = (locator.decided and locator.decided["year"]) or _YEAR.fullmatch(locator.volume)
+        if not is_dated or (_AGENCY.fullmatch(locator.source) and not _JOURNAL.search(locator.source)):
             continue
         start, end = locator.source_span
         lacking = [n for n in range(start, end) if passage.text[n].isalpha() and not passage.styles[n] & SMALL_CAPS]
-        # Small capitals are often typed as capitals, and an agency's reports are cited much like articles.
+        # Small capitals are often typed as capitals.
         if lacking and not _IN_CAPITALS.search(locator.source):
             has_title = any(style & ITALIC for style in passage.styles[cited.start : cited.name_end])
             is_plain = not any(passage.styles[start - 1 : end + 1])

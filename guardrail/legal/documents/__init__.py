@@ -53,7 +53,7 @@ class Document(Protocol):
         """A fixed copy of the file, with the remarks if its format has comments. The keys are positions in `notes`."""
 
 
-def open_document(path: Path, *, underlining_counts: bool = False) -> Document:
+def open_document(path: Path, *, underlining_counts: bool = False, comments_in_notes: bool = False) -> Document:
     if path.suffix.lower() in _NOT_SUPPORTED:
         raise InputError(f"{path}: {path.suffix} files cannot be checked; save it as .docx or as text")
     if path.suffix.lower() != ".docx":
@@ -64,4 +64,4 @@ def open_document(path: Path, *, underlining_counts: bool = False) -> Document:
         from guardrail.legal.documents._word import WordDocument
     except ImportError:
         raise missing_extra("reading Word files", "legal") from None
-    return WordDocument(path, underlining_counts=underlining_counts)
+    return WordDocument(path, underlining_counts=underlining_counts, comments_in_notes=comments_in_notes)

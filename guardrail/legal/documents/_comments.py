@@ -8,7 +8,7 @@ from lxml import etree
 
 from guardrail._text.patterns import pattern
 from guardrail.legal.documents._package import Element
-from guardrail.legal.documents._runs import Character, attribute, qualified
+from guardrail.legal.documents._runs import Character, attribute, name_of, qualified
 from guardrail.legal.documents._splicing import Splicer, element, parent_of, text_element
 
 _NOT_XML = pattern(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffc-\uffff]")
@@ -21,11 +21,23 @@ class Comments:
         self.root = etree.Element(qualified(beside, "comments"), nsmap={"w": namespace}) if earlier is None else earlier
         self._splicer = splicer
 
-    def add(self, characters: Sequence[Character], text: str) -> None:
+    def add_on_text(self, characters: Sequence[Character], text: str) -> None:
         """The runs must have been cut where the characters start and end."""
-        held = [character for character in characters if character.holder is not None]
-        if not held:
-            return
+        if held := [character for character in characters if character.holder is not None]:
+            self._add(self._edge(held[0], is_before=True), self._edge(held[-1], is_before=False), text)
+
+    def add_on_mark(self, reference: Element, texts: Sequence[str]) -> None:
+        """Outside any bookmark around the mark, whose content Word copies into each cross-reference."""
+        first = last = parent_of(reference)
+        while (before := first.getprevious()) is not None and name_of(before) == "bookmarkStart":
+            first = before
+        while (after := last.getnext()) is not None and name_of(after) == "bookmarkEnd":
+            last = after
+        for text in texts:
+            last = self._add(first, last, text)
+
+    def _add(self, first: Element, last: Element, text: str) -> Element:
+        """Returns the run that refers to the new comment."""
         root, comment = self.root, self._splicer.signed(self.root, "comment")
         comment.set(qualified(root, "initials"), "G")
         words = element(root, "r", text_element(root, _NOT_XML.sub("\ufffd", text)))
@@ -33,9 +45,10 @@ class Comments:
         root.append(comment)
         number = attribute(comment, "id") or ""
         start, end = (element(root, name, id=number) for name in ("commentRangeStart", "commentRangeEnd"))
-        self._splicer.put(start, self._edge(held[0], is_before=True), is_before=True)
-        self._splicer.put(end, self._edge(held[-1], is_before=False))
-        end.addnext(element(root, "r", element(root, "commentReference", id=number)))
+        self._splicer.put(start, first, is_before=True)
+        self._splicer.put(end, last)
+        end.addnext(run := element(root, "r", element(root, "commentReference", id=number)))
+        return run
 
     def _edge(self, character: Character, *, is_before: bool) -> Element:
         """Outside a field, since Word replaces all that is inside when it updates one."""

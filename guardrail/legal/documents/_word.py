@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 
-from guardrail._text.patterns import pattern
+from guardrail._text.patterns import end_of, pattern
 from guardrail._types.errors import InputError
 from guardrail.legal._markup import ITALIC, UNDERLINE, Styled, render
 from guardrail.legal.documents import CrossReference, Markup, Note
@@ -19,11 +19,12 @@ from guardrail.legal.documents._splicing import Splicer
 from guardrail.legal.documents._tracking import Tracker
 
 _MAX_CHARACTERS = 5_000_000
+_WORDS_BEFORE, _WORDS_AFTER = pattern(r"(?<!\S)\S*+(?:\s\S*+)?\Z"), pattern(r"\S{0,30}(?:\s\S{0,30})?")
 _CROSS_REFERENCE = pattern(r"(?i)\s*(NOTEREF|PAGEREF|REF)\s+(\S+)")
 
 
 class WordDocument:
-    def __init__(self, path: Path, *, underlining_counts: bool) -> None:
+    def __init__(self, path: Path, *, underlining_counts: bool, comments_in_notes: bool) -> None:
         self._package = package = Package(path)
         if not (main := package.related("", "officeDocument", "word/document.xml")):
             raise package.corrupt("it has no main document")
@@ -36,32 +37,38 @@ class WordDocument:
             raise InputError(f"{path}: too large: its footnotes are over {_MAX_CHARACTERS:,} characters; split it")
         styles = package.related(main, "styles", "styles.xml")
         self._styles = Styles(package.parse(styles) if styles else None, underlining_counts=underlining_counts)
-        self._main = main
+        self._main, self._body, self._comments_in_notes = main, body, comments_in_notes
         numbered = list(self._numbered(body))
         if not numbered:
             raise no_notes
-        self._elements = [element for _, element in numbered]
-        targets = _bookmarked_notes(body, {attribute(element, "id"): number for number, element in numbered})
-        self.notes = [self._note(number, element, targets) for number, element in numbered]
+        self._elements = [(element, mark) for _, element, mark in numbered]
+        targets = _bookmarked_notes(body, {attribute(element, "id"): number for number, element, _ in numbered})
+        self.notes = [self._note(number, element, targets) for number, element, _ in numbered]
 
     def marked_up(self, markups: Mapping[int, Markup]) -> bytes:
         package, splicer = self._package, Splicer(self._package.used_ids())
         earlier = package.related(self._main, "comments", "comments.xml")
         comments = Comments(package.parse(earlier) if earlier else None, self._root, splicer)
         tracker = Tracker(self._styles, splicer, underlines=self._prefers_underlining())
+        parts = {self._part: self._root}
         for index, markup in markups.items():
             if not (markup.edits or markup.remarks):
                 continue
-            note, text = self._elements[index], Styled(self.notes[index].text)
+            (note, mark), text = self._elements[index], Styled(self.notes[index].text)
             changes = changes_of(text, markup.edits)
             spans = [(text.index_of(remark.span[0]), text.index_of(remark.span[1])) for remark in markup.remarks]
+            remarks = [*zip(spans, (remark.text for remark in markup.remarks), strict=True)]
+            # LibreOffice cannot open a file that has a comment inside a footnote.
+            if remarks and mark is not None and not self._comments_in_notes:
+                place = self.notes[index].place.capitalize()
+                comments.add_on_mark(mark, [f"{place}, at “{_around(text, *span)}”. {said}" for span, said in remarks])
+                parts[self._main], spans, remarks = self._body, [], []
             edges = [edge for span in (*spans, *(change[:2] for change in changes)) for edge in span]
             splicer.cut(read_note(note, self._styles), edges)
             characters = read_note(note, self._styles)
-            for (start, end), remark in zip(spans, markup.remarks, strict=True):
-                comments.add(characters[start:end] or characters[max(0, start - 1) : start + 1], remark.text)
+            for (start, end), said in remarks:
+                comments.add_on_text(characters[start:end] or characters[max(0, start - 1) : start + 1], said)
             tracker.track(characters, changes)
-        parts = {self._part: self._root}
         if any(markup.remarks for markup in markups.values()):
             name = earlier or posixpath.join(posixpath.dirname(self._main), "comments.xml")
             parts |= {name: comments.root, **package.registered(name, self._main, "comments")}
@@ -82,18 +89,25 @@ class WordDocument:
                 fields.append(CrossReference((offsets[start], offsets[end - 1] + 1), target))
         return Note(number, text, tuple(fields))
 
-    def _numbered(self, body: Element) -> Iterator[tuple[int | None, Element]]:
-        """An ID says nothing of a footnote's number, which is its place among the references in the body."""
+    def _numbered(self, body: Element) -> Iterator[tuple[int | None, Element, Element | None]]:
+        """Each with its mark. An ID says nothing of a footnote's number, which is its mark's place in the body."""
         notes = {
             attribute(note, "id"): note
             for note in self._root.iterfind("{*}footnote")
             if attribute(note, "type") in (None, "normal")
         }
         if body.find(".//{*}footnoteReference") is None:
-            yield from enumerate(notes.values(), 1)
+            yield from ((number, note, None) for number, note in enumerate(notes.values(), 1))
         for number, reference in _references(body):
             if (note := notes.pop(attribute(reference, "id"), None)) is not None:
-                yield number, note
+                yield number, note, reference
+
+
+def _around(text: Styled, start: int, end: int) -> str:
+    """The place with a word on each side, by which a reader finds it."""
+    before = _WORDS_BEFORE.search(text.plain, max(0, start - 60), start)
+    words = text.plain[before.start() if before else start : end_of(_WORDS_AFTER, text.plain, end)].split()
+    return " ".join(words if len(words) < 12 else [*words[:5], "…", *words[-5:]])
 
 
 def _bookmarked_notes(body: Element, numbers: Mapping[str | None, int | None]) -> dict[str, int | None]:
