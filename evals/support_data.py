@@ -1,4 +1,4 @@
-"""What fit_support.py and measure_support.py share: the labelled rows, a cache of model outputs, and the metrics.
+"""What the scripts that fit and measure support share: the labelled rows, a cache of model outputs, and the metrics.
 
 A data folder holds `support-SOURCE.jsonl` files with rows such as
 `{"claim": "…", "evidence": ["…"], "supported": true}`.
@@ -7,14 +7,20 @@ A data folder holds `support-SOURCE.jsonl` files with rows such as
 import hashlib
 import json
 import random
+import tomllib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-from guardrail.support import _classifier
-from guardrail.support._classifier import Classifier, Logits
+from guardrail._text.passages import Passage
+from guardrail.support import _entailment
+from guardrail.support._case import Pairing, Setting
+from guardrail.support._classifier import Logits, Model, load_classifier
+
+SAVED_EVERY = 32
 
 
 class Row(NamedTuple):
@@ -42,23 +48,40 @@ def read_rows(folder: Path, per_label: int | None = None) -> list[Row]:
     return rows
 
 
-class CachedClassifier:
-    """Stands in for a model, and runs it only on pairs that are not in the file. Use one file for each model."""
+def read_close_pairs() -> list[tuple[int, str, Pairing]]:
+    """Each claim of close_pairs.toml, with the number of its case and its kind."""
+    cases = tomllib.loads(Path(__file__).with_name("close_pairs.toml").read_text(encoding="utf-8"))["case"]
+    return [
+        (number, kind, Pairing(claim, [Passage(case["evidence"])], None, Setting(case["question"], case["question"])))
+        for number, case in enumerate(cases)
+        for kind, _, claim in (line.partition(": ") for line in case["claims"].strip().splitlines())
+    ]
 
-    def __init__(self, model: str, path: Path) -> None:
-        self._real: Classifier = _classifier.load_classifier(model)
-        self._path = path
-        self._known = dict(read_lines(path)) if path.exists() else {}
-        _classifier._LOADED[model] = self
+
+class CachedClassifier:
+    """Stands in for a model, and loads and runs it only for pairs that are not in its file."""
+
+    def __init__(self, model: Model, folder: Path) -> None:
+        self._model = model
+        self._path = folder / f"{model.name.replace('/', '--')}.jsonl"
+        self._known = dict(read_lines(self._path)) if self._path.exists() else {}
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Logits]:
-        keys = [hashlib.sha256(json.dumps(pair).encode()).hexdigest() for pair in pairs]
-        for key, pair in zip(keys, pairs, strict=True):
-            if key not in self._known:
-                self._known[key] = self._real.classify([pair])[0]
-                with self._path.open("a", encoding="utf-8") as file:
-                    file.write(json.dumps([key, self._known[key]]) + "\n")
-        return [Logits(*self._known[key]) for key in keys]
+        keys = {pair: hashlib.sha256(json.dumps(pair).encode()).hexdigest() for pair in pairs}
+        new = [pair for pair, key in keys.items() if key not in self._known]
+        for start in range(0, len(new), SAVED_EVERY):
+            batch = new[start : start + SAVED_EVERY]
+            found = dict(zip(map(keys.get, batch), load_classifier(self._model).classify(batch), strict=True))
+            self._known |= found
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write("".join(json.dumps(entry) + "\n" for entry in found.items()))
+        return [Logits(*self._known[keys[pair]]) for pair in pairs]
+
+
+def keep_outputs(folder: Path) -> None:
+    """From now on, the entailment tier asks no model what it has answered in an earlier run."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _entailment.load_classifier = cache(lambda model: CachedClassifier(model, folder))
 
 
 def figures(rows: Sequence[Row], scores: Sequence[float], block_below: float) -> dict[str, float]:

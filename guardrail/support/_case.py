@@ -4,27 +4,55 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import ClassVar, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from guardrail._text.language import language_of
 from guardrail._text.passages import Passage, search
 from guardrail._text.terms import NOT, split_humps, terms_of, words_of
+from guardrail._types.claims import Proof
 from guardrail._types.errors import InputError
+
+BALANCED = 0.5
+_LONGEST_QUESTION = 2_000
+
+
+class Setting(NamedTuple):
+    """What else is known when a claim is read."""
+
+    question: str = ""
+    user_words: str = ""
+    before: str = ""
+    """The sentence, lead-in or header that it follows."""
+    proofs: tuple[tuple[str, Proof], ...] = ()
+    """Each quantity that code worked out, as the claim writes it."""
+    is_row: bool = False
 
 
 class Pairing:
-    def __init__(self, claim: str, passages: Sequence[Passage], own: str | None = None) -> None:
+    def __init__(
+        self, claim: str, passages: Sequence[Passage], own: str | None = None, setting: Setting | None = None
+    ) -> None:
         """`own` is the part of `claim` that is not borrowed from a lead-in or a table's header."""
         self.claim = " ".join(claim.split())
         self.passages = passages
+        self.setting = setting or Setting()
         self._splits_identifiers = any(passage.splits_identifiers for passage in passages)
         self.words = self.read(claim)
         self._language = language_of(self.words, [passage.language for passage in passages] or None)
         self.terms = self.terms_of(self.words)
         self.own = claim if own is None else own
         self.own_words = self.words if own is None else self.read(own)
-        self.own_terms = [term for term in self.terms_of(self.own_words) if term != NOT]
+        skipped = {NOT, *self._settled_figures()}
+        self.own_terms = [term for term in self.terms_of(self.own_words) if term not in skipped]
         self.hits = search(self.terms, passages)
+
+    def _settled_figures(self) -> set[str]:
+        """The terms that the evidence need not have: of quantities that code worked out, and the user's figures."""
+        settled = {term for written, _ in self.setting.proofs for term in self.terms_of(self.read(written))}
+        if self.setting.user_words and any(term[0].isdigit() for term in self.terms):
+            said = self.terms_of(self.read(self.setting.user_words[-_LONGEST_QUESTION:]))
+            settled.update(term for term in said if term[0].isdigit())
+        return {term for term in settled if not any(term in passage.places for passage in self.passages)}
 
     def read(self, text: str) -> list[str]:
         return words_of(split_humps(text) if self._splits_identifiers else text)
@@ -46,6 +74,10 @@ class Verdict(NamedTuple):
     sentence: str | None = None
     reason: str = ""
     """Why the score is low, where a tier knows."""
+    part: str = ""
+    """The clause that has this score, where that is not the whole claim."""
+    step: int = 0
+    """In a cascade, the place of the tier that gave it."""
 
 
 Pending: TypeAlias = Callable[[], Awaitable[list[Verdict]]]
@@ -53,10 +85,13 @@ Pending: TypeAlias = Callable[[], Awaitable[list[Verdict]]]
 
 
 class Tier(ABC):
-    block_below: ClassVar[float]
+    block_below: float
     """The default for `support_block_below`."""
-    attach_from: ClassVar[tuple[float, float]] = (0.5, 0.5)
+    attach_from: tuple[float, float] = (0.5, 0.5)
     """The least score at which a marker is attached: of a source that the claim's paragraph cites, and of any other."""
+    unsure_between: tuple[float, float] = (0.015, 0.99)
+    """In a cascade, a claim with such a score goes on to the next tier."""
+    wants_whole_answer = False
 
     def score(self, claim: str, evidence: Sequence[str]) -> float:
         """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import threading
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from math import inf, isfinite
@@ -12,16 +13,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardrail._types.errors import GuardrailError, InputError, missing_extra
-from guardrail.support._runtimes import Runtime, onnx_runtime, torch_runtime
+from guardrail.support._runtimes import Runtime, device_for, onnx_runtime, torch_runtime
 
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _TEXT_FILES = ("*.json", "*.model", "vocab.txt", "merges.txt")
 _MAX_TOKENS = 512
 _BATCH_TOKENS = 1024
 _MAX_PADDING = 1.25
+_MOST_REMEMBERED = 4_096
+_UNNAMED = {"0": "LABEL_0", "1": "LABEL_1"}
+"""What transformers assumes of a config that has no labels."""
 
 _LOADING = threading.Lock()
-_LOADED: dict[str, Classifier] = {}
+_LOADED: dict[Model, Classifier] = {}
+
+
+class Model(NamedTuple):
+    name: str
+    """On the hub, or a folder."""
+    supported_label: int | str | None = None
+    device: str | None = None
 
 
 class Logits(NamedTuple):
@@ -35,28 +46,30 @@ def require_runtime() -> None:
         raise missing_extra("the entailment model", "nli")
 
 
-def load_classifier(model: str) -> Classifier:
+def load_classifier(model: Model) -> Classifier:
     with _LOADING:
         if model not in _LOADED:
             try:
-                _LOADED[model] = Classifier(Path(model) if os.path.isdir(model) else _download(model))
+                _LOADED[model] = Classifier(Path(model.name) if os.path.isdir(model.name) else _download(model.name), model)
             except InputError:
                 raise
             except Exception as error:  # the hub client and each file format have error types of their own
                 cause = str(error).strip().partition("\n")[0]
                 raise InputError(
-                    f'the model "{model}" could not be loaded ({cause}); give a hub name or a folder with its files'
+                    f'the model "{model.name}" could not be loaded ({cause}); '
+                    "give a hub name or a folder with its files"
                 ) from error
         return _LOADED[model]
 
 
 class Classifier:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, model: Model) -> None:
         from transformers import AutoTokenizer
 
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        self._columns = label_columns(config.get("id2label") or {}, folder)
-        self._runtime = _runtime(folder)
+        self._columns = label_columns(config.get("id2label") or _UNNAMED, model.supported_label, folder)
+        self._runtime = _runtime(folder, model.device)
+        self._remembered: OrderedDict[tuple[str, str], Logits] = OrderedDict()
         self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self._max_tokens = min(_MAX_TOKENS, self._tokenizer.model_max_length)
         # Tokenizers are not safe to share, and one run already uses every core.
@@ -65,14 +78,15 @@ class Classifier:
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Logits]:
         """For each premise and hypothesis. A pair that is too long is run in parts, never cut off."""
         with self._running:
-            parts = {pair: self._encode(*pair) for pair in pairs}
-            flat = [encoded for grid in parts.values() for row in grid for encoded in row]
-            logits = iter(self._run(flat))
-        # Any part of the premise may entail a part of the hypothesis, and every part of that must be entailed.
-        found = {
-            pair: min([max([next(logits) for _ in row], key=_margin) for row in grid], key=_margin)
-            for pair, grid in parts.items()
-        }
+            found = {pair: self._remembered.pop(pair) for pair in dict.fromkeys(pairs) if pair in self._remembered}
+            parts = {pair: self._encode(*pair) for pair in pairs if pair not in found}
+            logits = iter(self._run([encoded for grid in parts.values() for row in grid for encoded in row]))
+            for pair, grid in parts.items():
+                # Any part of the premise may entail a part of the hypothesis, and every part of that must be entailed.
+                found[pair] = min([max([next(logits) for _ in row], key=margin) for row in grid], key=margin)
+            self._remembered.update(found)
+            while len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered.popitem(last=False)
         return [found[pair] for pair in pairs]
 
     def _encode(self, premise: str, hypothesis: str) -> list[list[Any]]:
@@ -108,24 +122,30 @@ class Classifier:
         return [found[place] for place in range(len(encoded))]
 
 
-def label_columns(labels: Mapping[str, str], folder: Path) -> tuple[int, int | None, int | None]:
+def label_columns(
+    labels: Mapping[str, str], supported: int | str | None, folder: Path
+) -> tuple[int, int | None, int | None]:
     """Where the model puts entailment, neutral and contradiction. With two labels, the other one counts as neutral."""
     columns = {str(label).lower(): int(column) for column, label in labels.items()}
+    fault = f"{folder / 'config.json'}: id2label has {', '.join(list(columns)[:5])}"
 
     def column(*starts: str) -> int | None:
         return next((place for label, place in columns.items() if label.startswith(starts)), None)
 
     entailment, contradiction = column("entail", "support"), column("contradict", "refute")
+    if supported is not None:
+        entailment = supported if isinstance(supported, int) else columns.get(supported.lower())
+        if entailment not in columns.values() or entailment == contradiction:
+            raise InputError(f"{fault}; supported_label={supported!r} must be the name or number of one of them")
+    if entailment is None and len(columns) == 2:
+        raise InputError(f"{fault}; say which one means supported, as in Entailment(model, supported_label=1)")
     if entailment is None or len(columns) not in (2, 3) or (len(columns) == 3 and contradiction is None):
-        raise InputError(
-            f"{folder / 'config.json'}: id2label has {', '.join(list(columns)[:5]) or 'no labels'}; "
-            "use a model whose labels are entailment, neutral and contradiction"
-        )
+        raise InputError(f"{fault}; use a model with two labels, or with entailment, neutral and contradiction")
     neutral = next((place for place in columns.values() if place not in (entailment, contradiction)), None)
     return entailment, neutral, contradiction
 
 
-def _margin(logits: Logits) -> float:
+def margin(logits: Logits) -> float:
     return logits.entailment - max(logits.neutral, logits.contradiction)
 
 
@@ -142,17 +162,18 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _runtime(folder: Path) -> Runtime:
+def _runtime(folder: Path, device: str | None) -> Runtime:
     exported = next((folder / name for name in _ONNX_FILES if (folder / name).is_file()), None)
-    if exported and find_spec("onnxruntime"):
-        return onnx_runtime(exported)
-    if not any(folder.glob("*.safetensors")):
+    has_tensors = any(folder.glob("*.safetensors"))
+    if exported and find_spec("onnxruntime") and not (has_tensors and device_for(device) != "cpu"):
+        return onnx_runtime(exported, device)
+    if not has_tensors:
         raise InputError(
             f"{folder} has no model.safetensors or model.onnx; pickled weights can run code, so convert them"
         )
     if not find_spec("torch"):
         raise missing_extra("a model without ONNX weights", "nli")
-    return torch_runtime(folder)
+    return torch_runtime(folder, device_for(device))
 
 
 def _download(name: str) -> Path:

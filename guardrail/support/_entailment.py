@@ -4,138 +4,157 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from math import exp, log
-from operator import attrgetter
+from typing import TypeAlias
 
-from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
-from guardrail.support import _entailment_weights as _weights
 from guardrail.support._case import Pairing, Tier, Verdict
-from guardrail.support._classifier import Classifier, Logits, load_classifier, require_runtime
-from guardrail.support._copies import copied_sentence
-from guardrail.support._lexical import REVERSED, Reading, evident_verdict, unrelated_verdict, weigh
-from guardrail.support._overlap import overlap
-from guardrail.support._premise import premise_for
-from guardrail.support._swaps import only_reorders
+from guardrail.support._classifier import Model, load_classifier, margin, require_runtime
+from guardrail.support._copies import closest_copies
+from guardrail.support._entailment_weights import FITTED
+from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict
+from guardrail.support._shades import shades
+from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Weights, likelihood, soundness, wording_odds
+from guardrail.support._statements import Statement, statements_of
+from guardrail.support._swaps import swaps_roles
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
+RECOMMENDED_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+LARGER_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
-_SURE = 0.95
-_LEAST = 1e-4
-_REJECTED = -5.0
-_USUAL_ANSWERS = (0.0003, 0.995)
-_USUAL_DOUBT = 0.002
-_LONGEST_CLAIM = 700
-_CONNECTIVE = pattern(
-    r"(?i)\A[.,\s]*+(?:additionally|also|however|furthermore|moreover|therefore|thus|finally|lastly|overall|yes|first"
-    r"|second|third|next|then|similarly|meanwhile|for (?:example|instance)|in (?:addition|summary|conclusion|contrast)"
-    r"|on the other hand|as a result), "
-)
-_ATTRIBUTION = pattern(
-    r"(?i)(?:, )?\b(?:according to|based on|as (?:stated|mentioned|described) in) (?:the )?(?:given |provided )?"
-    r"(?:passages?|sources?|documents?|contexts?|evidence|information)(?: provided| given)?(?: \d+)?(?:, |(?=\.?$))"
-)
+_Name: TypeAlias = str | os.PathLike[str]
+
+_DOUBTFUL = (0.005, 0.5)
+"""Fixed, so that a claim has one score under any thresholds."""
+_LONGEST_FOR_LARGER = 700
+_SECOND_OPINION = 0.75
+_SURE = 3.0
+_REASONS = {
+    "firmer": "it is firmer than its source",
+    "wider": "it is wider than its source",
+    "condition_dropped": "it leaves out its source's condition",
+    "hedge_dropped": "its source is less certain",
+}
 
 
 class Entailment(Tier):
-    """An entailment model on the CPU, combined with word overlap. Needs the `nli` extra.
+    """Local entailment models, asked about each clause, and combined with word overlap. Needs the `nli` extra.
 
-    `model` is a name on the Hugging Face hub, or a folder. It is loaded on first use, once for each process.
+    Each model is a name on the Hugging Face hub, or a folder, and is loaded on first use, once for each process.
+    `larger` is asked where `model` is unsure, and `multilingual` about other languages than English. `supported_label`
+    is the name or number of the label that means supported, for a `model` whose labels do not say. `device` is torch's
+    name for one; the default is a GPU, if there is one.
     """
 
-    block_below = _weights.ENTAILMENT_BLOCK_BELOW
+    block_below = BLOCK_BELOW
+    attach_from = (0.25, 0.4)
+    unsure_between = (0.005, 0.7)
 
-    def __init__(self, model: str | os.PathLike[str] = DEFAULT_MODEL) -> None:
-        if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
-            raise InputError(f'the model must be a hub name or a folder, such as "{DEFAULT_MODEL}"')
+    def __init__(
+        self,
+        model: _Name = DEFAULT_MODEL,
+        *,
+        larger: _Name | None = None,
+        multilingual: _Name | None = None,
+        supported_label: int | str | None = None,
+        device: str | None = None,
+    ) -> None:
+        if isinstance(supported_label, bool) or not isinstance(supported_label, int | str | None):
+            raise InputError(f"supported_label must be a label's name or number, not {supported_label!r}")
+        self._first = Model(_located(model), supported_label, device)
+        self._larger = self._first if larger is None else Model(_located(larger), None, device)
+        self._multilingual = self._first if multilingual is None else Model(_located(multilingual), None, device)
+        self._weights = FITTED.get(self._first.name, FITTED[RECOMMENDED_MODEL])
         require_runtime()
-        self._model = os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
+
+    @classmethod
+    def recommended(cls, *, device: str | None = None) -> Entailment:
+        """What `support="nli"` stands for: three models that catch far more than the default one."""
+        return cls(RECOMMENDED_MODEL, larger=LARGER_MODEL, multilingual=MULTILINGUAL_MODEL, device=device)
+
+    def load(self) -> Entailment:
+        """Download and load every model now, and not at the first claim that needs it."""
+        for model in (self._first, self._larger, self._multilingual):
+            load_classifier(model)
+        return self
 
     def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
-        evident = [evident_verdict(case) or _foregone_verdict(case) for case in cases]
-        parts = [[] if verdict else _parts(case) for case, verdict in zip(cases, evident, strict=True)]
-        asked = [part for group in parts for part in group]
-        found = dict(zip(asked, ask(load_classifier(self._model), asked), strict=True)) if asked else {}
-        return [
-            verdict or min([weigh(part, found[part], _weights.ENTAILMENT) for part in group], key=attrgetter("score"))
-            for verdict, group in zip(evident, parts, strict=True)
-        ]
+        looks = first_look(self, cases)
+        second = _ask({each: self._second_look(each) for look in looks for each in _doubtful(look, self._weights)})
+        revised = [{each: _revised(first, second.get(each, first)) for each, first in look.items()} for look in looks]
+        return [verdict_on(case, look, self._weights) for case, look in zip(cases, revised, strict=True)]
+
+    def _model_for(self, statement: Statement) -> Model:
+        return self._multilingual if statement.is_foreign else self._first
+
+    def _second_look(self, statement: Statement) -> tuple[Model, list[str]]:
+        """With more of the evidence. In a long statement, what was missing is more often that than wit."""
+        premises = statement.premises(is_wide=True)
+        is_short = len(statement.text) + len(premises[0]) <= _LONGEST_FOR_LARGER
+        return self._larger if is_short and not statement.is_foreign else self._model_for(statement), premises
 
     def __repr__(self) -> str:
-        return f"Entailment({self._model!r})"
+        return f"Entailment({self._first.name!r})"
 
 
-def _foregone_verdict(case: Pairing) -> Verdict | None:
-    """Where the wording weighs so much that the model's usual answers all give one outcome, it is not asked."""
-    if len(case.claim) > _LONGEST_CLAIM or unrelated_verdict(case):
-        return None
-    features = overlap(case)
-
-    def assuming(entailed: float) -> Verdict:
-        return weigh(case, _with_model(features, entailed), _weights.ENTAILMENT)
-
-    low, high = (assuming(entailed).score for entailed in _USUAL_ANSWERS)
-    if any(low < threshold <= high for threshold in (Entailment.block_below, 0.5)) or copied_sentence(case):
-        return None
-    return assuming(0.5 if low >= 0.5 else _USUAL_DOUBT)
+def _located(model: object) -> str:
+    if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
+        raise InputError(f'the model must be a hub name or a folder, such as "{DEFAULT_MODEL}"')
+    return os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
 
 
-def _parts(case: Pairing) -> list[Pairing]:
-    """A claim that is too long for the model is judged in parts, and is as good as the worst."""
-    if len(case.claim) <= _LONGEST_CLAIM:
-        return [case]
-    from textwrap import wrap
-
-    width = len(case.claim) // (len(case.claim) // _LONGEST_CLAIM + 1) + 40
-    return [Pairing(part, case.passages) for part in wrap(case.claim, width, break_on_hyphens=False)]
+def first_look(tier: Entailment, cases: Sequence[Pairing]) -> list[Look]:
+    statements = [[] if _is_settled(case) else statements_of(case) for case in cases]
+    opinions = _ask({each: (tier._model_for(each), each.premises()) for group in statements for each in group})
+    return [{each: opinions[each] for each in group} for group in statements]
 
 
-def ask(classifier: Classifier, cases: Sequence[Pairing]) -> list[Reading]:
-    """Run the model on the cases, and again on those that nearly copy a sentence and yet are not entailed.
-
-    Overlap must not outvote a contradiction there. But the model also sees contradictions in sentences that are beside
-    the point, so the second run shows it the copied one alone.
-    """
-    pairs = {case: (premise_for(case.hits, case.passages), _without_asides(case.claim)) for case in cases}
-    entailed = {case: found.entailment for case, found in _probabilities(classifier, pairs).items()}
-    copies = {
-        case: (copied.text, pairs[case][1])
-        for case in cases
-        if entailed[case] < 0.5 and (copied := copied_sentence(case)) and not only_reorders(case, copied)
-    }
-    contradicted = {case for case, found in _probabilities(classifier, copies).items() if found.contradiction >= _SURE}
-    return [_reading(case, entailed[case], case in contradicted) for case in cases]
+def _is_settled(case: Pairing) -> bool:
+    """By wording alone: a copy, or one with two roles exchanged, which models often misread."""
+    if (evident := evident_verdict(case)) is None or not (case.is_blank or case.own_terms):
+        return False
+    return evident.score != REVERSED or all(swaps_roles(case, hit.sentence) for hit in closest_copies(case))
 
 
-def _reading(case: Pairing, entailed: float, is_contradicted: bool) -> Reading:
-    if is_contradicted:
-        return Verdict(REVERSED, case.best_sentence, "the source contradicts it")
-    if entailed < 0.5 and (unrelated := unrelated_verdict(case)):
-        return unrelated
-    return _with_model(overlap(case), entailed)
+def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Statement, Opinion]:
+    """Each model's questions in one go. Of several premises, the one that entails most counts."""
+    opinions = {}
+    for model in dict.fromkeys(model for model, _ in questions.values()):
+        asked = {each: premises for each, (wanted, premises) in questions.items() if wanted == model}
+        pairs = [(premise, each.text) for each, premises in asked.items() for premise in premises]
+        found = iter(load_classifier(model).classify(pairs))
+        opinions |= {each: Opinion.of(max([next(found) for _ in asked[each]], key=margin)) for each in asked}
+    return opinions
 
 
-def _with_model(features: Mapping[str, float], entailed: float) -> dict[str, float]:
-    log_odds = log(max(entailed, _LEAST) / max(1 - entailed, _LEAST))
-    return {
-        **features,
-        "entailed": log_odds,
-        # The model is more often right about a short claim, and about one that it rejects outright.
-        "entailed_by_length": log_odds * features["claim_length"],
-        "rejected": min(log_odds - _REJECTED, 0),
-    }
+def _doubtful(look: Look, weights: Weights) -> list[Statement]:
+    """Those that the model finds wanting, though not surely, while the wording or the user's case may speak for them."""
+    scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
+    if not scores or min(scores.values()) < _DOUBTFUL[0]:
+        return []
+    return [s for s, score in scores.items() if score < _DOUBTFUL[1] and (s.is_applied or wording_odds(s) >= 0)]
 
 
-def _without_asides(claim: str) -> str:
-    """No source says "According to the documents", and a model would hold that against the claim."""
-    bare = _CONNECTIVE.sub("", _ATTRIBUTION.sub(" ", claim)).strip()
-    return claim if bare == claim or not bare else bare[0].upper() + bare[1:]
+def _revised(first: Opinion, second: Opinion) -> Opinion:
+    return Opinion(*(old + _SECOND_OPINION * (new - old) for old, new in zip(first, second, strict=True)))
 
 
-def _probabilities(classifier: Classifier, pairs: Mapping[Pairing, tuple[str, str]]) -> dict[Pairing, Logits]:
-    return dict(zip(pairs, map(_softmax, classifier.classify(list(pairs.values()))), strict=True))
+def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
+    if not look:
+        return assess_wording(case)
+    evident = evident_verdict(case)
+    if evident and evident.score == REVERSED and min(look.values()).entailed < _SURE:
+        return evident  # a negation added or dropped, unless the model is sure that other words make up for it
+    scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
+    worst = min(scores, key=scores.__getitem__)
+    if (whole := likelihood(look, weights)) <= scores[worst]:
+        return Verdict(whole, case.best_sentence)
+    return Verdict(scores[worst], worst.best_sentence, _reason(worst, look[worst]), worst.part if worst.is_part else "")
 
 
-def _softmax(logits: Logits) -> Logits:
-    odds = [exp(logit - max(logits)) for logit in logits]
-    return Logits(*[value / sum(odds) for value in odds])
+def _reason(statement: Statement, opinion: Opinion) -> str:
+    if statement.kind != "clause":
+        return "the source may answer the question otherwise"
+    found = {} if statement.is_translated else shades(statement.wording, statement.whole)
+    shade = next((reason for name, reason in _REASONS.items() if found.get(name)), "")
+    return shade or ("the source contradicts it" if opinion.contradicted > 0 else "the source does not say this")

@@ -2,40 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
 
+from guardrail._text import language as data
 from guardrail._text.passages import Hit, Passage, cover
-from guardrail._text.patterns import word_set
+from guardrail.support._overlap import LIGHT_TERMS
+from guardrail.support._reading import read_row
 
-_PRONOUNS = word_set("it its they their he his she her this these that those such both")
+_REFERRING = data.words("reading.referring")
+_MOST_COVERING, _MOST_COVERING_WIDE = 4, 8
+_ROOM, _ROOM_WIDE = 260, 400
+_LONGEST, _LONGEST_WIDE = 700, 1_100
+_LONGEST_LIST = 40
+_NEAR = 6
 
-_USUAL_SENTENCES = 3
-_MOST_SENTENCES = 5
-_SHORT = 400
-_LONG = 900
-
-
-def premise_for(hits: Sequence[Hit], passages: Sequence[Passage]) -> str:
-    """The sentences that best cover the claim, in the evidence's order. Short evidence is shown whole."""
-    if sum([len(passage.text) for passage in passages]) <= _SHORT:
-        return _join([sentence.text for passage in passages for sentence in passage.sentences])
-    covering = cover(hits, _MOST_SENTENCES)
-    places = [(hit.passage, hit.place) for hit in covering[:_USUAL_SENTENCES]]
-    if hits and hits[0].place and not _PRONOUNS.isdisjoint(hits[0].sentence.words[:4]):
-        places.append((hits[0].passage, hits[0].place - 1))
-    places += [(hit.passage, hit.place) for hit in covering[_USUAL_SENTENCES:]]
-    spare = [(hit.passage, hit.place) for hit in hits[:_USUAL_SENTENCES]]
-    spare += [(number, place) for number, passage in enumerate(passages) for place in range(len(passage.sentences[:3]))]
-    chosen: dict[tuple[int, int], str] = {}
-    room = _LONG
-    for number, place in places + spare:
-        text = passages[number].sentences[place].text
-        is_wanted = (number, place) in places or len(chosen) < _USUAL_SENTENCES
-        if is_wanted and len(text) <= room and text not in chosen.values():
-            chosen[number, place] = text
-            room -= len(text)
-    return _join([chosen[place] for place in sorted(chosen)])
+_Place = tuple[int, int]
 
 
-def _join(sentences: list[str]) -> str:
-    return " ".join(" ".join(sentences).split())
+def premise_for(terms: Set[str], hits: Sequence[Hit], passages: Sequence[Passage], *, is_wide: bool) -> str:
+    """The sentences that cover `terms` and, while there is room, the next best; in the evidence's order.
+
+    `hits` are those of the whole sentence, so of two that suit a clause alike, the one on its subject is taken.
+    """
+    weighty = terms - LIGHT_TERMS or terms
+    most, room, longest = (_MOST_COVERING_WIDE, _ROOM_WIDE, _LONGEST_WIDE) if is_wide else (_MOST_COVERING, _ROOM, _LONGEST)
+    covering = cover([hit._replace(shared=hit.shared & weighty) for hit in hits], most)
+    chosen: dict[_Place, str] = {}
+    covered: set[str] = set()
+
+    def take(number: int, place: int, limit: int) -> None:
+        for at, text in _with_context(passages[number], place):
+            if text not in chosen.values() and (not chosen or sum(map(len, chosen.values())) + len(text) <= limit):
+                chosen[number, at] = text
+
+    for hit in covering:
+        is_needed = not covered or len(hit.shared - covered) > 1 or len(weighty) < 2 * _MOST_COVERING
+        take(hit.passage, hit.place, longest if is_wide or (is_needed and len(chosen) < 3) else room)
+        covered |= hit.shared
+    for number, place in _spare(covering, hits, passages):
+        take(number, place, room)
+    return " ".join([chosen[place] for place in sorted(chosen)])
+
+
+def stretches(passages: Sequence[Passage], room: int) -> Iterator[str]:
+    """All of the evidence in pieces, for a claim whose words cannot lead to the right one."""
+    piece: list[str] = []
+    for passage in passages:
+        for place in range(len(passage.sentences)):
+            text = _readable(passage, place)
+            if piece and sum(map(len, piece)) + len(text) > room:
+                yield " ".join(piece)
+                piece = piece[-1:] if len(piece) > 1 else []
+            piece.append(text)
+    yield " ".join(piece)
+
+
+def _spare(covering: Sequence[Hit], hits: Sequence[Hit], passages: Sequence[Passage]) -> Iterator[_Place]:
+    """A paraphrase may share no word with its source, which is then most often close to those that do."""
+    yield from [(hit.passage, hit.place) for hit in hits[:2]]
+    anchors = [(hit.passage, hit.place) for hit in covering or hits[:1]] or [(n, 0) for n in range(len(passages[:3]))]
+    for distance in range(_NEAR):
+        for number, place in anchors:
+            near = (place + distance, place - distance)
+            yield from [(number, at) for at in near if 0 <= at < len(passages[number].sentences)]
+
+
+def _with_context(passage: Passage, place: int) -> Iterator[tuple[int, str]]:
+    """The sentence, and the one that it cannot be understood without."""
+    sentence = passage.sentences[place]
+    if _header(passage, place) == place:
+        rows = range(place + 1, min(place + _NEAR, len(passage.sentences)))
+        yield from islice(((at, _readable(passage, at)) for at in rows if _header(passage, at) == place), 1)
+        return
+    yield place, _readable(passage, place)
+    if _is_item(sentence.text):
+        earlier = range(place - 1, max(-1, place - _LONGEST_LIST), -1)
+        if (lead := next((at for at in earlier if not _is_item(passage.sentences[at].text)), None)) is not None:
+            yield lead, passage.sentences[lead].text
+    elif place and not _REFERRING.isdisjoint(sentence.words[:2]):
+        yield place - 1, _readable(passage, place - 1)
+
+
+def _readable(passage: Passage, place: int) -> str:
+    text, header = passage.sentences[place].text, _header(passage, place)
+    return text if header in (None, place) else f"{read_row(text, passage.sentences[header or 0].text)}."
+
+
+def _header(passage: Passage, place: int) -> int | None:
+    """The first row of the table that this sentence is a row of."""
+    sentences, first = passage.sentences, place
+    while first >= max(0, place - _LONGEST_LIST) and sentences[first].text.startswith("|"):
+        first -= 1
+    is_alone = first + 1 == place and not (place + 1 < len(sentences) and sentences[place + 1].text.startswith("|"))
+    is_out_of_reach = first >= 0 and sentences[first].text.startswith("|")
+    return None if first == place or is_alone or is_out_of_reach else first + 1
+
+
+def _is_item(text: str) -> bool:
+    return text.startswith(("- ", "* ", "• "))

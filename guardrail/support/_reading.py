@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from itertools import zip_longest
 
+from guardrail._text import language as data
 from guardrail._text.grammar import AUXILIARIES, has_finite_verb, words_of
-from guardrail._text.patterns import pattern, word_set
+from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim
 
 _OPENING_PRONOUN = pattern(
-    r"(?i)((?:(?:however|also|additionally|moreover|furthermore|then|later|but|and|in \d{4}),? )?)"
-    r"(?:(it|they|he|she)(?![\w'’-])(?<!(?-i:IT))|(its|their|his|her)(?= )"
-    r"|(this|these|that|those)(?= (?:is|are|was|were|has|have|can|will) ))"
+    rf"(?i)((?:{data.phrases('reading.before_pronoun')} )?)"
+    rf"(?:{data.phrases('reading.pronouns')}|({data.phrases('reading.possessives')}))"
 )
-# "It is important to…" and "It takes a week to…" refer to nothing.
-_EMPTY_IT = pattern(r"(?i)it(?:['’]s| is| was| may be| can be| takes) (?:\w+ ){1,3}(?:to|that|whether)\b")
-_OPENING_PHRASE = pattern(
-    r"(?i)(?:in|on|at|by|for|as|after|before|since|according|based|however|yes|no|also)\b[^,]{0,60}, "
-)
+_POSSESSIVE_ENDING = data.by_language("reading.possessive_ending")[data.DEFAULT]
+_EMPTY_PRONOUN = pattern(rf"(?i){data.phrases('reading.empty_pronouns')}")
+OPENING_PHRASE = pattern(rf"(?i){data.phrases('reading.opening_phrases')}[^,]{{0,60}}, ")
+_INFLECTED = pattern(data.phrases("reading.verb_endings"))
 _EMPHASIS = pattern(r"\*+|`+|~~|(?<!\w)_++|_++(?!\w)")
 _SPACE_BEFORE_STOP = pattern(r" (?=[.,;:!?](?: |$))")
 _CELL_EDGE = pattern(r"(?<!\\)\|")
-_NO_SUBJECT = word_set("i we you there here it they he she this these that those its their his her")
-_AFTER_SUBJECT = word_set("also which who that often usually now only never")
-_ARTICLES = word_set("the a an our your each every all")
-_LINKS = word_set("of and or in on at for with from to by the a an")
+_NO_SUBJECT, _AFTER_SUBJECT, _INSIDE_SUBJECT, _ARTICLES, _LINKS = (
+    data.words(f"reading.{name}") for name in ("no_subject", "after_subject", "inside_subject", "articles", "links")
+)
+_CELL_NO = data.words("reading.cell_no") | {"✗", "❌"}
+_CELL_YES = data.words("reading.cell_yes") | {"✓", "✅"}
+_NO = data.by_language("reading.cell_no")[data.DEFAULT].split()[0]
 _LONGEST_SUBJECT = 8
 _LONGEST_CONTEXT = 500
 
@@ -37,33 +38,33 @@ class ClaimReader:
 
     def read(self, claim: Claim) -> tuple[str, str | None]:
         """The claim with its context and, where that adds words that need no support, the claim without them."""
-        text, before = _tidy(claim.prose), _tidy(claim.antecedent[:_LONGEST_CONTEXT])
+        text, before = tidy(claim.prose), tidy(claim.antecedent[:_LONGEST_CONTEXT])
         if not before:
             return text, None
         if "|" in text and "|" in before:
-            return _row(text, before), text
-        if (pronoun := _OPENING_PRONOUN.match(text)) and not _EMPTY_IT.match(text, pronoun.end(1)):
-            if not (subject := self._subjects.get(before) or _subject(before)):
+            return read_row(text, before), text
+        if (pronoun := _OPENING_PRONOUN.match(text)) and not _EMPTY_PRONOUN.match(text, pronoun.end(1)):
+            if not (subject := self._subjects.get(before) or subject_of(before)):
                 return f"{before} {text}", text
             self._subjects[text] = subject
             rest = text[pronoun.end() :]
-            return pronoun[1] + subject + ("'s" if pronoun[3] else "") + rest, None
+            return pronoun[1] + subject + (_POSSESSIVE_ENDING if pronoun[2] else "") + rest, None
         is_introduced = not before.endswith((".", "!", "?", "。"))
         if is_introduced and (text[:1].islower() or not has_finite_verb(words_of(text))):
             return f"{before.rstrip(':')}: {text}", text
         return text, None
 
 
-def _tidy(prose: str) -> str:
+def tidy(prose: str) -> str:
     return _SPACE_BEFORE_STOP.sub("", " ".join(_EMPHASIS.sub("", prose).split()))
 
 
-def _row(row: str, header: str) -> str:
+def read_row(row: str, header: str) -> str:
     statements = []
     for name, cell in zip_longest(_cells(header), _cells(row), fillvalue=""):
-        if cell.lower() in ("no", "none", "✗", "❌"):
-            statements.append(f"no {name}")
-        elif cell.lower() in ("yes", "✓", "✅"):
+        if cell.lower() in _CELL_NO:
+            statements.append(f"{_NO} {name}")
+        elif cell.lower() in _CELL_YES:
             statements.append(name)
         elif cell.strip(", "):
             statements.append(f"{name}: {cell}" if name else cell)
@@ -74,9 +75,9 @@ def _cells(row: str) -> list[str]:
     return [cell.strip() for cell in _CELL_EDGE.split(row.removeprefix("|").removesuffix("|"))]
 
 
-def _subject(sentence: str) -> str:
+def subject_of(sentence: str) -> str:
     """The words before the verb, or nothing if they cannot be told."""
-    opening = _OPENING_PHRASE.match(sentence)
+    opening = OPENING_PHRASE.match(sentence)
     words = sentence[opening.end() if opening else 0 :].split()
     if not words or words[0].lower() in _NO_SUBJECT:
         return ""
@@ -93,10 +94,10 @@ def _ends_subject(words: list[str], place: int) -> bool:
         return True
     if not word.islower() or word in _LINKS or last.lower() in _ARTICLES or last in _LINKS:
         return False
-    if following in AUXILIARIES or following in ("of", "and"):
+    if following in AUXILIARIES or following in _INSIDE_SUBJECT:
         return False
     follows_a_name = (
         place > 1 and all(name[0].isupper() for name in words[:place]) and words[0].lower() not in _ARTICLES
     )
-    is_inflected = word.endswith(("s", "ed")) and not word.endswith(("ss", "us", "'s"))
+    is_inflected = bool(_INFLECTED.fullmatch(word))
     return follows_a_name or is_inflected or following in _ARTICLES or has_finite_verb([last.lower(), word])

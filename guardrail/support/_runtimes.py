@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,13 +12,25 @@ from guardrail.support._shortcuts import pack_weights, trim_deberta
 Runtime: TypeAlias = Callable[[dict[str, Any]], list[list[float]]]
 
 
-def onnx_runtime(file: Path) -> Runtime:
+def device_for(wanted: str | None) -> str:
+    """A GPU where torch sees one, unless the user has chosen."""
+    if wanted is not None or not find_spec("torch"):
+        return wanted or "cpu"
+    import torch
+
+    found = torch.accelerator.current_accelerator(check_available=True)
+    return str(found.type) if found else "cpu"
+
+
+def onnx_runtime(file: Path, device: str | None) -> Runtime:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     # Spinning threads would take the cores from the application between claims.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])
+    wanted = ["CPUExecutionProvider"] if device == "cpu" else ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    providers = [name for name in wanted if name in onnxruntime.get_available_providers()]
+    session = onnxruntime.InferenceSession(str(file), options, providers=providers)
     names = [expected.name for expected in session.get_inputs()]
 
     def run(batch: dict[str, Any]) -> list[list[float]]:
@@ -28,19 +41,22 @@ def onnx_runtime(file: Path) -> Runtime:
     return run
 
 
-def torch_runtime(folder: Path) -> Runtime:
+def torch_runtime(folder: Path, device: str) -> Runtime:
     import torch
     from transformers import AutoModelForSequenceClassification
 
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
-    model = model.float().eval().requires_grad_(False)
-    pack_weights(model)
+    # In fewer bits, a score would depend on the rest of its batch, and so on how a stream is cut.
+    model = model.float().eval().requires_grad_(False).to(device)
+    if device == "cpu":
+        pack_weights(model)
     if model.config.model_type == "deberta-v2":
         trim_deberta(model)
 
     def run(batch: dict[str, Any]) -> list[list[float]]:
         with torch.inference_mode():
-            rows: list[list[float]] = model(**{n: torch.from_numpy(ids) for n, ids in batch.items()}).logits.tolist()
+            given = {name: torch.from_numpy(ids).to(device) for name, ids in batch.items()}
+            rows: list[list[float]] = model(**given).logits.tolist()
         return rows
 
     return run

@@ -24,6 +24,7 @@ def pack_weights(model: Any) -> None:
             except (AttributeError, RuntimeError):  # not every build of torch has these
                 return
             layer.forward = partial(multiply, weight, layer.bias)
+            layer.weight = torch.nn.Parameter(torch.empty(0), requires_grad=False)  # it is held once, not twice
 
 
 def trim_deberta(model: Any) -> None:

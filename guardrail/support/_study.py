@@ -7,16 +7,20 @@ from typing import Any, Protocol
 
 from guardrail._engine.chain import Context
 from guardrail._text.passages import Passage
-from guardrail._types.claims import Claim, Span
+from guardrail._text.quantities.claimed import may_have_quantities
+from guardrail._text.quantities.review import proofs_for
+from guardrail._types.claims import Claim, Proof, Span
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
-from guardrail.support._case import Pairing, Pending, Tier, Verdict
+from guardrail.support._case import Pairing, Pending, Setting, Tier, Verdict
 from guardrail.support._reading import ClaimReader
 
 # A step of the search costs about as much as scanning this many characters.
 _SEARCH_STEP = 500
 # Of the evidence that a claim does not cite, this many characters are searched, from the best-ranked item on.
 _SEARCHED_UNCITED = 2_000_000
+_OWN_SCORER_BLOCK_BELOW = 0.15
+_MOST_SOURCES_OF_A_SUM = 2
 
 
 class Scorer(Protocol):
@@ -46,11 +50,21 @@ class Study:
             self._reader.read(earlier[self._read])
             self._read += 1
         text, own = self._reader.read(claim)
-        pairing = Pairing(text, [self.passage(item) for item in sources], own)
+        context, passages = self._context, [self.passage(item) for item in sources]
+        is_row = "|" in claim.prose and "|" in claim.antecedent
+        proofs = tuple((claim.slice(proof.span), proof) for proof in self._proofs(claim, sources))
+        pairing = Pairing(text, passages, own, Setting(context.question, context.user_words, claim.antecedent, proofs, is_row))
         terms = set(pairing.terms)
         steps = sum([len(p.places[term]) for p in pairing.passages for term in terms & p.places.keys()], len(sources))
         self._context._count_search(steps * _SEARCH_STEP)
         return pairing
+
+    def _proofs(self, claim: Claim, sources: Sequence[Evidence]) -> Sequence[Proof]:
+        """The number rule has left them for a claim with sources. For one without, they depend on those proposed."""
+        if claim.cited_sources:
+            return self._context.proofs.get(claim.span, ())
+        is_worth_it = len(sources) <= _MOST_SOURCES_OF_A_SUM and may_have_quantities(claim.prose)
+        return proofs_for(claim, sources, self._context.user_words) if is_worth_it else ()
 
     def passage(self, item: Evidence) -> Passage:
         if item not in self._passages:
@@ -67,6 +81,10 @@ def searchable(evidence: Mapping[str, Evidence]) -> Iterator[Evidence]:
             return
         if item.text.strip():
             yield item
+
+
+def block_below_of(scorer: Scorer) -> float:
+    return getattr(scorer, "block_below", _OWN_SCORER_BLOCK_BELOW)
 
 
 def is_own(scorer: Scorer) -> bool:

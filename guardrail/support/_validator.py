@@ -9,15 +9,13 @@ from heapq import nlargest
 from guardrail._engine.chain import Context
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail._types.errors import InputError
-from guardrail.support._case import Pairing, Pending, Verdict
-from guardrail.support._entailment import Entailment
-from guardrail.support._judge import Judge
+from guardrail.support._cascade import Cascade, scorer_for
+from guardrail.support._case import BALANCED, Pairing, Pending, Tier, Verdict
+from guardrail.support._clauses import span_of
 from guardrail.support._lexical import Lexical, assess_wording
 from guardrail.support._overlap import is_unrelated
-from guardrail.support._study import Scorer, Study, ask_own, assess, is_own, searchable
+from guardrail.support._study import Scorer, Study, ask_own, assess, block_below_of, is_own, searchable
 
-_BALANCED = 0.5
-_OWN_SCORER_BLOCK_BELOW = 0.15
 _MAX_SUGGESTIONS = 50
 _CLEARLY_BETTER = 0.1
 
@@ -26,15 +24,14 @@ def support_validator(
     given: Scorer | str | None, block: float | None, warn: float | None, *, lenient: bool = False
 ) -> UnsupportedClaim:
     """`lenient` is for sources such as tickets and code, whose wording is far from that of a true claim about them."""
-    scorer = Entailment() if given == "nli" else Lexical() if given is None or isinstance(given, str) else given
-    if isinstance(scorer, type):
-        raise InputError(f"support is the class {scorer.__name__}; pass an instance, {scorer.__name__}()")
+    scorer = Lexical() if given is None or (isinstance(given, str) and given != "nli") else scorer_for(given)
     if block is not None and warn is not None and block > warn:
         raise InputError(f"support_block_below ({block}) is above support_warn_below ({warn}); exchange them")
+    block_below, warn_below = block_below_of(scorer) if block is None else block, BALANCED if warn is None else warn
     return UnsupportedClaim(
-        scorer,
-        block_below=getattr(scorer, "block_below", _OWN_SCORER_BLOCK_BELOW) if block is None else block,
-        warn_below=_BALANCED if warn is None else warn,
+        scorer._under(block_below, warn_below) if isinstance(scorer, Cascade) else scorer,
+        block_below=block_below,
+        warn_below=warn_below,
         splits_identifiers=lenient,
         blocks_only_unrelated=lenient and block is None and isinstance(scorer, Lexical),
     )
@@ -61,7 +58,7 @@ class UnsupportedClaim:
 
     @property
     def wants_whole_answer(self) -> bool:
-        return isinstance(self.scorer, Judge)
+        return isinstance(self.scorer, Tier) and self.scorer.wants_whole_answer
 
     def prepare(self, claims: Sequence[Claim], context: Context) -> Awaitable[None] | None:
         draft, study = context.once(_Draft), Study.of(context, self.splits_identifiers)
@@ -85,8 +82,8 @@ class UnsupportedClaim:
         draft = context.once(_Draft)
         if (case := draft.cases.pop(claim.span, None)) is None:
             return ()
-        verdict = draft.verdicts.get(claim.span)
-        score, sentence, reason = verdict or ask_own(self.scorer, case)
+        verdict = draft.verdicts.get(claim.span) or ask_own(self.scorer, case)
+        score, sentence, reason = verdict[:3]
         context.support[claim.span] = (score, sentence)
         blocks = is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below
         if not blocks and score >= self.warn_below:
@@ -95,7 +92,8 @@ class UnsupportedClaim:
         message = f"the claim {'is not' if blocks else 'may not be'} supported by {cited} (score {score:.2f})"
         message += f": {reason}" if reason else ""
         advice = self._advice(claim, case, sentence, context)
-        return [Finding(self.rule, "error" if blocks else "warning", claim.span, message, advice, round(1 - score, 2))]
+        span = span_of(verdict.part, claim) if verdict.part else claim.span
+        return [Finding(self.rule, "error" if blocks else "warning", span, message, advice, round(1 - score, 2))]
 
     def _advice(self, claim: Claim, case: Pairing, sentence: str | None, context: Context) -> str:
         if better := self._better_source(claim, case, context):
@@ -116,7 +114,7 @@ class UnsupportedClaim:
         likely = nlargest(5, others, key=lambda name: len(terms & others[name].places.keys()))
         verdicts = {name: assess_wording(Pairing(case.claim, [others[name]], case.own)) for name in likely}
         best = max(verdicts, key=lambda name: verdicts[name].score, default=None)
-        if best is None or verdicts[best].score < max(_BALANCED, assess_wording(case).score + _CLEARLY_BETTER):
+        if best is None or verdicts[best].score < max(BALANCED, assess_wording(case).score + _CLEARLY_BETTER):
             return None
         return best, verdicts[best].sentence
 

@@ -7,6 +7,7 @@ from openai import OpenAI
 
 from guardrail import Guard, GuardrailError, InputError, check
 from guardrail.support import Judge
+from tests.helpers.provider import Raw
 
 DOCS = {"a1": "Orders leave within a day. Shipping isn’t free.", "b2": "Refunds go to the original card."}
 ANSWER = "We dispatch by tomorrow [a1]. Your card gets the money back [b2]."
@@ -66,7 +67,7 @@ def test_a_refusal_makes_no_call():
     ("change", "severity"),
     [
         ({"verdict": "unsupported"}, "error"),
-        ({"verdict": "partial"}, "warning"),
+        ({"verdict": "partial"}, "error"),
         ({"quotes": []}, "error"),
         ({"quotes": ["…"]}, "error"),
         ({"quotes": ["a"]}, "error"),
@@ -129,6 +130,63 @@ def test_a_langchain_chat_model_is_a_judge(provider):
     provider.says(reply(FIRST, SECOND), reply(FIRST, {**SECOND, "verdict": "unsupported"}))
     assert guard.check(ANSWER, DOCS).status == "grounded"
     assert levels(asyncio.run(guard.acheck(ANSWER, DOCS))) == [("unsupported-claim", "error")]
+
+
+def test_a_langchain_model_is_asked_for_structured_output_until_its_server_refuses_that(provider):
+    from langchain_openai import ChatOpenAI
+
+    guard = Guard(support=Judge(ChatOpenAI(model="m", base_url=provider.url, api_key="none")))
+    refusal = Raw(400, '{"error": {"message": "response_format is not supported"}}')
+    provider.says(f"```json\n{reply(FIRST, SECOND)}\n```", refusal, reply(FIRST, SECOND))
+    assert [guard.check(ANSWER, DOCS).status for _ in range(3)] == ["grounded"] * 3
+    assert ["response_format" in request for request in provider.requests] == [True, True, False, False]
+    entry = provider.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["verdicts"]["items"]
+    assert (entry["required"], entry["additionalProperties"]) == (["claim", "quotes", "fault", "verdict"], False)
+
+
+def test_a_server_that_fails_is_not_asked_again_without_the_schema(provider):
+    from langchain_openai import ChatOpenAI
+
+    provider.says(Raw(401, "{}"))
+    result = check(ANSWER, DOCS, support=Judge(ChatOpenAI(model="m", base_url=provider.url, api_key="none")))
+    assert (set(levels(result)), len(provider.requests)) == ({("check-failed", "error")}, 1)
+
+
+def test_a_function_that_takes_a_schema_is_given_it(provider):
+    def model(messages, schema):
+        shape = {"type": "json_schema", "json_schema": {"name": "verdicts", "strict": True, "schema": schema}}
+        client = OpenAI(base_url=provider.url, api_key="none")
+        return client.chat.completions.create(model="m", messages=messages, response_format=shape).choices[0].message.content
+
+    provider.says(reply(FIRST, SECOND))
+    assert check(ANSWER, DOCS, support=Judge(model)).status == "grounded"
+    assert provider.requests[0]["response_format"]["json_schema"]["schema"]["required"] == ["verdicts"]
+
+
+def test_the_judge_is_shown_the_question_and_may_quote_it_beside_a_source():
+    question = "I ordered this morning. Will it leave by tomorrow?"
+    both = Scripted(reply({**FIRST, "quotes": ["I ordered this morning.", *FIRST["quotes"]]}))
+    assert check("Yes, it will [a1].", DOCS, question=question, support=Judge(both)).status == "grounded"
+    assert both.requests[0]["question"] == question
+    alone = Scripted(reply({**FIRST, "quotes": ["I ordered this morning."]}))
+    assert check("Yes, it will [a1].", DOCS, question=question, support=Judge(alone)).status == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [("Here is how dispatch works [a1].", "grounded"), ("Parcels weigh 2 kg [a1].", "blocked")]
+)
+def test_a_sentence_may_assert_nothing_unless_it_gives_a_figure(answer, status):
+    model = Scripted(reply({"claim": 1, "quotes": [], "fault": "", "verdict": "no_claim"}))
+    assert check(answer, {"a1": "Boxes weigh 2 kg."}, support=Judge(model)).status == status
+
+
+@pytest.mark.parametrize(("fault", "marked"), [("wrap it for free", "wrap it for **free"), ("other words", None)])
+def test_partial_support_blocks_at_the_faulty_words(fault, marked):
+    answer = "We dispatch by tomorrow and wrap it for **free** [a1]."
+    judge = Judge(Scripted(reply({**FIRST, "fault": fault, "verdict": "partial"})))
+    result = check(answer, DOCS, support=judge)
+    assert (result.status, answer[slice(*result.findings[0].span)]) == ("blocked", marked or answer)
+    assert levels(check(answer, DOCS, support=judge, support_block_below=0.15)) == [("unsupported-claim", "warning")]
 
 
 def test_long_evidence_is_searched():

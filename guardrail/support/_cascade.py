@@ -1,0 +1,105 @@
+"""Tiers in a row, each asked only about the claims that the one before was unsure of."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
+
+from guardrail._types.errors import InputError
+from guardrail.support._case import BALANCED, Pairing, Pending, Tier, Verdict
+from guardrail.support._entailment import Entailment
+from guardrail.support._lexical import Lexical
+from guardrail.support._study import Scorer, assess, block_below_of
+
+_BY_NAME: dict[str, Callable[[], Tier]] = {"lexical": Lexical, "nli": Entailment.recommended}
+_COUNTING = threading.Lock()
+
+
+class Cascade(Tier):
+    """`Cascade("nli", Judge(model))` pays for the judge only on doubtful claims. The last tier asked gives the score.
+
+    A tier is unsure of a score within its `unsure_between`, which the argument of that name replaces for all tiers.
+    """
+
+    def __init__(self, *tiers: Scorer | str, unsure_between: tuple[float, float] | None = None) -> None:
+        if len(tiers) < 2:
+            raise InputError('a cascade takes two tiers or more, the cheapest first: Cascade("nli", Judge(model))')
+        self.tiers = tuple(map(scorer_for, tiers))
+        self.block_below = block_below_of(self.tiers[-1])
+        self.attach_from = getattr(self.tiers[-1], "attach_from", Tier.attach_from)
+        self.wants_whole_answer = any(getattr(tier, "wants_whole_answer", False) for tier in self.tiers)
+        self._bands = [
+            _checked(getattr(tier, "unsure_between", Tier.unsure_between) if unsure_between is None else unsure_between)
+            for tier in self.tiers[:-1]
+        ]
+        self._thresholds = (self.block_below, BALANCED)
+        self._asked = [0] * len(self.tiers)
+
+    @property
+    def asked(self) -> tuple[int, ...]:
+        """How many claims each tier has been asked about, in this process."""
+        return tuple(self._asked)
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """The share of those claims that reached each tier."""
+        asked = self.asked
+        return tuple(count / (asked[0] or 1) for count in asked)
+
+    def _under(self, block_below: float, warn_below: float) -> Cascade:
+        """The same cascade, with the same counts, for a guard with these thresholds."""
+        bound = copy(self)
+        bound._thresholds = (block_below, warn_below)
+        return bound
+
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict] | Pending:
+        return self._from(0, cases, {})
+
+    def _from(self, first: int, cases: Sequence[Pairing], found: dict[Pairing, Verdict]) -> list[Verdict] | Pending:
+        for step in range(first, len(self.tiers)):
+            if not (unsure := [case for case in cases if not step or self._is_unsure(found[case], step - 1)]):
+                break
+            with _COUNTING:
+                self._asked[step] += len(unsure)
+            verdicts = assess(self.tiers[step], unsure)
+            if not isinstance(verdicts, list):
+                return partial(self._after, verdicts, step, unsure, cases, found)
+            found.update(zip(unsure, [verdict._replace(step=step) for verdict in verdicts], strict=True))
+        return [found[case] for case in cases]
+
+    async def _after(
+        self, pending: Pending, step: int, asked: list[Pairing], cases: Sequence[Pairing], found: dict[Pairing, Verdict]
+    ) -> list[Verdict]:
+        import asyncio
+
+        found.update(zip(asked, [verdict._replace(step=step) for verdict in await pending()], strict=True))
+        rest = await asyncio.to_thread(self._from, step + 1, cases, found)
+        return rest if isinstance(rest, list) else await rest()
+
+    def _is_unsure(self, verdict: Verdict, step: int) -> bool:
+        """A tier is not sure of a low score that the guard would pass, nor of a high one that it would not."""
+        low, high = self._bands[step]
+        return verdict.step == step and min(low, self._thresholds[0]) <= verdict.score < max(high, *self._thresholds)
+
+    def __repr__(self) -> str:
+        return f"Cascade({', '.join(map(repr, self.tiers))})"
+
+
+def scorer_for(given: Scorer | str) -> Scorer:
+    if isinstance(given, type):
+        raise InputError(f"support is the class {given.__name__}; pass an instance, {given.__name__}()")
+    if isinstance(given, str) and given in _BY_NAME:
+        return _BY_NAME[given]()
+    if isinstance(given, str) or not callable(getattr(given, "score", None)):
+        shown = repr(given) if isinstance(given, str) else type(given).__name__
+        raise InputError(f'a tier is "lexical", "nli", Judge(model) or an object with score, not {shown}')
+    return given
+
+
+def _checked(band: object) -> tuple[float, float]:
+    match band:
+        case (int() | float() as low, int() | float() as high) if 0 <= low <= high <= 1:
+            return low, high
+    raise InputError(f"unsure_between must be two scores from 0 to 1, the lower first, not {band!r}")

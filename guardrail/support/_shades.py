@@ -1,0 +1,57 @@
+"""Whether a statement is firmer or wider than its source: "must" for "may", or a rule without its condition.
+
+Entailment models often miss these, since every word of the statement is still there.
+"""
+
+from __future__ import annotations
+
+from guardrail._text import language as data
+from guardrail._text.passages import cover
+from guardrail._text.patterns import pattern
+from guardrail._text.terms import NOT
+from guardrail.support._case import Pairing
+from guardrail.support._clauses import clauses_of
+from guardrail.support._overlap import LIGHT_TERMS, Features
+
+_FIRM, _FLAT, _HEDGE, _LOOSE, _SWEEPING, _CONDITION, _PROVISO = (
+    pattern(rf"(?i)\b{data.phrases(f'shades.{name}')}\b")
+    for name in ("firm", "flat", "hedges", "loose", "sweeping", "conditions", "provisos")
+)
+_CLAUSE_END = pattern(r"[;:]|, |\.(?: |$)")
+_LONGEST_CONTEXT = 2_000
+_MOST_OTHER_TERMS = 5
+
+
+def shades(statement: Pairing, whole: Pairing) -> Features:
+    """Each is 0 or 1. `whole` is the claim that the statement is part of."""
+    terms = set(statement.own_terms) - LIGHT_TERMS
+    hits = [hit for hit in cover(statement.hits, 1) if 5 * len(hit.shared & terms) >= 2 * len(terms) > 0]
+    # In a long statement, a word such as "all" may belong to a part that comes from another sentence.
+    is_comparable = hits and hits[0].passage < len(whole.passages) and len(terms - hits[0].shared) <= _MOST_OTHER_TERMS
+    source = hits[0].sentence.text if is_comparable else ""
+    parts = [clause.own for clause in clauses_of(source)]
+    closest = max(parts, key=lambda part: len(terms & _terms(statement, part)), default="")
+    is_unhedged = not (_HEDGE.search(whole.claim) or _LOOSE.search(statement.claim))
+    is_firmer = is_unhedged and bool(_FIRM.search(statement.claim)) and not _FIRM.search(closest)
+    is_wider = bool(source and NOT not in statement.terms and _SWEEPING.search(statement.claim))
+    return {
+        "firmer": float(is_firmer and bool(_HEDGE.search(closest) or _LOOSE.search(closest))),
+        "hedge_dropped": float(is_unhedged and bool(_HEDGE.search(closest)) and not _FLAT.search(closest)),
+        "wider": float(is_wider and not _SWEEPING.search(source) and not _CONDITION.search(whole.claim)),
+        "condition_dropped": float(_drops_condition(statement, whole, source)),
+    }
+
+
+def _drops_condition(statement: Pairing, whole: Pairing, source: str) -> bool:
+    if _CONDITION.search(whole.claim) or not (proviso := _PROVISO.search(source)):
+        return False
+    condition = _terms(statement, _CLAUSE_END.split(source[proviso.end() :], maxsplit=1)[0])
+    rule = _terms(statement, source) - condition
+    setting = whole.setting
+    said = _terms(statement, f"{whole.claim} {setting.before[:_LONGEST_CONTEXT]}")
+    is_met = 2 * len(condition & _terms(statement, setting.user_words[-_LONGEST_CONTEXT:])) >= len(condition)
+    return not is_met and 4 * len(condition & said) <= len(condition) and 5 * len(rule & said) >= 2 * len(rule)
+
+
+def _terms(case: Pairing, text: str) -> set[str]:
+    return set(case.terms_of(case.read(text))) - LIGHT_TERMS - {NOT}

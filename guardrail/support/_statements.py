@@ -1,0 +1,86 @@
+"""A claim as the statements that an entailment model is asked about, each with the evidence that bears on it."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import Literal
+
+from guardrail._text import language as data
+from guardrail._text.passages import Passage
+from guardrail._text.terms import NOT
+from guardrail.support._asker import as_statement, facts_about_user, reply_in
+from guardrail.support._case import Pairing
+from guardrail.support._clauses import Clause, clauses_of
+from guardrail.support._copies import closest_copies, is_verbatim
+from guardrail.support._languages import is_foreign, is_translated
+from guardrail.support._overlap import LIGHT_TERMS, missing_terms
+from guardrail.support._premise import premise_for, stretches
+from guardrail.support._swaps import only_reorders
+
+_STRETCH = 700
+_MOST_STRETCHES = 6
+_MOST_SEARCHED = 300
+_MOST_FACTS = 3
+_SECOND_PERSON = data.words("asker.second_person")
+
+Kind = Literal["clause", "yes", "no"]
+
+
+class Statement:
+    def __init__(self, clause: Clause, whole: Pairing, kind: Kind, *, is_part: bool) -> None:
+        """A "yes" or a "no" has the question as its text, put as a statement."""
+        self.text, self.part = clause
+        self.whole, self.kind, self.is_part = whole, kind, is_part
+        self.is_foreign, self.is_translated = is_foreign(whole), is_translated(whole)
+        own = whole.own if whole.own != whole.claim and whole.own in clause.own else None
+        plain = Pairing(self.text, whole.passages, own)
+        self.best_sentence = plain.best_sentence or whole.best_sentence
+        self._hits = whole.hits if kind == "clause" else plain.hits
+        self._known = " ".join(self._known_besides(plain))
+        self.wording = Pairing(self.text, [*whole.passages, Passage(self._known)], own) if self._known else plain
+        """The statement beside the evidence, the facts about the user and the workings of sums."""
+        self.is_applied = bool(self._known) or kind != "clause" or not _SECOND_PERSON.isdisjoint(plain.words)
+        """Whether it applies the evidence to the user's case."""
+
+    def _known_besides(self, plain: Pairing) -> list[str]:
+        setting, missing = self.whole.setting, missing_terms(plain) - LIGHT_TERMS
+        facts = Passage(facts_about_user(setting.user_words)).sentences
+        wanted = [fact.text for fact in facts if self.kind != "clause" or not missing.isdisjoint(fact.terms)]
+        sums = [proof for written, proof in setting.proofs if not proof.as_in_evidence and written in self.text]
+        return [*wanted[:_MOST_FACTS], *(f"{proof.working}." for proof in sums)]
+
+    def premises(self, *, is_wide: bool = False) -> list[str]:
+        """Any one of them may entail it."""
+        whole = self.whole
+        if self.is_translated:
+            found = list(islice(stretches(whole.passages, _STRETCH), _MOST_SEARCHED))
+            shared = [hit.sentence.text for hit in whole.hits[:3]]  # figures and names
+            found = sorted(found, key=lambda text: -sum(sentence in text for sentence in shared))[:_MOST_STRETCHES]
+        else:
+            terms = set(self.wording.terms) - {NOT}
+            found = [premise_for(terms, self._hits, whole.passages, is_wide=is_wide or self.kind != "clause")]
+        return [f"{premise} {self._known}".strip() for premise in found]
+
+
+def statements_of(case: Pairing) -> list[Statement]:
+    """Those that need a model. A conversion is put back into the evidence's own unit."""
+    text = case.claim
+    for written, proof in case.setting.proofs:
+        text = text.replace(written, proof.as_in_evidence or written)
+    found: list[tuple[Clause, Kind]] = []
+    if (reply := reply_in(text)) is not None:
+        text = reply.rest
+        if asked := as_statement(case.setting.question):
+            found.append((Clause(asked, reply.words), "yes" if reply.affirms else "no"))
+    if text:
+        found += [(clause, "clause") for clause in ([Clause(text, text)] if case.setting.is_row else clauses_of(text))]
+    statements = [Statement(clause, case, kind, is_part=len(found) > 1) for clause, kind in found]
+    return [each for each in statements if each.wording.own_terms and not _is_given(each)]
+
+
+def _is_given(statement: Statement) -> bool:
+    """A copy of the source, or one with the items of a list in another order, which models take for a contradiction."""
+    wording = statement.wording
+    if statement.kind != "clause":
+        return False
+    return is_verbatim(wording) or any(only_reorders(wording, hit.sentence) for hit in closest_copies(wording))
