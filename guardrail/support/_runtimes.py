@@ -46,8 +46,8 @@ def torch_runtime(folder: Path, device: str) -> Runtime:
     from transformers import AutoModelForSequenceClassification
 
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
-    # In fewer bits, a score would depend on the rest of its batch, and so on how a stream is cut.
-    model = model.float().eval().requires_grad_(False).to(device)
+    is_halved = device == "cpu" and has_fast_bfloat16()
+    model = model.eval().requires_grad_(False).to(device, torch.bfloat16 if is_halved else torch.float32)
     if device == "cpu":
         pack_weights(model)
     if model.config.model_type == "deberta-v2":
@@ -59,4 +59,16 @@ def torch_runtime(folder: Path, device: str) -> Runtime:
             rows: list[list[float]] = model(**given).logits.tolist()
         return rows
 
-    return run
+    def run_singly(batch: dict[str, Any]) -> list[list[float]]:
+        """In 16 bits, a score would depend on the rest of its batch, and so on how a stream is cut."""
+        kept = batch["attention_mask"].astype(bool)
+        return [run({name: ids[row][mask][None] for name, ids in batch.items()})[0] for row, mask in enumerate(kept)]
+
+    return run_singly if is_halved else run
+
+
+def has_fast_bfloat16() -> bool:
+    """Without instructions for it, bfloat16 is several times slower than float32."""
+    import torch
+
+    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

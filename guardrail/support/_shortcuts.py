@@ -20,7 +20,7 @@ def pack_weights(model: Any) -> None:
         if type(layer) is torch.nn.Linear:
             try:
                 weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_TOKENS)
-                multiply(weight, layer.bias, torch.zeros(1, 1, layer.in_features))
+                multiply(weight, layer.bias, layer.weight.new_zeros(1, 1, layer.in_features))
             except (AttributeError, RuntimeError):  # not every build of torch has these
                 return
             layer.forward = partial(multiply, weight, layer.bias)
