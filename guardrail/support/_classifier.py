@@ -50,7 +50,9 @@ def load_classifier(model: Model) -> Classifier:
     with _LOADING:
         if model not in _LOADED:
             try:
-                _LOADED[model] = Classifier(Path(model.name) if os.path.isdir(model.name) else _download(model.name), model)
+                _LOADED[model] = Classifier(
+                    Path(model.name) if os.path.isdir(model.name) else _download(model.name), model
+                )
             except InputError:
                 raise
             except Exception as error:  # the hub client and each file format have error types of their own

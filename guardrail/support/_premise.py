@@ -26,7 +26,9 @@ def premise_for(terms: Set[str], hits: Sequence[Hit], passages: Sequence[Passage
     `hits` are those of the whole sentence, so of two that suit a clause alike, the one on its subject is taken.
     """
     weighty = terms - LIGHT_TERMS or terms
-    most, room, longest = (_MOST_COVERING_WIDE, _ROOM_WIDE, _LONGEST_WIDE) if is_wide else (_MOST_COVERING, _ROOM, _LONGEST)
+    most, room, longest = (
+        (_MOST_COVERING_WIDE, _ROOM_WIDE, _LONGEST_WIDE) if is_wide else (_MOST_COVERING, _ROOM, _LONGEST)
+    )
     covering = cover([hit._replace(shared=hit.shared & weighty) for hit in hits], most)
     chosen: dict[_Place, str] = {}
     covered: set[str] = set()

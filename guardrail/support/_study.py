@@ -53,7 +53,9 @@ class Study:
         context, passages = self._context, [self.passage(item) for item in sources]
         is_row = "|" in claim.prose and "|" in claim.antecedent
         proofs = tuple((claim.slice(proof.span), proof) for proof in self._proofs(claim, sources))
-        pairing = Pairing(text, passages, own, Setting(context.question, context.user_words, claim.antecedent, proofs, is_row))
+        pairing = Pairing(
+            text, passages, own, Setting(context.question, context.user_words, claim.antecedent, proofs, is_row)
+        )
         terms = set(pairing.terms)
         steps = sum([len(p.places[term]) for p in pairing.passages for term in terms & p.places.keys()], len(sources))
         self._context._count_search(steps * _SEARCH_STEP)

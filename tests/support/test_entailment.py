@@ -47,13 +47,13 @@ def folder(loaded, tmp_path):
     loaded[0].save_pretrained(tmp_path / "model")
     loaded[1].config.save_pretrained(tmp_path / "model")
     yield tmp_path / "model"
-    _classifier._LOADED.pop(str(tmp_path / "model"), None)
+    _classifier._LOADED.pop(_classifier.Model(str(tmp_path / "model")), None)
     shutil.rmtree(tmp_path / "model")
 
 
 @pytest.fixture
 def batches(small, monkeypatch):
-    classifier, sizes = _classifier.load_classifier(SMALL), []
+    classifier, sizes = _classifier.load_classifier(_classifier.Model(SMALL)), []
     run = classifier._runtime
     monkeypatch.setattr(classifier, "_runtime", lambda batch: sizes.append(len(batch["input_ids"])) or run(batch))
     return sizes
@@ -132,7 +132,7 @@ class TestRealModel:
     def test_logits_are_those_of_the_unchanged_model(self, loaded, repeats):
         source = f"{SOURCE} " * repeats
         contradiction, entailment, neutral = loaded[1](**loaded[0](source, PARAPHRASE, return_tensors="pt")).logits[0]
-        [ours] = _classifier.load_classifier(SMALL).classify([(source, PARAPHRASE)])
+        [ours] = _classifier.load_classifier(_classifier.Model(SMALL)).classify([(source, PARAPHRASE)])
         assert ours == pytest.approx([entailment.item(), neutral.item(), contradiction.item()], abs=1e-3)
 
     def test_the_label_order_comes_from_the_config_and_its_code_is_not_run(self, small, loaded, folder):

@@ -156,7 +156,11 @@ def test_a_function_that_takes_a_schema_is_given_it(provider):
     def model(messages, schema):
         shape = {"type": "json_schema", "json_schema": {"name": "verdicts", "strict": True, "schema": schema}}
         client = OpenAI(base_url=provider.url, api_key="none")
-        return client.chat.completions.create(model="m", messages=messages, response_format=shape).choices[0].message.content
+        return (
+            client.chat.completions.create(model="m", messages=messages, response_format=shape)
+            .choices[0]
+            .message.content
+        )
 
     provider.says(reply(FIRST, SECOND))
     assert check(ANSWER, DOCS, support=Judge(model)).status == "grounded"

@@ -52,7 +52,9 @@ def test_what_is_one_statement_stays_whole(sentence):
     assert [clause.text for clause in clauses_of(sentence)] == [sentence]
 
 
-@given(st.lists(st.sampled_from(["and ", ", but ", "; ", ", which ", "it is ", "Since ", "Yes, ", "_ ", "ⅷ ", "字", "? "])))
+@given(
+    st.lists(st.sampled_from(["and ", ", but ", "; ", ", which ", "it is ", "Since ", "Yes, ", "_ ", "ⅷ ", "字", "? "]))
+)
 def test_any_text_is_read(pieces):
     text = "".join(pieces)
     assert all(each.text and each.premises() for each in statements(text, "The ferry is small.", f"I {text}?"))
