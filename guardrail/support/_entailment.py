@@ -118,7 +118,7 @@ def _is_settled(case: Pairing) -> bool:
 
 def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Statement, Opinion]:
     """Each model's questions in one go. Of several premises, the one that entails most counts."""
-    opinions = {}
+    opinions: dict[Statement, Opinion] = {}
     for model in dict.fromkeys(model for model, _ in questions.values()):
         asked = {each: premises for each, (wanted, premises) in questions.items() if wanted == model}
         pairs = [(premise, each.text) for each, premises in asked.items() for premise in premises]
@@ -128,7 +128,7 @@ def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Stateme
 
 
 def _doubtful(look: Look, weights: Weights) -> list[Statement]:
-    """Those that the model finds wanting, though not surely, while the wording or the user's case may speak for them."""
+    """Those that the model finds wanting, though not surely, and that the wording or the user's case speaks for."""
     scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
     if not scores or min(scores.values()) < _DOUBTFUL[0]:
         return []

@@ -106,7 +106,8 @@ def test_a_conversion_is_put_back_and_a_sum_is_shown_with_its_working():
 
 def test_a_row_of_the_evidence_is_shown_with_its_header_and_an_item_with_its_lead_in():
     filler = "The harbour office sells maps of the coast and of the islands. " * 9
-    evidence = f"{filler}\n\n| Vehicle | Fare |\n|---|---|\n| Car | $20 |\n| Van | $35 |\n\nBanned on board:\n- fuel\n- fireworks"
+    table = "| Vehicle | Fare |\n|---|---|\n| Car | $20 |\n| Van | $35 |"
+    evidence = f"{filler}\n\n{table}\n\nBanned on board:\n- fuel\n- fireworks"
     assert "Vehicle: Van; Fare: $35." in statements("A van pays $35.", evidence)[0].premises()[0]
     assert "Banned on board:" in statements("Bring fireworks along.", evidence)[0].premises()[0]
 
