@@ -10,13 +10,14 @@ import typer
 
 from guardrail._config import read_config
 from guardrail._options import OptionValues
-from guardrail._types.errors import GuardrailError, missing_extra
+from guardrail._types.errors import GuardrailError, InputError, missing_extra
 from guardrail.cli._arguments import Config, guard_from
 from guardrail.cli._corpus import EVIDENCE_HELP, corpus_at
 from guardrail.cli._terminal import complain
 from guardrail.gateway._setup import OWN_KEY, UPSTREAM_KEY, GatewayLimits, GatewaySetup
 
 _LIMITS = GatewayLimits()
+_IN_EXTRA = ("aiohttp", "httptools", "prometheus_client", "starlette", "uvicorn", "yarl")
 
 
 def command(
@@ -52,17 +53,22 @@ def command(
     try:
         from guardrail.gateway._server import serve
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in ("httptools", "prometheus_client", "starlette", "uvicorn"):
+        if (error.name or "").partition(".")[0] not in _IN_EXTRA:
             raise
         raise missing_extra("the gateway", "serve") from None
     chosen = read_config(config) if config else {}
     defaults = OptionValues(
         conversation=chosen.get("conversation", True), tool_evidence=chosen.get("tool_evidence", True)
     )
+    if chosen.get("repairs") and "release" not in chosen:  # or every client that streams would get an error
+        defaults["release"] = "answer"
+    corpus = corpus_at(evidence) if evidence else []
+    if evidence and not corpus:
+        raise InputError(f"{evidence}: it has no passages; give another --evidence, or none")
     setup = GatewaySetup(
         guard=guard_from(config, **defaults),
         upstream=upstream,
-        corpus=corpus_at(evidence) if evidence else (),
+        corpus=corpus,
         top=top,
         prose_fields=prose_field,
         limits=GatewayLimits(

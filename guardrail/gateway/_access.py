@@ -29,7 +29,7 @@ class Access:
                 raise HttpFailure(401, "invalid_api_key", message, headers={"www-authenticate": "Bearer"})
             return
         host = headers.get("host", "")
-        if not _names_loopback(host):  # a site's own name can be made to resolve to 127.0.0.1
+        if not names_loopback(host):  # a site's own name can be made to resolve to 127.0.0.1
             message = f"without a key, the gateway answers only as localhost; for other names, set {OWN_KEY}"
             raise HttpFailure(403, "foreign_host", message)
         is_own_page = headers.get("origin", f"http://{host}") == f"http://{host}"
@@ -52,7 +52,7 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode()).digest()
 
 
-def _names_loopback(host: str) -> bool:
+def names_loopback(host: str) -> bool:
     try:
         name = urlsplit(f"//{host}").hostname
         return name == "localhost" or ip_address(name or "").is_loopback

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from guardrail._engine.call import Answered
+from guardrail._engine.codec import MALFORMED
 from guardrail._options import Options
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError, no_such
@@ -21,22 +22,25 @@ from guardrail._types.evidence import read_evidence
 from guardrail._types.result import Blocked
 from guardrail.adapters._codec import Json
 from guardrail.adapters._settings import Settings
+from guardrail.adapters._wire import CODECS
 from guardrail.gateway._access import Access
 from guardrail.gateway._failures import HttpFailure
 from guardrail.gateway._metrics import GatewayMetrics
+from guardrail.gateway._pacing import paced, paced_call
 from guardrail.gateway._page import build_page
-from guardrail.gateway._quoter import Quoter
-from guardrail.gateway._replies import EventWriter, described, send_whole
+from guardrail.gateway._quoter import MODEL, Quoter
+from guardrail.gateway._replies import EventWriter, cited_by_draft, described, send_whole
 from guardrail.gateway._retrieval import CorpusSearch
 from guardrail.gateway._setup import GatewaySetup
 from guardrail.gateway._upstream import PATHS, UpstreamApi
 from guardrail.gateway._visit import Visit
 
-# Responses has a `prompt` of its own. The last names are how a proxy, such as LiteLLM, is told to call somewhere else.
-_OPERATORS_FIELDS = {option.name for option in fields(Options)} - {"prompt"} | {
+# The last names are how a proxy, such as LiteLLM, is told to call somewhere else.
+_OPERATORS_FIELDS = {option.name for option in fields(Options)} | {
     *("guardrail", "upstream"),
     *("api_base", "base_url", "extra_body", "user_config"),
 }
+_ALSO_THE_APIS = {"responses": {"prompt", "conversation"}}
 _CHECK_FIELDS = ("answer", "evidence", "question", "include_draft")
 # No part can be "..", so a name cannot lead to another of the upstream's routes.
 _MODEL_NAME = pattern(r"(?a)\w[\w.:@+-]*(?:/\w[\w.:@+-]*)*")
@@ -120,11 +124,20 @@ class Gateway:
             self._running -= route.is_limited
 
     async def _answer(self, api: str, visit: Visit, writer: EventWriter) -> None:
-        body = _without_policy(await visit.json())
+        body = _without_policy(await visit.json(), api)
         if not isinstance(body.get("stream"), bool | None):
             raise InputError("stream must be true or false")
         evidence = body.pop("evidence", None)
-        out = await self._model.answer(visit, api, body, self._settings, evidence)
+        if not self._setup.upstream:
+            body["model"] = MODEL
+        try:
+            codec = await paced(visit, CODECS[api].open(body, self._settings, evidence, None, in_async=True))
+            transport = self._model.transport(visit, api, codec)
+            out = await paced_call(visit, codec, transport, is_stream=bool(body.get("stream")))
+        except MALFORMED as error:
+            if visit.upstream_calls:
+                raise
+            raise InputError(f"the request is not in this API's format: {error}") from None
         await (send_whole(visit, out) if isinstance(out, Answered) else writer.send_all(out))
 
     async def _check(self, visit: Visit, _: EventWriter) -> None:
@@ -140,13 +153,12 @@ class Gateway:
             evidence = await asyncio.to_thread(self._search.for_answer, question or "", answer)
         items = read_evidence(() if evidence is None else evidence)
         try:
-            result = await self._setup.guard.acheck(answer, [*items.values()], question=question or "")
+            result = await paced(visit, self._setup.guard._check(answer, [*items.values()], question or ""))
         except Blocked as blocked:
             result = blocked.result
         [reply] = await described(visit, [result], include_draft=bool(include_draft))
-        if include_draft:  # `sources` has only what the released text cites
-            cited = dict.fromkeys(name for claim in result.claims for name in claim.cited_sources)
-            reply["evidence"] = [items[name].to_dict() for name in cited if name in items]
+        if include_draft:
+            reply |= await asyncio.to_thread(cited_by_draft, result, items)
         await visit.reply(reply)
 
     async def _pass_on(self, visit: Visit, _: EventWriter) -> None:
@@ -181,10 +193,10 @@ def build_app(setup: GatewaySetup) -> Starlette:
     return Starlette(routes=gateway.routes(), lifespan=gateway.lifespan)
 
 
-def _without_policy(body: Json) -> Json:
+def _without_policy(body: Json, api: str = "") -> Json:
     """Such a field is refused and not dropped, so that no client believes that it took effect."""
     if "prose_fields" in body:
         raise InputError("a request cannot choose what is checked; the gateway's operator sets --prose-field")
-    if named := body.keys() & _OPERATORS_FIELDS:
+    if named := (body.keys() & _OPERATORS_FIELDS).difference(_ALSO_THE_APIS.get(api, ())):
         raise InputError(f"a request cannot set {min(named)}; only the gateway's operator chooses policy and upstream")
     return body

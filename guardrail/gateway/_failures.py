@@ -6,7 +6,7 @@ import logging
 import traceback
 from collections.abc import Mapping
 
-from guardrail._types.errors import InputError
+from guardrail._types.errors import GuardrailError, InputError
 from guardrail._types.result import Blocked, ProviderError, Result
 from guardrail.adapters._codec import Json
 
@@ -69,5 +69,6 @@ def failure_of(error: Exception) -> HttpFailure:
         return HttpFailure(422, "blocked", str(error), result=error.result)
     if isinstance(error, ProviderError):
         return HttpFailure(502, "upstream_failed", str(error), given=error.body, result=error.result)
-    log.error("a request failed:\n%s", without_message(error))
-    return HttpFailure(500, "internal_error", f"the gateway failed with {type(error).__name__}; its log says where")
+    # Our own errors hold no draft, but may name the operator's files.
+    log.error("a request failed: %s", error if isinstance(error, GuardrailError) else f"\n{without_message(error)}")
+    return HttpFailure(500, "internal_error", f"the gateway failed with {type(error).__name__}; its log says more")

@@ -7,13 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from guardrail._engine.codec import Transport
-from guardrail._engine.steps import arun
-from guardrail._engine.streams import guarded
-from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters._codec import Json
 from guardrail.adapters._response_items import blank_message
-from guardrail.adapters._settings import Settings
-from guardrail.adapters._wire import CODECS
 from guardrail.gateway._failures import HttpFailure
 from guardrail.gateway._visit import Visit
 from guardrail.loading._extractive import ExtractiveAnswerer
@@ -33,20 +28,17 @@ class Quoter:
     async def aclose(self) -> None:
         pass
 
-    async def answer(
-        self, visit: Visit, api: str, body: Json, settings: Settings, evidence: EvidenceLike | None
-    ) -> Any:
+    def transport(self, visit: Visit, api: str, codec: Any) -> Transport:
         """It reads no prompt, so it takes the evidence from the codec, under the IDs that the guard knows."""
-        codec: Any = await arun(CODECS[api].open({**body, "model": MODEL}, settings, evidence, None, in_async=True))
-        exchange, is_stream = codec.exchange, bool(body.get("stream"))
+        exchange = codec.exchange
         answerer = ExtractiveAnswerer([*exchange.evidence.values()], exchange.question, exchange.refusal)
 
-        async def send(_: Json) -> Any:
+        async def send(grounded: Json) -> Any:
             text = await visit.waiting(asyncio.to_thread(answerer))
             reply, *events = _FORMS[api](codec.blank(), text, codec.choices)
-            return events if is_stream else reply
+            return events if grounded.get("stream") else reply
 
-        return await arun(guarded(codec, Transport(send), is_stream=is_stream, in_async=True))
+        return Transport(send)
 
     async def pass_on(self, visit: Visit, path: str, body: Json | None) -> Json | bytes:
         if path not in _LISTINGS:

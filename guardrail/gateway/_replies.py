@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from guardrail._engine.call import Answered
 from guardrail._engine.streams import AsyncStream
+from guardrail._text.passages import Passage
+from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
 from guardrail.adapters._codec import Json
 from guardrail.gateway._failures import HttpFailure
@@ -15,7 +17,6 @@ from guardrail.gateway._metrics import outcome_of
 from guardrail.gateway._visit import Visit, encode
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "message_delta")
-_LARGE_BYTES = 200_000
 
 
 async def described(visit: Visit, results: Sequence[Result], *, include_draft: bool = False) -> list[Json]:
@@ -26,7 +27,22 @@ async def described(visit: Visit, results: Sequence[Result], *, include_draft: b
 
     visit.results = results
     visit.reply_headers["x-guardrail-status"] = ", ".join(map(outcome_of, results))
-    return await asyncio.to_thread(describe) if visit.size > _LARGE_BYTES else describe()
+    return await asyncio.to_thread(describe) if visit.is_large else describe()
+
+
+def cited_by_draft(result: Result, evidence: Mapping[str, Evidence]) -> Json:
+    """`sources` and `citations` are of the released text alone. These are of every claim."""
+    cited = {name: evidence[name] for claim in result.claims for name in claim.cited_sources if name in evidence}
+    passages = {name: Passage(item.text) for name, item in cited.items()}
+    quotes = [
+        {
+            name: passages[name].quote_for(claim.prose, claim.supporting_text)
+            for name in claim.cited_sources
+            if name in cited
+        }
+        for claim in result.claims
+    ]
+    return {"evidence": [item.to_dict() for item in cited.values()], "quotes": quotes}
 
 
 async def send_whole(visit: Visit, answered: Answered) -> None:

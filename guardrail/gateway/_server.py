@@ -10,18 +10,24 @@ import signal
 import socket
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from ipaddress import ip_address
+from multiprocessing import get_context
 from typing import Any
+from urllib.parse import urlsplit
 
 import uvicorn
+from starlette.applications import Starlette
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from guardrail._types.errors import InputError
+from guardrail.gateway._access import names_loopback
 from guardrail.gateway._app import build_app
 from guardrail.gateway._failures import without_message
 from guardrail.gateway._metrics import SHARED_FOLDER
+from guardrail.gateway._readiness import get_ready
 from guardrail.gateway._setup import OWN_KEY, GatewaySetup
 
 _MAX_HEAD_BYTES = 65_536
@@ -102,6 +108,9 @@ _LOGGING = {
 
 
 def listen(setup: GatewaySetup, host: str, port: int) -> socket.socket:
+    upstream = urlsplit(setup.upstream or "")
+    if upstream.port == port and names_loopback(upstream.netloc) and names_loopback(host):
+        raise InputError("--upstream is the gateway's own address; give the model's, or choose another --port")
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -114,10 +123,15 @@ def listen(setup: GatewaySetup, host: str, port: int) -> socket.socket:
     return listener
 
 
+def _ready_app(setup: GatewaySetup) -> Starlette:
+    get_ready(setup.guard)
+    return build_app(setup)
+
+
 def configure(setup: GatewaySetup, workers: int = 1, *, logs: bool = True) -> uvicorn.Config:
     protocol: Any = partial(_ImpatientProtocol, setup.limits.client_seconds)
     return uvicorn.Config(
-        partial(build_app, setup),
+        partial(_ready_app if workers > 1 else build_app, setup),
         factory=True,
         workers=workers,
         http=protocol,
@@ -140,12 +154,16 @@ def serve(setup: GatewaySetup, host: str, port: int, workers: int, on_listening:
         name, port = listener.getsockname()[:2]
         announce = partial(on_listening, f"http://{f'[{name}]' if ':' in name else name}:{port}")
         if workers == 1:
+            get_ready(setup.guard)
             server = uvicorn.Server(config)
             for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again when it has finished
                 signal.signal(stop, server.handle_exit)
             announce()
             server.run([listener])
             return True
+        # One process goes first, to fetch a model once and name any fault once. This one is spared the memory.
+        with ProcessPoolExecutor(1, get_context("spawn")) as scout:
+            scout.submit(get_ready, setup.guard).result()
         with tempfile.TemporaryDirectory(prefix="guardrail-metrics-") as folder:
             os.environ[SHARED_FOLDER] = folder
             pool = _WorkerPool(config, [listener])

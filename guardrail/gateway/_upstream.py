@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode
+from urllib.request import getproxies, proxy_bypass
 
-import httpx2
+import aiohttp
+from yarl import URL
 
-from guardrail._engine.codec import MALFORMED
-from guardrail._types.evidence import EvidenceLike
+from guardrail._engine.codec import Codec, Transport
 from guardrail._types.version import __version__
 from guardrail.adapters._codec import Json, error_in, only
-from guardrail.adapters._settings import Settings
-from guardrail.adapters._wire import exchange
 from guardrail.gateway._access import Access
 from guardrail.gateway._failures import HttpFailure, log
 from guardrail.gateway._setup import UPSTREAM_KEY, GatewaySetup
@@ -28,79 +26,77 @@ _OWN_HEADERS = {"content-type": "application/json", "user-agent": f"guardrail/{_
 _SENT_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta", "traceparent", "tracestate")
 _SENT_PARAMETERS = ("beta", "limit", "after_id", "before_id")
 _RETURNED_HEADERS = (
-    "retry-after",
-    "x-should-retry",
-    "x-request-id",
-    "request-id",
-    "x-ratelimit-",
-    "anthropic-ratelimit-",
+    b"retry-after",
+    b"x-should-retry",
+    b"x-request-id",
+    b"request-id",
+    b"x-ratelimit-",
+    b"anthropic-ratelimit-",
 )
 _MAX_REPLY_BYTES = 200_000_000
 _CONNECT_SECONDS = 10
 _DRAIN_SECONDS = 0.25
+# Many servers drop an idle connection after five seconds, and one that is reused just then is lost.
+_IDLE_SECONDS = 4
 
 
 class UpstreamApi:
-    """It retries nothing, since the clients do, and keeps no cookie, since all clients share it."""
+    """It retries nothing, since the clients do, and keeps no cookie, since all clients share it.
+
+    It is on aiohttp and not httpx2, whose call would cost as much as all else that the gateway adds to a check.
+    """
 
     def __init__(self, base_url: str, setup: GatewaySetup, access: Access) -> None:
-        self._base_url = base_url
+        self._base_url = URL(base_url)
         self._key = setup.upstream_key
         self._access = access
-        self._urls = {path: httpx2.URL(base_url + path) for path in PATHS.values()}
-        # Many servers drop an idle connection after five seconds, and one that is reused just then is lost.
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=4)
-        self._client = httpx2.AsyncClient(limits=limits, timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS))
+        self._urls = {path: self._base_url / path[1:] for path in PATHS.values()}
+        self._session = _session_for(self._base_url)
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._session.close()
 
-    async def answer(
-        self, visit: Visit, api: str, body: Json, settings: Settings, evidence: EvidenceLike | None
-    ) -> Any:
-        calls = 0
-
+    def transport(self, visit: Visit, api: str, codec: Codec) -> Transport:
         async def send(grounded: Json) -> Any:
-            nonlocal calls
-            calls += 1
-            response = await self._open(visit, PATHS[api], grounded, holds_draft=calls > 1)
-            if grounded.get("stream"):
-                return _Events(response, visit)
-            return _parsed(await visit.waiting(_read(response)))
+            response = await self._open(visit, PATHS[api], grounded)
+            if not grounded.get("stream"):
+                return _parsed(await _read(response, visit))
+            if response.content_type == "text/event-stream":
+                return _UpstreamEvents(response, visit)
+            if error_in(reply := _parsed(await _read(response, visit))):
+                raise self._refusal(502, reply, visit)
+            return ()  # a stream with no events is blocked as unreadable
 
-        try:
-            return await exchange(api, body, send, settings, evidence)
-        except MALFORMED as error:
-            if calls:
-                raise
-            raise HttpFailure(400, "invalid_request", f"the request is not in this API's format: {error}") from None
+        return Transport(send)
 
     async def pass_on(self, visit: Visit, path: str, body: Json | None) -> Json | bytes:
         """For a route that returns no text of a model's."""
-        return await visit.waiting(_read(await self._open(visit, path, body)))
+        return await _read(await self._open(visit, path, body), visit)
 
-    async def _open(self, visit: Visit, path: str, body: Json | None, *, holds_draft: bool = False) -> httpx2.Response:
+    async def _open(self, visit: Visit, path: str, body: Json | None) -> aiohttp.ClientResponse:
         headers = _OWN_HEADERS | only(visit.headers, _SENT_HEADERS)
         headers |= self._access.credentials(visit.headers, visit.is_anthropic)
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise HttpFailure(400, "invalid_header", "keys and other headers for the upstream must be printable ASCII")
-        url = self._urls.get(path) or httpx2.URL(self._base_url + path)
-        if visit.request.scope["query_string"] and (query := only(visit.request.query_params, _SENT_PARAMETERS)):
-            url = url.copy_with(query=urlencode(query).encode())
-        content = None if body is None else encode(body).encode()
-        # A request that the client did not build is given none of its cookies.
-        request = httpx2.Request("GET" if body is None else "POST", url, headers=headers, content=content)
+        url = self._urls.get(path) or self._base_url / path[1:]
+        if visit.request.scope["query_string"]:
+            url = url.with_query(only(visit.request.query_params, _SENT_PARAMETERS))
+        method, content = ("GET", None) if body is None else ("POST", encode(body).encode())
+        visit.upstream_calls += 1
         try:
-            response = await visit.waiting(self._client.send(request, stream=True))
-        except httpx2.HTTPError as error:
+            call = self._session.request(method, url, headers=headers, data=content, allow_redirects=False)
+            response = await visit.waiting(call)
+        except (aiohttp.ClientError, TimeoutError) as error:
             raise _broken("could not be reached", error) from None
-        returned = {name: value for name, value in response.headers.items() if name.startswith(_RETURNED_HEADERS)}
-        visit.reply_headers |= {name: value for name, value in returned.items() if value.isascii()}
-        if not response.is_success:
-            raise self._refusal(response.status_code, _parsed(await visit.waiting(_read(response))), holds_draft)
+        visit.at_end(response.close)
+        for name, value in response.raw_headers:
+            if name.lower().startswith(_RETURNED_HEADERS) and value.isascii():
+                visit.reply_headers[name.lower().decode()] = value.decode()
+        if response.status >= 300:
+            raise self._refusal(response.status, _parsed(await _read(response, visit)), visit)
         return response
 
-    def _refusal(self, status: int, reply: Json, holds_draft: bool) -> HttpFailure:
+    def _refusal(self, status: int, reply: Json, visit: Visit) -> HttpFailure:
         if status < 400:
             return HttpFailure(
                 502, "upstream_failed", f"the upstream answered {status}, and redirects are not followed"
@@ -111,48 +107,70 @@ class UpstreamApi:
         message = given.pop("message", None)
         if self._key and (status == 401 or self._key in str(message)):  # providers quote the key, or part of it
             message = f"the upstream answered {status} to the gateway's key; its operator must check {UPSTREAM_KEY}"
-        elif holds_draft or not isinstance(message, str):  # an error may quote a repair, which has the blocked draft
+        elif visit.upstream_calls > 1 or not isinstance(message, str):  # it may quote a repair, which has the draft
             message = f"the upstream answered {status}"
         return HttpFailure(status, None, message, given=given)
 
 
-class _Events:
-    def __init__(self, response: httpx2.Response, visit: Visit) -> None:
-        self._response = response
+def _session_for(base_url: URL) -> aiohttp.ClientSession:
+    """With the certificates and the proxy that the providers' own clients would use."""
+    from httpx2 import create_ssl_context
+
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=create_ssl_context()),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+        # `trust_env` would look it up for every call, and send the passwords in ~/.netrc.
+        proxy=None if proxy_bypass(base_url.authority) else getproxies().get(base_url.scheme),
+    )
+
+
+class _UpstreamEvents:
+    def __init__(self, response: aiohttp.ClientResponse, visit: Visit) -> None:
+        self._content = response.content
         self._visit = visit
+        self.close = response.close
 
     async def __aiter__(self) -> AsyncIterator[Any]:
-        if "text/event-stream" not in self._response.headers.get("content-type", "").lower():
-            return  # a stream with no events is blocked as unreadable
-        events: Any = aiter(httpx2.EventSource(self._response, _MAX_REPLY_BYTES))
-        async with aclosing(events):
-            try:
-                while (event := await self._visit.waiting(anext(events, None))) and event.data != "[DONE]":
-                    if event.data:
-                        yield json.loads(event.data)
-            except (httpx2.HTTPError, ValueError, RecursionError) as error:
-                raise _broken("broke off its stream", error) from None
-            # A connection is reused only if it was read to its end.
-            with suppress(TimeoutError, httpx2.HTTPError):
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    await self._visit.waiting(anext(events, None))
+        pending, data = bytearray(), bytearray()
+        try:
+            while piece := await self._visit.waiting(self._content.readany()):
+                pending += piece
+                _check_size(len(pending) + len(data))
+                *lines, pending = pending.split(b"\n") if b"\n" in piece else [pending]
+                for line in lines:
+                    if line.startswith(b"data:"):
+                        data += line[5:]
+                    elif line in (b"", b"\r") and (event := data.strip()):
+                        if event == b"[DONE]":
+                            await self._drain()
+                            return
+                        data.clear()
+                        yield json.loads(event.decode())
+        except (aiohttp.ClientError, ValueError, RecursionError) as error:
+            raise _broken("broke off its stream", error) from None
 
-    async def aclose(self) -> None:
-        await self._response.aclose()
+    async def _drain(self) -> None:
+        """A connection is reused only if it was read to its end."""
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await self._visit.waiting(self._content.readany())
 
 
-async def _read(response: httpx2.Response) -> bytes:
+async def _read(response: aiohttp.ClientResponse, visit: Visit) -> bytes:
     content = bytearray()
     try:
-        async for piece in response.aiter_bytes():
+        while piece := await visit.waiting(response.content.readany()):
             content += piece
-            if len(content) > _MAX_REPLY_BYTES:
-                raise HttpFailure(502, "upstream_failed", f"the upstream's reply is over {_MAX_REPLY_BYTES:,} bytes")
-    except httpx2.HTTPError as error:
+            _check_size(len(content))
+    except aiohttp.ClientError as error:
         raise _broken("broke off its reply", error) from None
-    finally:
-        await response.aclose()
     return bytes(content)
+
+
+def _check_size(size: int) -> None:
+    if size > _MAX_REPLY_BYTES:
+        raise HttpFailure(502, "upstream_failed", f"the upstream's reply is over {_MAX_REPLY_BYTES:,} bytes")
 
 
 def _parsed(content: bytes) -> Json:
@@ -161,11 +179,11 @@ def _parsed(content: bytes) -> Json:
         reply = json.loads(content)
     except (ValueError, RecursionError):
         return {}
-    return dict(reply) if isinstance(reply, Mapping) else {}
+    return reply if isinstance(reply, dict) else {}
 
 
 def _broken(what: str, error: Exception) -> HttpFailure:
     """The error's own words may quote a header or the reply."""
     message = f"the upstream {what} ({type(error).__name__})"
     log.warning("%s", message)
-    return HttpFailure(504 if isinstance(error, httpx2.TimeoutException) else 502, "upstream_failed", message)
+    return HttpFailure(504 if isinstance(error, TimeoutError) else 502, "upstream_failed", message)

@@ -25,6 +25,7 @@ CLIENT_LEFT = 499
 _ALWAYS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 # A held stream is silent until its verdict, and load balancers close what is silent for a minute.
 _HEARTBEAT_SECONDS = 15
+_LARGE_BYTES = 100_000
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 """ASCII, so that half of a surrogate pair can be carried too."""
@@ -38,13 +39,13 @@ class Visit:
         self.reply_headers = dict(_ALWAYS)
         self.status = CLIENT_LEFT
         self.results: Sequence[Result] = ()
-        self.size = 0
-        """Of the body, in bytes."""
+        self.is_large = False
+        self.upstream_calls = 0
         self.is_streaming = False
         self._send = send
         self._limits = limits
         self._deadline = asyncio.timeout(limits.seconds)
-        self._helpers: list[asyncio.Task[None]] = []
+        self._closers: list[Callable[[], object]] = []
         self._has_left = False
         self._started = perf_counter()
         self._waited = 0.0
@@ -76,9 +77,12 @@ class Visit:
                 return HttpFailure(504, "timeout", message)
             self.status = CLIENT_LEFT
         finally:
-            for helper in self._helpers:
-                helper.cancel()
+            for close in self._closers:
+                close()
         return None
+
+    def at_end(self, close: Callable[[], object]) -> None:
+        self._closers.append(close)
 
     async def json(self) -> Json:
         """A form in any web page can post other types of content, with no leave asked."""
@@ -87,7 +91,7 @@ class Visit:
         if self.headers.get("content-encoding", "identity") != "identity":
             raise HttpFailure(415, "unsupported_media_type", "send the body without compression")
         content = await self.waiting(self._read())
-        self.size = len(content)
+        self.is_large = len(content) > _LARGE_BYTES
         self.watch_client()
         try:
             body = json.loads(content, parse_constant=_refuse_constant)
@@ -110,7 +114,7 @@ class Visit:
 
     def watch_client(self) -> None:
         """From now on, a client that leaves cancels the work."""
-        self._helpers.append(asyncio.create_task(self._watch()))
+        self.at_end(asyncio.create_task(self._watch()).cancel)
 
     async def _watch(self) -> None:
         while (await self.request.receive())["type"] != "http.disconnect":
@@ -136,7 +140,7 @@ class Visit:
         encoded = [(name.encode(), value.encode("latin-1")) for name, value in headers.items()]
         self.status, self.is_streaming = 200, True
         await self._send({"type": "http.response.start", "status": 200, "headers": encoded})
-        self._helpers.append(asyncio.create_task(self._beat()))
+        self.at_end(asyncio.create_task(self._beat()).cancel)
 
     async def write(self, text: str, *, is_last: bool = False) -> None:
         await self.waiting(self._send({"type": "http.response.body", "body": text.encode(), "more_body": not is_last}))

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from guardrail import Guard
@@ -54,3 +56,11 @@ def heard(provider):
 
     provider._server.RequestHandlerClass = Listening
     return requests
+
+
+@pytest.fixture
+def silent():
+    """An upstream that never answers by itself."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(20)
+        yield listener, f"http://127.0.0.1:{listener.getsockname()[1]}"

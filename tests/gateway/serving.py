@@ -22,7 +22,7 @@ ROUTES = {
     "anthropic": ("/v1/messages", {"messages": MESSAGES, "max_tokens": 99}),
 }
 HTTP = httpx2.Client(timeout=30, limits=httpx2.Limits(max_keepalive_connections=0))
-COMMAND = [sys.executable, "-c", "from guardrail.cli import _app; _app.COMMANDS += ('serve',); exit(_app.main())"]
+COMMAND = [sys.executable, "-m", "guardrail"]
 
 
 def body_for(api="chat", **fields):

@@ -1,6 +1,5 @@
 """Limits, and upstreams and clients that fail."""
 
-import socket
 import subprocess
 import sys
 import threading
@@ -11,7 +10,7 @@ import anthropic
 import openai
 import pytest
 
-from tests.adapters.test_scenarios import GOOD, MONDAY
+from tests.adapters.test_scenarios import BAD, GOOD, MONDAY
 from tests.gateway.serving import HTTP, ROUTES, body_for, events_in, eventually, raw_request
 from tests.helpers.callers import APIS, _delta
 from tests.helpers.provider import Say
@@ -31,14 +30,6 @@ for event in wire.FORMATS[sys.argv[1]][1](Say(sys.argv[2], cut=True), {}):
     connection.sendall(b"%x\\r\\n%s\\r\\n" % (len(data), data))
 time.sleep(60)
 """
-
-
-@pytest.fixture
-def silent():
-    """An upstream that never answers by itself."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(20)
-        yield listener, f"http://127.0.0.1:{listener.getsockname()[1]}"
 
 
 def read_to_end(connection):
@@ -170,3 +161,50 @@ def test_concurrent_streams_keep_their_own_text(serve, provider):
 
     with ThreadPoolExecutor(20) as pool:
         assert [*pool.map(text_of, range(100, 120))] == [f"Locker {n} is free [1]. {GOOD}" for n in range(100, 120)]
+
+
+LARGE = {**body_for()["evidence"], "3": "Nothing to see. " * 7_000}
+
+
+@pytest.mark.parametrize("path", ["whole", "stream", "check"])
+def test_a_long_check_of_a_large_request_holds_up_neither_others_nor_its_own_504(path, serve, provider):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    class Slow:
+        rule = "slow"
+
+        def check_claim(self, claim, context):
+            has_begun.set()
+            may_end.wait(60)
+            return ()
+
+    provider.says(GOOD)
+    gateway = serve({"validators": [Slow()]}, {"seconds": 3})
+    with ThreadPoolExecutor(1) as pool:
+        if path == "check":
+            asked = pool.submit(gateway.post, "/v1/check", {"answer": GOOD, "evidence": LARGE})
+        else:
+            asked = pool.submit(gateway.ask, evidence=LARGE, stream=path == "stream")
+        try:
+            assert has_begun.wait(20) and gateway.get("/healthz").is_success
+            assert ('"code":"timeout"' in asked.result().text, MONDAY in asked.result().text) == (True, False)
+        finally:
+            may_end.set()
+
+
+@pytest.mark.parametrize("api", ROUTES)
+def test_a_large_request_gets_the_verdicts_of_a_small_one(api, serve, provider):
+    gateway = serve({"on_block": "strip"})
+    provider.says(f"{MONDAY} {BAD} Entry is free on Fridays [2].")
+    for is_stream in (False, True):
+        response = gateway.ask(api, evidence=LARGE, stream=is_stream)
+        assert f'"status":"trimmed","is_grounded":true,"answer":"{GOOD}"' in response.text
+
+
+def test_a_client_that_leaves_a_large_stream_closes_the_upstream(serve, provider):
+    provider.says(Say(MONDAY, endless=True))
+    gateway = serve({"severity": {"uncited-claim": "off"}})
+    with gateway.stream(evidence=LARGE) as response:
+        assert any(MONDAY in line for line in response.iter_lines())
+    assert provider.hung_up.wait(10)
+    assert eventually(lambda: gateway.metric("requests_total", code="499") == 1)

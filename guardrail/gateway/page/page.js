@@ -41,8 +41,8 @@ async function call(route, body) {
   if (fields["own-key"].value) headers["x-guardrail-key"] = fields["own-key"].value.trim();
   if (fields["provider-key"].value) headers.authorization = `Bearer ${fields["provider-key"].value.trim()}`;
   const response = await fetch(route, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
-  const reply = await response.json();
-  if (!response.ok && !reply.guardrail) throw new Error(`${response.status}: ${reply.error.message}`);
+  const reply = await response.json().catch(() => ({})); // a proxy's error is a page
+  if (!response.ok && !reply.guardrail) throw new Error(`${response.status}: ${reply.error?.message ?? response.statusText}`);
   return reply;
 }
 
@@ -74,25 +74,32 @@ function showPassage(item, quote, button) {
   (mark || passage).scrollIntoView({ block: "nearest" });
 }
 
-function citeButton(result, id, isItsCitation) {
+function citeButton(result, id, quote) {
   const item = [...result.sources, ...(result.evidence ?? [])].find((each) => each.id === id);
-  if (!item) return element("span", "quiet", ` [${id}]`);
-  const quote = result.citations.find((each) => each.id === id && isItsCitation(each))?.quote;
+  if (!item) return element("span", "quiet", `[${id}]`);
   const button = element("button", "cite", id);
   button.title = `Show the passage ${id}`;
   button.onclick = () => showPassage(item, quote, button);
   return button;
 }
 
-function drawAnswer(result, characters) {
+function drawAnswer(result) {
+  const characters = [...result.answer]; // spans count code points, and strings count UTF-16 units
   const parts = [];
   let position = 0;
   for (const { span: [start, end], ids } of result.markers.filter((marker) => marker.ids.length)) {
-    const holdsMarker = ({ span }) => span[0] <= start && start < span[1];
-    parts.push(characters.slice(position, start).join(""), ids.map((id) => citeButton(result, id, holdsMarker)));
+    const quoteIn = (id) => result.citations.find((each) => each.id === id && each.span[0] <= start && start < each.span[1])?.quote;
+    parts.push(characters.slice(position, start).join(""), ids.map((id) => citeButton(result, id, quoteIn(id))));
     position = end;
   }
   return element("p", "answer", parts, characters.slice(position).join("") || (!parts.length && element("span", "quiet", "(nothing)")));
+}
+
+// For each claim, its quote by source. `citations` has one for each released claim and source, in their order.
+function quotesOf(result) {
+  const left = [...result.citations];
+  const next = (id) => (left[0]?.id === id ? left.shift().quote : "");
+  return result.quotes ?? result.claims.map((claim) => Object.fromEntries(claim.cited_sources.map((id) => [id, claim.text && next(id)])));
 }
 
 function drawFindings(findings) {
@@ -102,32 +109,36 @@ function drawFindings(findings) {
 
 const fallsOn = (finding, claim) => finding.span[0] < claim.span[1] && claim.span[0] < finding.span[1];
 
-function drawClaim(result, characters, claim) {
+// A plain marker becomes its button. Sources that are cited in any other way get theirs at the end.
+function withButtons(text, ids, buttonFor) {
+  const parts = text.split(/(\[[^[\]]+\])/);
+  const isMarker = (part) => ids.some((id) => part === `[${id}]`);
+  const others = ids.filter((id) => !parts.includes(`[${id}]`));
+  return [...parts.map((part) => (isMarker(part) ? buttonFor(part.slice(1, -1)) : part)), ...others.map(buttonFor)];
+}
+
+function drawClaim(result, claim, quotes) {
   const findings = result.findings.filter((finding) => fallsOn(finding, claim));
   const severity = ["error", "warning"].find((level) => findings.some((finding) => finding.severity === level));
-  const verdict = severity ?? (claim.cited_sources.length ? "passed" : "neutral");
-  // A released claim differs from its draft by no more than its markers, so it is known by how it begins.
-  const opening = claim.text.split(/[[(【]/)[0].replace(/\P{L}+$/u, "");
-  const isItsCitation = ({ span }) => claim.text && characters.slice(...span).join("").startsWith(opening);
+  const verdict = severity ?? (claim.cited_sources.length || claim.needs_citation ? "passed" : "neutral");
   const text = element(
     "p", "",
-    claim.text || element("span", "quiet", `Not released: ${claim.span[1] - claim.span[0]} characters`),
-    claim.cited_sources.map((id) => citeButton(result, id, isItsCitation)),
+    !claim.text && element("span", "quiet", `Not released: ${claim.span[1] - claim.span[0]} characters `),
+    withButtons(claim.text, claim.cited_sources, (id) => citeButton(result, id, quotes[id])),
     claim.support !== null && element("span", "score", `support ${claim.support.toFixed(2)}`),
   );
-  const badge = element("span", "badge", verdict === "neutral" ? "no claim" : verdict);
+  const badge = element("span", "badge", { neutral: "no claim", error: "failed" }[verdict] ?? verdict);
   return element("li", `row ${verdict}`, badge, element("div", "", text, drawFindings(findings)));
 }
 
 function drawResult(result) {
-  const characters = [...result.answer]; // spans count code points, and strings count UTF-16 units
   const general = result.findings.filter((finding) => !result.claims.some((claim) => fallsOn(finding, claim)));
-  const claims = result.claims.map((claim) => drawClaim(result, characters, claim));
+  const claims = quotesOf(result).map((quotes, place) => drawClaim(result, result.claims[place], quotes));
   return [
     element("div", "status", element("span", `badge solid ${result.status}`, result.status), element("span", "quiet", result.refusal_reason)),
     drawFindings(general),
     element("h2", "", "What goes out"),
-    drawAnswer(result, characters),
+    drawAnswer(result),
     claims.length && element("h2", "", "Claims"),
     claims.length && element("ul", "claims", claims),
   ].filter(Boolean);
