@@ -141,7 +141,7 @@ class _UpstreamEvents:
                 for line in lines:
                     if line.startswith(b"data:"):
                         data += line[5:]
-                    elif line in (b"", b"\r") and (event := data.strip()):
+                    elif not line.strip() and (event := data.strip()):
                         if event == b"[DONE]":
                             await self._drain()
                             return
