@@ -1,8 +1,8 @@
 """Fits the claim-or-not model: python evals/fit_intent.py [--mistakes]. It needs scipy.
 
 evals/intent/CODE.txt holds model-written, model-labelled sentences. "= LABEL" labels the lines under it. A line that
-starts with "! " is a claim, and a near twin of the line above. The bar between harmless and claim is chosen by
-cross-validation, in which twins stay together. Sentences in evals/intent/held-out/ are only measured on.
+starts with "! " is a claim, and a near twin of the line above. "= {slot}" lists what may stand for {slot} in a later line.
+The bar between harmless and claim is chosen by cross-validation, in which twins stay together.
 """
 
 import random
@@ -20,14 +20,17 @@ from guardrail.parsing._intent import form_of, plain
 from guardrail.parsing._intent_model import PURPOSES, WEIGHTS_FILE, pack
 
 FOLDS = 5
-CLAIMS_TO_CATCH = 0.97
+FILLINGS = 8
+CLAIMS_TO_CATCH = 0.965
+"""Most claims here are near twins of a harmless sentence. Of ordinary claims, far more are caught."""
+LABELS_TO_SPARE = 0.95
+"""Of headings and lead-ins with no verb. Real ones nearly always only name a topic, so they have a bar of their own."""
 SCALE = 64
-LEAST_WEIGHT = 0.04
-LEAST_PURPOSE_WEIGHT = 0.08
-PENALTY = 0.5
-SPELLED_PENALTY = 1.0
-SPELLED = {"word", "words", "starts", "ends", "joint"}
-FORMS = ("statement", "question", "colon", "colon-label", "heading", "heading-label")
+LEAST_WEIGHT = 0.07
+LEAST_PURPOSE_WEIGHT = 0.12
+PENALTY = 0.3
+SPELLED_PENALTY = 0.15
+SPELLED = {"word", "words", "starts", "begins", "ends", "joint"}
 JOINTS = [[(",", BREAK)], [(",", BREAK)], [("-", BREAK)], [(";", BREAK)]]
 
 
@@ -42,16 +45,22 @@ class Example(NamedTuple):
 
 
 def read(folder):
-    group = 0
+    group, chance = 0, random.Random(0)
     for path in sorted(folder.glob("*.txt")):
+        fillers = defaultdict(list)
         for line in path.read_text(encoding="utf-8").splitlines():
             if line.startswith("= "):
                 section = line[2:]
                 continue
-            is_twin, text = line.startswith("! "), plain(line.removeprefix("! "))
+            if section.startswith("{"):
+                fillers[section].append(line)
+                continue
+            is_twin = line.startswith("! ")
             group += not is_twin
-            form = form_of(text, section == "heading")
-            yield Example(line, classify(text), form, "claim" if is_twin else section, path.stem, group)
+            slot = next((slot for slot in fillers if slot in line), None)
+            for each in [line.replace(slot, f) for f in chance.sample(fillers[slot], FILLINGS)] if slot else [line]:
+                text, label = plain(each.removeprefix("! ")), "claim" if is_twin else section
+                yield Example(each, classify(text), form_of(text, section == "heading"), label, path.stem, group)
 
 
 def variants(examples):
@@ -161,29 +170,34 @@ def fit(examples):
     ]
 
 
-def report(title, examples, scores, bar):
+def is_label(form):
+    return "-label" in form
+
+
+def report(title, examples, scores, bars):
     right, totals = Counter(), Counter()
     for example, score in zip(examples, scores, strict=True):
-        is_claim = example.label == "claim"
-        figure = "claims caught" if is_claim else "harmless spared"
-        for key in (figure, f"{figure}, {'English' if example.language == 'en' else 'other languages'}"):
-            totals[key] += 1
-            right[key] += (score >= bar) == is_claim
+        is_claim, bar = example.label == "claim", bars[is_label(example.form)]
+        group = "labels" if is_label(example.form) else "English" if example.language == "en" else "other languages"
+        key = f"{'claims caught' if is_claim else 'harmless spared'}, {group}"
+        totals[key] += 1
+        right[key] += (score >= bar) == is_claim
         if "--mistakes" in sys.argv and (score >= bar) != is_claim:
             print(f"{score - bar:5.1f} {example.label}: {example.text}")
     for key, total in sorted(totals.items()):
         print(f"{title}: {key}: {right[key] / total:.3f} ({right[key]} of {total})")
 
 
-def write(columns, weights, bar):
+def write(columns, weights, bars):
     """Each clause has one "place" feature, and the first has "^" in it. These carry the bar."""
     for feature, column in columns.items():
         if feature[0] == "place":
+            bar = bars[is_label(feature[1])]
             weights[:2, column] -= bar, bar * ("^" in feature[1])
     packed = {feature: pack([round(SCALE * w) for w in weights[:, column]]) for feature, column in columns.items()}
     lines = [f"{' '.join(feature)}\t{number}\n" for feature, number in packed.items() if number]
     Path(WEIGHTS_FILE).write_text("".join(lines), encoding="utf-8", newline="\n")
-    print(f"{len(lines)} features, {Path(WEIGHTS_FILE).stat().st_size} bytes, bar {bar:.2f}")
+    print(f"{len(lines)} features, {Path(WEIGHTS_FILE).stat().st_size} bytes, bars {bars[0]:.2f} and {bars[1]:.2f}")
 
 
 def main():
@@ -194,9 +208,14 @@ def main():
         columns, weights = fit([example for example in examples if example.group % FOLDS != fold])
         left_out = [index for index, example in enumerate(examples) if example.group % FOLDS == fold]
         scores[left_out] = Table([examples[index] for index in left_out], columns).scores(weights)
-    bar = np.quantile(scores[[example.label == "claim" for example in examples]], 1 - CLAIMS_TO_CATCH)
-    report("cross-validation", examples, scores, bar)
-    write(*fit(examples), bar)
+    claims = np.array([example.label == "claim" for example in examples])
+    labels = np.array([is_label(example.form) for example in examples])
+    bars = (
+        np.quantile(scores[claims & ~labels], 1 - CLAIMS_TO_CATCH),
+        np.quantile(scores[~claims & labels], LABELS_TO_SPARE),
+    )
+    report("cross-validation", examples, scores, bars)
+    write(*fit(examples), bars)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ class ProseGate(Gate):
         return self._attribution.settle(segments, checker, ends_part=ends_part, ends_draft=ends_draft)
 
     def _validate(self, segments: list[Segment]) -> Steps[None]:
-        claims = [s.claim for s in segments if s.role != "structure" or s.claim.markers or s.claim.links]
+        claims = [s.claim for s in segments if s.role != "structure" or s.claim.markers or s.claim.links or s.is_shown]
         is_large = self._evidence_size + sum([len(claim.text) for claim in claims]) > _LARGE
         self._note((yield from self._chain.check_claims(claims, self.context, is_large=is_large)))
         failed = self.context.failed

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label
 from guardrail._text.patterns import UNSPACED, end_of, pattern
-from guardrail._text.word_classes import NUMBER, OTHER, Word, classify
+from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word, classify
 from guardrail.parsing._clauses import Form, clauses_of
 from guardrail.parsing._intent_model import purpose_of
 from guardrail.parsing._stock import StockSentences, plain
@@ -30,12 +30,16 @@ _DIGIT = pattern(r"\d")
 _NUMBER = pattern(r"\d+(?:[.,]\d+)*")
 _ADDRESS = pattern(r"@[\w-]+\.\w+")
 _NUMBERING = pattern(r"\d{1,2}(?:\.\d{1,2})*[.):]? ")
+_ORDINAL_TITLE = pattern(r"\A[^\W\d_]{1,12} \d{1,2}[:.] ")
 _NAMED_VALUE = pattern(r"(.+?)(?:: |：| = )(.*\w.*)")
 _LAST_MARKS = " !\"”'）)"
 _TITLE_WORDS = data.words("intent.title_words")
 _NAME_PARTS = pattern(rf"[^\W\d_{UNSPACED}]+|(?=([{UNSPACED}]{{2}}))")
 _CONTENT = (OTHER, NUMBER, "value", "act", "verb", "time", "count", "not", "always", "likely", "must", "yes", "feel")
 _VALUES = frozenset((NUMBER, "value", "count", "not", "always", "yes"))
+_ASSERTING = _VALUES | {"verb", "be", "do", "can", "must", "will"}
+_IMPERSONAL = (OTHER, NUMBER, "value", "act", "verb", "count", "always", "likely")
+_GLUE = frozenset((BREAK, "a", "of", "and", "or", "be", "do", "time"))
 _TITLE_LIKE = frozenset(("wh", "outline", "or"))
 _YES_OR_NO = frozenset(("be", "do", "can", "must", "will"))
 
@@ -54,6 +58,16 @@ def form_of(text: str, is_heading: bool, user_words: str = "") -> Form:
     return "question" if text.rstrip(_LAST_MARKS).endswith(("?", "？", "؟")) else "statement"
 
 
+def _role_of(words: list[Word], form: Form) -> Role:
+    """The model is not asked about a label with no word that could assert, nor a statement with none that converses."""
+    classes = {name for _, name in words}
+    if form.endswith("label") and classes.isdisjoint(_ASSERTING) and "source" not in classes:
+        return "lead-in"
+    if form == "statement" and all(name.startswith(_IMPERSONAL) for name in classes - _GLUE):
+        return "claim"
+    return purpose_of(clauses_of(words, form)) or "claim"
+
+
 class IntentReader:
     def __init__(self, user_words: str, stock: StockSentences) -> None:
         self._user_words = user_words[-_MOST_USER_WORDS:]
@@ -66,7 +80,7 @@ class IntentReader:
         if len(text) > _LONGEST_HARMLESS:
             return "claim"
         words, form = self._words(text), form_of(text, False, self._user_words)
-        role: Role = (purpose_of(clauses_of(words, form)) if words else None) or "claim"
+        role = _role_of(words, form) if words else "claim"
         if form.startswith("colon") and role != "gap":
             role = "lead-in" if role != "claim" or self._only_repeats(words) else "claim"
         elif form == "question" and role == "lead-in":
@@ -88,8 +102,9 @@ class IntentReader:
     def _is_title(self, text: str) -> bool:
         if self._has_new_particular(text) or self._gives_value(text):
             return False
+        text = _ORDINAL_TITLE.sub("", text)
         words, form = self._words(text), form_of(text, True, self._user_words)
-        if not words or purpose_of(clauses_of(words, form)):
+        if not words or _role_of(words, form) != "claim":
             return True
         return (form == "heading-label" or words[0][1] == "wh") and self._only_repeats(words)
 

@@ -51,6 +51,10 @@ def ends_in_colon(text: str) -> bool:
     return text.rstrip("*_ ").endswith((":", "："))
 
 
+def has_blank_line(gap: str) -> bool:
+    return len((gap + ".").splitlines()) > 2
+
+
 def read_opening(window: Window, line_start: int) -> Opening:
     text = window.text
     start = window.skip(_MARGIN, line_start)
@@ -105,24 +109,26 @@ class Fence(NamedTuple):
     is_prose: bool
 
 
-def read_fence(window: Window, opening: Opening) -> Fence:
+def read_fence(window: Window, opening: Opening, *, is_in_html: bool) -> Fence:
+    """In a block of HTML, a fence is no fence, and readers see its lines as text."""
     text, start = window.text, opening.content
     run_end = window.skip(_FENCE_RUN, start)
     body = window.line_end(run_end)
-    closer = rf"[ \t>]*+({text[start]}{{{min(run_end - start, 1000)},}}+)[ \t]*+(?=[\n\r]|\Z)"
+    marks = rf"({text[start]}{{{min(run_end - start, 1000)},}}+)[ \t]*+(?=[\n\r]|\Z)"
     # A fence in a block quote or a list item also ends where that does.
     outside = r"|(?=[ \t]*+[^>\s])" if opening.is_quoted else r"|(?=\S)" if opening.level >= 2 else ""
-    match = re.compile(rf"[\n\r](?:{closer}{outside})").search(text, body)
+    # Models also close a fence on its last line of code, and some renderers follow them.
+    match = re.compile(rf"[\n\r](?:[ \t>]*+{marks}{outside}|[^\n\r{text[start]}]++{marks})").search(text, body)
     if match is None:
         window.need(close := len(text))
         end = close
     else:
         window.line_end(match.end())
-        close, end = match.span(1) if match[1] else (match.start(), match.start())
+        close, end = match.span(match.lastindex) if match.lastindex else (match.start(), match.start())
     info = text[run_end:body].strip().lower()
     if _reads_as_prose(info):
         return Fence(run_end, close, end, True)
-    is_plain = not info or info in _PLAIN_FENCES
+    is_plain = is_in_html or not info or info in _PLAIN_FENCES
     return Fence(body, close, end, is_plain and any(map(_reads_as_prose, text[body:close].splitlines())))
 
 

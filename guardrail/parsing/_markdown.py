@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from guardrail._text.language import words
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 from guardrail.parsing import _inline as inline
@@ -15,6 +16,7 @@ from guardrail.parsing._lines import (
     WHITE_SPACE,
     Opening,
     ends_in_colon,
+    has_blank_line,
     next_line,
     read_fence,
     read_opening,
@@ -29,6 +31,10 @@ from guardrail.parsing._window import Undecided, Window
 
 _BLANK_LINES = pattern(r"[\s>]*")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
+_CALLOUTS = ("[!note]", "[!tip]", "[!important]", "[!warning]", "[!caution]", "[!info]")
+_QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting')))})(?![a-z])")
+_DASHES = "-–—"
+"""In a block quote, one opens the author's name."""
 _LOOK_BEHIND = 64
 # An unsettled stretch is read again as text arrives. Past this length it must first grow by an eighth, to stay linear.
 _ALWAYS_REREAD = 1200
@@ -48,6 +54,7 @@ class MarkdownReader:
         self._at_start = True
         self._fence_close = -1
         self._introduction = ""
+        self._is_in_html = self._announces_quotation = False
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         self._pieces.append(text)
@@ -102,12 +109,15 @@ class MarkdownReader:
             whole_line=is_entry or (kind in ("row", "heading") and opening is not None),
             in_quote_block=(opening or self._opening).is_quoted,
         )
+        if self._announces_quotation and (opening or self._opening).is_quoted and window.text[start] not in _DASHES:
+            sentence.quotations = sentence.quotations or [(start, sentence.end)]
         claim = self._claim(window, sentence, kind)
         if (kind == "row" or "|" in claim.text) and self._is_header(window, sentence.end):
             return "header", "structure", replace(claim, needs_citation=False)
         role = self._roles.role_of(window, sentence, claim, kind, opening, is_entry)
-        if role == "source" or (role == "claim" and is_entry):
+        if role in ("source", None):
             claim = replace(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
+        role = role or "claim"
         if role != "claim" and not (role == "lead-in" and claim.markers):
             claim = replace(claim, needs_citation=False)
         return kind, role, claim
@@ -120,12 +130,15 @@ class MarkdownReader:
         if window.offset + start == self._fence_close or (opening and opening.kind == "rule"):
             return "rule" if window.offset + start != self._fence_close else "fence", window.line_end(start)
         if opening and opening.kind == "fence" and window.offset + start > self._fence_close:
-            fence = read_fence(window, opening)
+            is_in_html = self._is_in_html and not has_blank_line(window.text[self._position : start])
+            fence = read_fence(window, opening, is_in_html=is_in_html)
             if fence.is_prose:
                 self._fence_close = window.offset + fence.close
             return ("fence", fence.body) if fence.is_prose else ("code", fence.end)
         if first == "[" and window.starts(start, "[think]"):
             return "reasoning", inline.reasoning_end(window, "think", start)
+        if first == "[" and opening and opening.is_quoted and (callout := window.starts(start, *_CALLOUTS)):
+            return "markup", start + len(callout)
         if first == "<" and (tag := inline.tag_at(window, start)):
             name, end = tag
             if name.lstrip("/") in inline.REASONING_TAGS:
@@ -207,6 +220,10 @@ class MarkdownReader:
             self._block += 1
             self._group += self._starts_group(segment, opening)
             self._opening = opening
+            self._is_in_html = kind == "markup" or (self._is_in_html and not has_blank_line(segment.gap))
+        if not self._opening.is_quoted:
+            prose = segment.claim.prose
+            self._announces_quotation = ends_in_colon(prose) and _QUOTING.search(prose[-200:]) is not None
         self._roles.settle(segment, self._opening)
         if role in ("heading", "lead-in") or kind == "header" or segment.claim.text.endswith(":"):
             self._introduction = segment.claim.prose
@@ -224,7 +241,7 @@ class MarkdownReader:
             or segment.role in ("source", "sources-heading")
         ):
             return True
-        is_tight = len((segment.gap + ".").splitlines()) <= 2
+        is_tight = not has_blank_line(segment.gap)
         if segment.kind in ("item", "row", "header", "rule", "code"):
             is_introduced = ends_in_colon(previous.claim.prose)
             return not (is_tight or is_introduced or segment.kind == previous.kind == "item")

@@ -36,18 +36,20 @@ class RoleReader:
 
     def role_of(
         self, window: Window, sentence: Sentence, claim: Claim, kind: Kind, opening: Opening | None, is_entry: bool
-    ) -> Role:
-        """`opening` is how its line opens, if it is the first sentence there."""
+    ) -> Role | None:
+        """`None` for a false entry in a list of sources. `opening` is its line's, if it is the first sentence there."""
         block = opening or self._block
         prose = claim.prose
         if (opening or claim.markers) and (skip := heading_length(prose)) and self._footer.is_entry(claim, skip):
+            if not self._footer.fits_its_item(claim, skip):
+                return None
             return "source" if claim.markers or prose[skip:].strip() else "sources-heading"
         if is_entry or (self.in_footer and kind != "heading"):
             is_link_definition = bool(claim.links) and len(claim.text.split()) == 2
             if is_link_definition or self._footer.is_entry(claim):
-                return "source"
+                return "source" if is_link_definition or self._footer.fits_its_item(claim) else None
             if is_entry:
-                return "claim"
+                return None
         if not _CONTENT.search(prose):
             return "claim" if claim.links and claim.markers and kind != "heading" else "structure"
         if kind == "row":
@@ -56,8 +58,8 @@ class RoleReader:
             if ends_in_colon(prose):
                 return "lead-in"
             # Until something is asserted, "the documents do not say [1]" may still make the answer a refusal.
-            is_gap = not self._has_asserted and may_decline(prose) and self._intent.of_sentence(prose) == "gap"
-            return "gap" if is_gap else "claim"
+            may_be_gap = not (self._has_asserted or claim.quotations) and may_decline(prose)
+            return "gap" if may_be_gap and self._intent.of_sentence(prose) == "gap" else "claim"
         if _DISPLAY_MATHS.fullmatch(prose) or (claim.text[:3].lower() == "<th" and "<td" not in claim.text.lower()):
             return "structure"
         if kind == "heading" or (opening and self._stands_as_heading(window, sentence, prose, opening)):

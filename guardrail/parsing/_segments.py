@@ -46,6 +46,11 @@ class Segment:
         claim = self.claim
         return claim.cited_sources if claim.attached else [name for marker in claim.markers for name in marker.known]
 
+    @property
+    def is_shown(self) -> bool:
+        """Whether it is structure with digits that a reader sees: a table's header, or a formula on its own line."""
+        return self.kind in ("header", "text") and any(map(str.isdecimal, self.claim.prose))
+
     def is_bullet_under(self, item: Segment) -> bool:
         """Models nest bullets under a numbered item without indenting them."""
         return self.kind == "item" and item.prefix.strip()[:1].isdigit() and not self.prefix.strip()[:1].isdigit()

@@ -16,7 +16,9 @@ from guardrail.parsing._window import Window
 # These scripts' stops end a sentence whatever follows.
 _FIRM_STOPS = "。！？｡।॥؟۔։።፧။។៕།᙮‼⁇⁈⁉\u037e"
 _STOPS = ".!?…．" + _FIRM_STOPS
-_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}`$<\]](?<!\w')")
+_EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
+_EMOJI_RUN = pattern(rf"[{_EMOJI}\ufe0f\u200d]*")
+_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')")
 _STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
 _CLOSING = pattern(r"[\"'”’“»«)）」』*_~]*")
 _SPACES = pattern(r"[^\S\n\r\x0b\x0c\x85\u2028\u2029]*[\u200b\ufeff]*")
@@ -29,16 +31,23 @@ _LABELS = sorted(data.words("stops.marker_labels"))
 _BEFORE_MARKER = ("<sup>", *(f"({label} " for label in _LABELS), *(f"{label} " for label in _LABELS if ":" in label))
 _LABEL_INITIALS = frozenset(label[0].upper() for label in _LABELS)
 _CAPTION = pattern(r"""(?i)\b(?:alt|title|value)\s*+=\s*+["']?\s*+\w""")
+_NAME_WORD = rf"[*_]?(?:[A-Z][\w'’.&-]*+|{data.phrases('stops.in_case_names')})[*_]?,?[*_]? "
+_CITATION_SENTENCE = pattern(
+    rf"(?:[*_]?{data.phrases('stops.signals')}[*_]? )?(?:{_NAME_WORD}){{0,14}}\d{{1,4}} [A-Z][A-Za-z]*+\."
+    r"(?:[A-Z][a-z]*+|\d\w*+|at|n|[ .,§¶–-]|\([\w.'’ ]{1,30}\))*?(?<=[\d)])\.? ?(?=\[)"
+)
+_LONGEST_CITATION = 240
+_DANGLING = data.words("stops.dangling")
 _BARE_ANSWERS = data.words("stops.bare_answers")
 
 
 class Sentence:
     """Positions are offsets into the window, except in markers, which hold offsets into the draft."""
 
-    __slots__ = ("code", "end", "has_markup", "markers", "quotations", "start", "tags")
+    __slots__ = ("code", "end", "has_markup", "markers", "quotations", "reads_on_to", "start", "tags")
 
     def __init__(self, start: int) -> None:
-        self.start = self.end = start
+        self.start = self.end = self.reads_on_to = start
         self.markers: list[Marker] = []
         self.quotations: list[Span] = []
         self.code: list[Span] = []
@@ -60,7 +69,9 @@ class SentenceReader:
             in_quotation = index < quotation_close
             if character in _STOPS:
                 position = window.skip(_STOP_RUN, index)
-                if whole_line or (in_quotation and window.skip(_CLOSING, position) <= quotation_close):
+                if whole_line or index < sentence.reads_on_to:
+                    continue
+                if in_quotation and window.skip(_CLOSING, position) <= quotation_close:
                     continue
                 if end := self._end_after_stop(window, sentence, index, position):
                     return _ended(sentence, text, end)
@@ -83,8 +94,12 @@ class SentenceReader:
                 if index > quotation_close and (close := inline.quotation_close(window, index)):
                     quotation_close = close
                     sentence.quotations.append((position, close))
-            else:
+            elif character in "`$]":
                 position = self._past_span(window, sentence, index)
+            else:
+                position = window.skip(_EMOJI_RUN, index)
+                if not (whole_line or in_quotation) and _emoji_ends_it(window, start, index, position):
+                    return _ended(sentence, text, position)
         window.need(len(text))
         return _ended(sentence, text, len(text))
 
@@ -182,6 +197,9 @@ class SentenceReader:
                 return None
             if not after_marker and not self._is_stop(window, sentence, stop, closed, following_at, bool(markers)):
                 return None
+            if not (markers or sentence.markers) and (cited := _citation_sentence(window, following_at)):
+                sentence.reads_on_to = cited
+                return None
             if markers and sentence.markers and following.islower() and text[closed].isspace():
                 return closed  # in "… [1]. [2] says that …", the marker is the next sentence's subject
         for marker in markers:
@@ -257,6 +275,21 @@ class SentenceReader:
             return [first]
         second = window.skip(_SPACES, first_end)
         return [first, window.text[second : window.skip(_WORD, second)]]
+
+
+def _citation_sentence(window: Window, start: int) -> int | None:
+    """Where the marker stands after a bare legal citation, which lawyers set as a sentence after the one it backs."""
+    found = _CITATION_SENTENCE.match(window.text, start, window.line_end(start, within=_LONGEST_CITATION))
+    return found.end() if found else None
+
+
+def _emoji_ends_it(window: Window, start: int, emoji: int, emoji_end: int) -> bool:
+    """Whether some words stand before it, and a new sentence after it."""
+    before = window.text[max(start, emoji - 60) : emoji].split()
+    if not before or before[-1] in _DANGLING or not before[-1].rstrip("*_)")[-1:].isalnum():
+        return False
+    following = window.at(window.skip(_EMPHASIS, window.skip(_SPACES, emoji_end)))
+    return (following.isupper() and len(before) > 1) or (following.isalpha() and following >= "\u2e80")
 
 
 def _ended(sentence: Sentence, text: str, end: int) -> Sentence:

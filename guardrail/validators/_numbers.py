@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
 from guardrail._text.quantities.review import Review, Standing, searchable
 from guardrail._text.quantities.stock import stock_of
@@ -18,6 +19,9 @@ SETTLED = "settled spans"
 """With a claim's span, the key in `context.notes` of the stretches whose digits another rule has judged."""
 
 _CLAIMS_IN_REACH = 10
+_DISPLAYED = pattern(r"(?i)\||\A(?:<th|\$\$|\\\[)")
+_COUNTING = pattern(r"\d|100?")
+"""As in "Day 2", in exponents and in percentages."""
 
 
 class NumberNotFound:
@@ -25,7 +29,9 @@ class NumberNotFound:
     is_quick = True
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
-        if not claim.cited_sources or not may_have_quantities(claim.prose):
+        if not claim.cited_sources:
+            return () if claim.needs_citation or not _DISPLAYED.search(claim.text) else self._displayed(claim, context)
+        if not may_have_quantities(claim.prose):
             return ()
         if not (sources := context.sources_of(claim)):
             return ()
@@ -38,6 +44,24 @@ class NumberNotFound:
                 if not _is_settled(span, claim, context):
                     findings.append(self._finding(standing, span, claim))
         return findings
+
+    def _displayed(self, claim: Claim, context: Context) -> list[Finding]:
+        """A table's header and a formula need no marker, so their figures may come from any of the evidence."""
+        sources, offset = [item for item in context.supplied.values() if item.text.strip()], claim.span[0]
+        if not sources or not may_have_quantities(claim.prose):
+            return []
+        standings = _review(claim, sources, context).standings(partial(_sound_before, claim, sources, context))
+        return [
+            Finding(
+                self.rule,
+                "error",
+                (offset + quantity.start, offset + quantity.end),
+                f"{quantity.written[:60]} is not in the evidence",
+                "use the evidence's own figure",
+            )
+            for quantity in (each.quantity for each in standings if each.basis == "missing")
+            if quantity.units or not _COUNTING.fullmatch(quantity.written)
+        ]
 
     def _finding(self, standing: Standing, span: Span, claim: Claim) -> Finding:
         written = standing.quantity.written[:60]

@@ -185,7 +185,7 @@ def test_a_citation_does_not_reach_across_a_sentence_end(joined):
     ],
 )  # fmt: skip
 def test_abbreviations_and_wrapped_lines_do_not_end_a_sentence(sentence):
-    assert verdict(f"{sentence} [2].") == "grounded"
+    assert [claim.text for claim in guardrail.check(f"{sentence} [2].", EVIDENCE).claims] == [f"{sentence} [2]."]
 
 
 @pytest.mark.parametrize(
@@ -194,7 +194,7 @@ def test_abbreviations_and_wrapped_lines_do_not_end_a_sentence(sentence):
         ("Sources: [1], [2]", "grounded"),
         ("## References\n1. Visitor guide\n2. [leave_policy_2] https://hr.example/leave", "grounded"),
         ("**Sources**\n\n[1] Visitor guide, p. 3.\n[2] Entry is free on Fridays.", "grounded"),
-        ("[^2]: Price list", "grounded"),
+        ("[^2]: Lockers and seats", "grounded"),
         ("[leave_policy_2]: https://hr.example/leave", "grounded"),
         ("Sources:\n- [1] Visitor guide\n\nHope that helps!", "grounded"),
         ("Sources: [9]", ["unknown-id"]),
