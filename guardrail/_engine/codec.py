@@ -107,6 +107,8 @@ class Translator(ABC):
 
     is_metered = True
     """Whether the end of the stream tells what it cost."""
+    may_restart = True
+    """Whether text that has come can yet turn out to be reasoning."""
 
     @property
     def has_tool_calls(self) -> bool:

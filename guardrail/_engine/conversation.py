@@ -13,7 +13,7 @@ Message: TypeAlias = dict[str, Any]
 _FROM_MODEL = ("ai", "AIMessageChunk")
 """Messages that have a type and no role."""
 _BRACKETS = pattern(r"(?:[\[［【〔〖⟦]|&#91;)([^\[\]［］【】〔〕〖〗⟦⟧\n]{1,200})|[(（]([^()（）\[\]\n]{1,200})")
-_NUMBER = pattern(r"(?<![0-9])[0-9]{1,6}(?![0-9])")
+_NUMBER = pattern(r"(?<![0-9])[0-9]{1,18}(?![0-9])")
 
 
 def field_of(item: object, name: str) -> Any:

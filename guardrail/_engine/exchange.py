@@ -48,6 +48,7 @@ class Exchange:
         self._attempts: list[Attempt] = []
         self._drafts: list[Draft] = []
         self._last: Checked | None = None
+        self._is_cancelled = False
 
     @cached_property
     def prompt(self) -> Prompt:
@@ -146,20 +147,27 @@ class Exchange:
             self._history,
             not self.policy.monitors,
             lambda: self._request_id,
+            lambda: self._is_cancelled,
         )
-        for observer in self.policy.observers:
-            if not getattr(observer, "hears_cancellation", False):
-                yield Call(partial(observer, decision), blocking=not getattr(observer, "is_quick", False))
-                continue
-            try:
-                yield Call(partial(observer, decision), outlives_caller=True)
-            except (Exception, GeneratorExit):
-                raise
-            except BaseException:
+        told_again = []
+        try:
+            for observer in self.policy.observers:
+                telling = Call(partial(observer, decision), blocking=not getattr(observer, "is_quick", False))
+                if getattr(observer, "hears_cancellation", False):
+                    told_again.append(telling := telling._replace(on_cancel=self._cancel))
+                yield telling
+        except (Exception, GeneratorExit):
+            raise
+        except BaseException:
+            self._cancel()
+            for telling in told_again:
                 with suppress(Exception):  # the cancellation must reach the caller
-                    yield Call(partial(observer, decision._replace(is_cancelled=True)), outlives_caller=True)
-                raise
+                    yield telling
+            raise
         self.result = result
+
+    def _cancel(self) -> None:
+        self._is_cancelled = True
 
     @cached_property
     def _request_id(self) -> str:

@@ -37,8 +37,8 @@ class Decision(NamedTuple):
     """False under `on_block="monitor"`, where the reply goes out whatever the status."""
     request_id: Callable[[], str] = str
     """Made when it is first asked for."""
-    is_cancelled: bool = False
-    """Set when an observer with `hears_cancellation` is told a second time: the caller had left, and got nothing."""
+    is_cancelled: Callable[[], bool] = bool
+    """Whether the caller has left, with nothing. If so, an observer with `hears_cancellation` is told again."""
 
 
 Observer: TypeAlias = Callable[[Decision], object]

@@ -183,9 +183,9 @@ class Relay:
         translator = self._translator
         if self._codec.offers_tools or translator.has_tool_calls or callable(self._policy.on_block):
             return MAX_ANSWER_CHARACTERS
-        if not translator.is_metered:
-            return 0
-        return MAX_ANSWER_CHARACTERS if self._holds else _CHARACTERS_FOR_USAGE
+        if self._holds and (translator.is_metered or translator.may_restart):
+            return MAX_ANSWER_CHARACTERS
+        return _CHARACTERS_FOR_USAGE if translator.is_metered else 0
 
     def _finish(self, lanes: list[_Lane], stop: _Stop) -> Steps[None]:
         drafts, reply = self._codec.drafts_in(self._translator.reply())

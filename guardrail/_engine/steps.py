@@ -23,8 +23,8 @@ class Call(NamedTuple):
     """May return an awaitable, which only the async driver can finish."""
     blocking: bool = True
     """Whether the async driver must keep it off the event loop."""
-    outlives_caller: bool = False
-    """Whether it goes on to its end when the task that waits for it is cancelled."""
+    on_cancel: Callable[[], None] | None = None
+    """If given, cancelling the task that waits for the call does not end it: this is called, and it goes on."""
 
 
 class Emit(NamedTuple):
@@ -53,7 +53,7 @@ async def aadvance(steps: Steps[Any], error: BaseException | None = None) -> Emi
     outcome = None
     while isinstance(request := _resume(steps, outcome, error), Call):
         try:
-            outcome, error = await (_shielded if request.outlives_caller else _perform)(request), None
+            outcome, error = await (_shielded if request.on_cancel else _perform)(request), None
         except BaseException as raised:  # cancellation too, so that the steps can close their upstream
             error = raised
     return request
@@ -75,6 +75,8 @@ async def _shielded(call: Call) -> Any:
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
+        if call.on_cancel:
+            call.on_cancel()
         await asyncio.wait([task], timeout=_GRACE_SECONDS)  # the loop may close as soon as the caller has left
         raise
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Translator
-from guardrail._engine.conversation import Message, field_of, last_question
+from guardrail._engine.conversation import Message, field_of
 from guardrail._engine.draft import Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import ground
@@ -27,7 +27,7 @@ from guardrail.adapters._codec import (
     usage_field,
     usage_of,
 )
-from guardrail.adapters._gathering import ToolResult
+from guardrail.adapters._gathering import results_in_chat
 from guardrail.adapters._openai_search import found_by, marked
 from guardrail.adapters._reasoning import after_reasoning
 from guardrail.adapters._settings import Brief
@@ -46,11 +46,11 @@ class ChatCodec(WireCodec):
 
     @classmethod
     def brief(cls, request: Json, messages: list[Any], policy: Policy) -> Brief:
-        return Brief(messages, request.get("model"), [*_tool_results(messages, policy)] if policy.tool_evidence else ())
+        return Brief(messages, request.get("model"), [*results_in_chat(messages, policy)])
 
     def grounded(self, added: list[Message]) -> Json:
         messages = ground(
-            self.with_results("content"),
+            self.opened.with_results(),
             self.prompt,
             self.opened.passed,
             offers_tools=self.offers_tools,
@@ -139,14 +139,3 @@ def _spell(logprobs: Any, text: object) -> bool:
     """Whether these tokens are the released text, and no more."""
     tokens = field_of(logprobs, "content") or ()
     return not field_of(logprobs, "refusal") and "".join(str(field_of(each, "token")) for each in tokens) == text
-
-
-def _tool_results(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
-    names: dict[object, object] = {}
-    question = last_question(messages) or 0
-    for place, message in enumerate(messages):
-        for call in field_of(message, "tool_calls") or ():
-            names[field_of(call, "id")] = field_of(field_of(call, "function") or field_of(call, "custom"), "name")
-        is_result = isinstance(message, Mapping) and message.get("role") in ("tool", "function")
-        if is_result and policy.trusts_tool(names.get(message.get("tool_call_id")) or message.get("name")):
-            yield ToolResult(place, message.get("content"), place < question)

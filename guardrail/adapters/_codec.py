@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 from guardrail._engine.codec import Codec
 from guardrail._engine.conversation import field_of
+from guardrail._engine.exchange import Exchange
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import Prompt, as_messages
 from guardrail._engine.steps import Steps
@@ -18,7 +19,6 @@ from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail._types.result import Usage
 from guardrail.adapters._carriers import CarriedCitations
-from guardrail.adapters._gathering import shown
 from guardrail.adapters._settings import Brief, Opened, Settings
 
 Json: TypeAlias = dict[str, Any]
@@ -38,7 +38,7 @@ class WireCodec(Codec):
 
     def __init__(self, request: Json, opened: Opened, shape: Shape) -> None:
         offers_tools = bool(request.get("tools") or request.get("functions"))
-        self.searches = self.searches_in(request, opened.exchange.policy)
+        self.searches = searches_in(request, opened.exchange.policy)
         """The provider's own search tools, of those that are offered, whose results count as evidence."""
         is_mid_turn = opened.brief.is_continued and not opened.exchange.question  # the provider has the evidence
         super().__init__(
@@ -86,13 +86,6 @@ class WireCodec(Codec):
     @abstractmethod
     def brief(cls, request: Json, messages: list[Any], policy: Policy) -> Brief: ...
 
-    @classmethod
-    def searches_in(cls, request: Json, policy: Policy) -> frozenset[str]:
-        kinds = [str(field_of(tool, "type")) for tool in request.get("tools") or ()] if policy.tool_evidence else []
-        kinds += ["web_search"] * isinstance(request.get("web_search_options"), Mapping)
-        offered = (name for name in ("file_search", "web_search") if any(kind.startswith(name) for kind in kinds))
-        return frozenset(filter(policy.trusts_tool, offered))
-
     @property
     def reads_whole(self) -> bool:
         """A search's results and citations may come after the text that rests on them."""
@@ -100,25 +93,24 @@ class WireCodec(Codec):
 
     @property
     def prompt(self) -> Prompt:
-        prompt = self.exchange.prompt
-        if self.searches and prompt.about_tools:
-            return prompt._replace(instructions=f"{prompt.instructions}\n\n{prompt_text('search')}")
-        return prompt
+        return prompt_for(self.exchange, self.searches)
 
     def carriers(self, text: str) -> Sequence[Span]:
         return self.carried.spans_in(text)
 
-    def shown(self, place: Any, content: Any) -> Any:
-        items = self.opened.gathered.of_tools[place]
-        return shown(content, items, self.exchange.evidence.__contains__, self.text_type)
 
-    def with_results(self, key: str) -> list[Any]:
-        """The conversation, where each message that is a tool's result shows it under `key` as evidence."""
-        messages = list(self.opened.brief.messages)
-        for place in self.opened.gathered.of_tools:
-            assert isinstance(place, int)
-            messages[place] = {**messages[place], key: self.shown(place, messages[place].get(key))}
-        return messages
+def searches_in(request: Mapping[str, Any], policy: Policy) -> frozenset[str]:
+    kinds = [str(field_of(tool, "type")) for tool in request.get("tools") or ()] if policy.tool_evidence else []
+    kinds += ["web_search"] * isinstance(request.get("web_search_options"), Mapping)
+    offered = (name for name in ("file_search", "web_search") if any(kind.startswith(name) for kind in kinds))
+    return frozenset(filter(policy.trusts_tool, offered))
+
+
+def prompt_for(exchange: Exchange, searches: Collection[str]) -> Prompt:
+    prompt = exchange.prompt
+    if searches and prompt.about_tools:
+        return prompt._replace(instructions=f"{prompt.instructions}\n\n{prompt_text('search')}")
+    return prompt
 
 
 def only(fields: Mapping[str, Any], names: Collection[str]) -> Json:

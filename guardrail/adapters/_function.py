@@ -16,6 +16,7 @@ from guardrail._engine.streams import AsyncStream, Stream
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail._types.result import Result
+from guardrail.adapters._gathering import results_in_chat
 from guardrail.adapters._settings import Brief, Settings
 from guardrail.adapters._text import TextCodec
 
@@ -63,5 +64,7 @@ def _open(
 ) -> Steps[TextCodec]:
     if not callable(model):
         raise InputError(f"the model must be a function from messages to text, not {type(model).__name__}")
-    brief = Brief(as_messages(question), getattr(model, "model_name", None))
-    return TextCodec((yield from settings.open(brief, evidence, in_async=in_async)).exchange, brief.messages)
+    messages = as_messages(question)
+    brief = Brief(messages, getattr(model, "model_name", None), [*results_in_chat(messages, settings.policy)])
+    opened = yield from settings.open(brief, evidence, in_async=in_async)
+    return TextCodec(opened.exchange, opened)

@@ -9,13 +9,17 @@ from itertools import count
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from guardrail._engine.conversation import Message, blocks_of, field_of, highest_cited, text_in
+from guardrail._engine.conversation import Message, blocks_of, field_of, highest_cited, last_question, text_in
+from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import CACHE_POINTS, render_item
+from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence, EvidenceLike, read_evidence, read_item, read_items
 
 _TEXT_BLOCKS = ("text", "input_text")
 _EVIDENCE_FIELDS = frozenset("id semantic_id text content page_content title url metadata type score source".split())
+_JSON_STRING = pattern(r'"(?:[^"\\]++|\\.)*+"')
+_SURROGATE = pattern(r"[\ud800-\udfff]")
 
 
 class ToolResult(NamedTuple):
@@ -33,6 +37,17 @@ class Gathered(NamedTuple):
     document_ids: Sequence[str]
     """For each of the request's documents, in order."""
     ranked: Sequence[Evidence]
+
+
+def results_in_chat(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
+    names: dict[object, object] = {}
+    question = last_question(messages) or 0
+    for place, message in enumerate(messages if policy.tool_evidence else ()):
+        for call in field_of(message, "tool_calls") or ():
+            names[field_of(call, "id")] = field_of(field_of(call, "function") or field_of(call, "custom"), "name")
+        is_result = isinstance(message, Mapping) and message.get("role") in ("tool", "function")
+        if is_result and policy.trusts_tool(names.get(message.get("tool_call_id")) or message.get("name")):
+            yield ToolResult(place, message.get("content"), place < question)
 
 
 def gather(
@@ -130,7 +145,15 @@ def _items_in(result: ToolResult) -> list[Evidence]:
                 return [_untagged(item, place) for place, item in enumerate(items, 1)]
             except InputError:
                 continue
+    if parsed is not None and "\\" in text:
+        text = _JSON_STRING.sub(lambda string: _unescaped(string[0]), text)
     return [Evidence("", text)] if text.strip() and parsed != [] else []
+
+
+def _unescaped(literal: str) -> str:
+    """`json.dumps` writes "€5" as "\\u20ac5", in which no check would find the amount."""
+    text = json.loads(literal)
+    return literal if _SURROGATE.search(text) else f'"{text}"'
 
 
 def _untagged(item: object, place: int) -> Evidence:

@@ -20,6 +20,7 @@ from guardrail._types.errors import InputError
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._langchain_codec import MessageCodec, catching, tool_results
 from guardrail.adapters._langchain_quiet import quiet_config, quiet_stream, quietly, unobserved
+from guardrail.adapters._message_blocks import documents_in
 from guardrail.adapters._settings import Brief, Settings
 
 
@@ -36,7 +37,7 @@ class GuardedRunnable(Runnable[Any, Any]):
         self._settings = settings
         self._is_structured = is_structured or _ends_in_parser(model)
         self._shape = Shape.of(
-            settings.policy, settings.prose_fields, self._is_structured or bool(_bound(model, "response_format"))
+            settings.policy, settings.prose_fields, self._is_structured or bool(lc.bound(model, "response_format"))
         )
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> GuardedRunnable:
@@ -101,11 +102,13 @@ class GuardedRunnable(Runnable[Any, Any]):
         conversation, evidence = lc.read_input(given)
         settings, options, policy = self._settings, dict(options), self._settings.policy
         results = [*tool_results(conversation, policy.trusts_tool)] if policy.tool_evidence else ()
-        brief = Brief(conversation, lc.name_of(self._model), results)
+        found = documents_in(conversation).values() if policy.tool_evidence else ()
+        brief = Brief(conversation, lc.name_of(self._model), results, [item for items in found for item in items])
         opened = yield from settings.open(brief, options.pop("evidence", evidence), in_async=in_async, config=config)
         shape = Shape.of(policy, settings.prose_fields, True) if options.get("response_format") else self._shape
-        offers_tools = bool(options.get("tools") or _bound(self._model, "tools"))
-        codec = MessageCodec(opened, shape, offers_tools=offers_tools, is_parsed=self._is_structured)
+        tools = options.get("tools") or lc.bound(self._model, "tools") or ()
+        codec = MessageCodec(opened, shape, tools=tools, is_parsed=self._is_structured)
+        options |= codec.search_options(self._model, options)
         send = partial(
             getattr(self._model, f"a{method}" if in_async else method), config=quiet_config(config), **options
         )
@@ -119,12 +122,6 @@ class GuardedRunnable(Runnable[Any, Any]):
         return attach(CheckedDict(output) if isinstance(output, dict) else output, release.result)
 
 
-def _bound(model: Any, name: str) -> Any:
-    """An argument bound to the model, under any retries, fallbacks and further bindings."""
-    bindings = (getattr(layer, "__dict__", {}).get("kwargs") or {} for layer in lc.layers_of(model))
-    return next((arguments[name] for arguments in bindings if arguments.get(name)), None)
-
-
 def _ends_in_parser(model: Any) -> bool:
     """Whether it came from `with_structured_output`."""
-    return bool(_bound(model, "ls_structured_output_format"))
+    return bool(lc.bound(model, "ls_structured_output_format"))

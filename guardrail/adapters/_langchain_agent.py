@@ -55,15 +55,17 @@ class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
 
 class _AgentCodec(MessageCodec):
     def __init__(self, request: ModelRequest[Any], opened: Opened, shape: Shape) -> None:
-        super().__init__(opened, shape, offers_tools=bool(request.tools))
+        super().__init__(opened, shape, tools=request.tools)
         self._request = request
 
     def grounded(self, added: list[Message]) -> Any:
         request = self._request
         messages = self.with_results(request.messages, is_rewritten=self.exchange.policy.conversation)
         own = request.system_message.content if request.system_message else ""
-        system = SystemMessage(with_instructions(own, self.exchange.prompt, offers_tools=True))
-        return request.override(messages=[*messages, *convert_to_messages(added)], system_message=system)  # type: ignore[list-item]
+        system = SystemMessage(with_instructions(own, self.prompt, offers_tools=True))
+        settings = request.model_settings | self.search_options(request.model, request.model_settings)
+        messages += convert_to_messages(added)
+        return request.override(messages=messages, system_message=system, model_settings=settings)
 
     def read(self, reply: Any) -> list[Draft]:
         if isinstance(reply, Unparsable):
@@ -75,7 +77,7 @@ class _AgentCodec(MessageCodec):
         return [draft]
 
     def write(self, replies: Sequence[Any], releases: Sequence[Release]) -> Any:
-        message = lc.checked_message([*map(_message_in, replies)], releases[0], self.carried)
+        message = lc.checked_message([*map(_message_in, replies)], releases[0], self.citations)
         if not replies or releases[0].result.status == "blocked":
             return ModelResponse([message])
         return _with_message(replies[-1], message)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.exceptions import OutputParserException
@@ -22,12 +22,12 @@ from guardrail._types.claims import Span
 from guardrail._types.errors import InputError
 from guardrail._types.result import Blocked, ProviderError, Usage
 from guardrail.adapters import _langchain_messages as lc
-from guardrail.adapters._carriers import CarriedCitations
 from guardrail.adapters._chat_fields import FAILED
-from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, PROVIDER_ERROR
-from guardrail.adapters._gathering import ToolResult, shown
-from guardrail.adapters._langchain_stream import ChunkTranslator
-from guardrail.adapters._message_blocks import NativeCitations, documents_in
+from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, PROVIDER_ERROR, prompt_for, searches_in
+from guardrail.adapters._gathering import ToolResult
+from guardrail.adapters._langchain_citations import BlockCitations
+from guardrail.adapters._langchain_stream import ChunkTranslator, WholeMessageTranslator
+from guardrail.adapters._openai_search import including_results
 from guardrail.adapters._reasoning import after_reasoning
 from guardrail.adapters._settings import Opened
 
@@ -46,20 +46,32 @@ class Unparsable(NamedTuple):
 
 
 class MessageCodec(Codec):
-    def __init__(self, opened: Opened, shape: Shape, *, offers_tools: bool, is_parsed: bool = False) -> None:
+    def __init__(self, opened: Opened, shape: Shape, *, tools: Sequence[Any], is_parsed: bool = False) -> None:
         """`is_parsed` says that the model ends in a parser."""
-        exchange = opened.exchange
+        exchange, offers_tools = opened.exchange, bool(tools)
         super().__init__(
             exchange, shape, calls_model=offers_tools or not exchange.lacks_evidence, offers_tools=offers_tools
         )
         self.opened = opened
-        self.carried = CarriedCitations()
+        self.searches = searches_in({"tools": tools}, exchange.policy)
+        self.prompt = prompt_for(exchange, self.searches)
+        self.citations = BlockCitations(opened, self.searches)
         self._is_parsed = is_parsed
-        documents = documents_in(opened.brief.messages) if opened.brief.documents else {}
-        self._citations = NativeCitations(documents, opened.gathered.document_ids, exchange.evidence, self.carried)
+
+    @property
+    def reads_whole(self) -> bool:
+        """A provider's citations may come after the text that rests on them."""
+        return super().reads_whole or self.citations.are_expected
+
+    def search_options(self, model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What the call needs besides the `given` arguments, so that a hosted search returns its text."""
+        if "file_search" not in self.searches:
+            return {}
+        own = given.get("include") or lc.bound(model, "include") or getattr(lc.layers_of(model)[-1], "include", None)
+        return {"include": including_results(own)}
 
     def carriers(self, text: str) -> Sequence[Span]:
-        return self.carried.spans_in(text)
+        return self.citations.carried.spans_in(text)
 
     def with_results(self, given: Sequence[Any], *, is_rewritten: bool) -> list[Any]:
         """The model sees each tool result as evidence under its IDs. The caller's own messages are not changed.
@@ -68,16 +80,16 @@ class MessageCodec(Codec):
         """
         earlier = (last_question(self.opened.brief.messages) or 0) if is_rewritten else 0
         messages = [*map(lc.without_thinking, given[:earlier]), *given[earlier:]]
-        for place, items in self.opened.gathered.of_tools.items():
+        for place in self.opened.gathered.of_tools:
             assert isinstance(place, int)
-            content = shown(messages[place].content, items, self.exchange.evidence.__contains__)
+            content = self.opened.shown(place, messages[place].content)
             messages[place] = messages[place].model_copy(update={"content": content})
         return messages
 
     def grounded(self, added: list[Message]) -> Any:
         messages = ground(
             self.with_results(self.opened.brief.messages, is_rewritten=True),
-            self.exchange.prompt,
+            self.prompt,
             self.opened.passed,
             offers_tools=self.offers_tools,
             wants_example=not self.shape.is_json,
@@ -96,16 +108,16 @@ class MessageCodec(Codec):
 
     def read_message(self, message: BaseMessage, shape: Shape) -> Draft:
         calls = [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
-        text = str(message.text)
-        if self._citations.has_documents:
-            text = self._citations.text_of(block for block in lc.blocks_in(message) if block["type"] == "text")
+        blocks = lc.blocks_in(message)
+        text = self.citations.text_of(blocks) if self.citations.are_expected else str(message.text)
         text = after_reasoning(text) or (self.exchange.refusal if lc.has_declined(message) else "")
         draft = shape.read([text], [(call["name"] or "", call["args"]) for call in calls])
         reasons = [str(message.response_metadata.get(key)).lower() for key in lc.FINISH_KEYS]
         usage = getattr(message, "usage_metadata", None)
         return draft._replace(
             usage=Usage(usage["input_tokens"], usage["output_tokens"]) if usage else None,
-            has_tool_calls=draft.has_tool_calls or "pause_turn" in reasons,
+            has_tool_calls=draft.has_tool_calls or "pause_turn" in reasons or lc.awaits_caller(blocks),
+            evidence=self.citations.found_in(blocks),
             failure=PROVIDER_ERROR if _FAILED.intersection(reasons) else None,
             cut_short=next(filter(None, map(_CUT_SHORT.get, reasons)), None),
         )
@@ -113,7 +125,7 @@ class MessageCodec(Codec):
     def write(self, replies: Sequence[Any], releases: Sequence[Release]) -> Any:
         [release], output = releases, replies[-1] if replies else None
         if not self._is_parsed and isinstance(output, BaseMessage | str | Unparsable | None):
-            return lc.checked_message(replies, release, self.carried)
+            return lc.checked_message(replies, release, self.citations)
         if output is None or release.result.status == "blocked":
             raise (ProviderError if release.result.provider_error else Blocked)(release.result)
         return output
@@ -128,6 +140,8 @@ class MessageCodec(Codec):
         return attach(message.model_copy(update={"response_metadata": metadata}), releases[0].result)
 
     def translator(self) -> Translator:
+        if self.citations.are_expected:
+            return WholeMessageTranslator(self.citations)
         return ChunkTranslator(offers_tools=self.offers_tools)
 
 

@@ -16,8 +16,9 @@ from guardrail._engine.replies import attach
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters import _message_blocks as anthropic
-from guardrail.adapters._carriers import CarriedCitations
 from guardrail.adapters._codec import Json, only
+from guardrail.adapters._langchain_citations import BlockCitations
+from guardrail.adapters._response_items import calls_in, without_words
 
 M = TypeVar("M", bound=AIMessage)
 
@@ -28,6 +29,15 @@ _SAFE_METADATA = frozenset(
 ).union(FINISH_KEYS)
 _COPIES_OF_TEXT = ("refusal", "parsed", "audio")
 _CALL_BLOCKS = ("tool_use", "input_json_delta", "function_call", "tool_call", "tool_call_chunk")
+_CITED_BLOCKS = (
+    "text",
+    "reasoning",
+    "file_search_call",
+    "web_search_call",
+    "server_tool_use",
+    "web_search_tool_result",
+)
+"""Text with citations, and the searches that a provider wants back beside it."""
 
 
 def total_usage(usages: Sequence[Any]) -> Any:
@@ -53,6 +63,11 @@ def is_state(block: Json) -> bool:
     return block["type"] not in ("text", *_CALL_BLOCKS)
 
 
+def awaits_caller(blocks: Sequence[Json]) -> bool:
+    """Whether it asks for something that LangChain does not list as a tool call, such as an approval."""
+    return any(map(is_state, calls_in(blocks)))
+
+
 def state_in(message: BaseMessage) -> Json:
     return {name: value for name, value in message.additional_kwargs.items() if name not in _COPIES_OF_TEXT}
 
@@ -65,12 +80,12 @@ def stamped(message: M, metadata: Mapping[str, Any], release: Release, *, has_bl
     return attach(message, release.result)
 
 
-def checked_message(replies: Sequence[Any], release: Release, carried: CarriedCitations) -> AIMessage:
+def checked_message(replies: Sequence[Any], release: Release, citations: BlockCitations) -> AIMessage:
     """A new message with what was released, and the usage of every attempt."""
     original = replies[-1] if replies and isinstance(replies[-1], AIMessage) else AIMessage("")
     keeps_calls = not release.withholds_tool_calls
     message = AIMessage(
-        _content(original, release, carried, len(replies)),
+        _content(original, release, citations, len(replies)),
         id=original.id,
         name=original.name,
         additional_kwargs=state_in(original) if release.keeps_reasoning else {},
@@ -81,18 +96,21 @@ def checked_message(replies: Sequence[Any], release: Release, carried: CarriedCi
     return stamped(message, original.response_metadata, release, has_blocks=isinstance(message.content, list))
 
 
-def _content(original: AIMessage, release: Release, carried: CarriedCitations, attempts: int) -> Any:
+def _content(original: AIMessage, release: Release, citations: BlockCitations, attempts: int) -> Any:
     """A string, unless there are citations, or state that the next request needs in its place among the blocks."""
-    blocks = blocks_in(original)
+    blocks, carried = blocks_in(original), citations.carried
     keeps_state = release.keeps_reasoning and any(map(is_state, blocks))
     if not (keeps_state or carried.spans_in(release.text)):
         return release.text
-    kept = [b for b in blocks if b["type"] == "text" or (keeps_state and anthropic.is_carried(b, release, attempts))]
+    if keeps_state:
+        kept = [block for block in blocks if anthropic.is_carried(block, release, attempts)]
+    else:
+        kept = [without_words(block) for block in blocks if block["type"] in _CITED_BLOCKS]
     if carried.plain(release.text) == original.text:
         return kept
     place = next((n for n, block in enumerate(kept) if not is_state(block)), len(kept))
     others = [block for block in kept if block["type"] != "text"]
-    return [*others[:place], *anthropic.with_text((), release.text, carried), *others[place:]]
+    return [*others[:place], *citations.with_text(blocks, release.text), *others[place:]]
 
 
 def without_thinking(message: Any) -> Any:
@@ -119,7 +137,7 @@ def as_conversation(given: Any) -> list[Any]:
         raise InputError(f"the input must be a question, messages or a dict, not {type(given).__name__}")
     roles = {"human": "user", "system": "system"}
     return [
-        {"role": roles[message.type], "content": message.content, "name": message.name}
+        {**message.additional_kwargs, "role": roles[message.type], "content": message.content, "name": message.name}
         if message.type in roles
         else message
         for message in convert_to_messages([given] if isinstance(given, str | BaseMessage) else given)
@@ -134,6 +152,12 @@ def layers_of(model: Any) -> list[Any]:
         fields = getattr(model, "__dict__", {})
         model = fields.get("bound") or fields.get("runnable") or fields.get("first")
     return layers
+
+
+def bound(model: Any, name: str) -> Any:
+    """An argument bound to the model, under any retries, fallbacks and further bindings."""
+    bindings = (getattr(layer, "__dict__", {}).get("kwargs") or {} for layer in layers_of(model))
+    return next((arguments[name] for arguments in bindings if arguments.get(name)), None)
 
 
 def name_of(model: Any) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.ai import add_ai_message_chunks
 
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Piece, Translator
@@ -13,6 +14,7 @@ from guardrail._engine.replies import attach
 from guardrail._types.errors import InputError
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._codec import Json
+from guardrail.adapters._langchain_citations import BlockCitations
 from guardrail.adapters._message_blocks import THINKING, is_carried
 from guardrail.adapters._reasoning import StreamedText
 
@@ -33,24 +35,21 @@ class ChunkTranslator(Translator):
         self._unsent_text: list[str] = []
         self._state: list[tuple[list[Json], Json]] = []
         """Each chunk's other blocks and fields, which go out only if the turn goes on."""
+        self._other_blocks: list[Json] = []
 
     @property
     def has_tool_calls(self) -> bool:
         return bool(self._calls)
 
     def take(self, event: Any) -> Iterator[Piece]:
-        if not isinstance(event, BaseMessage | str):
-            raise InputError("this model streams structured output; wrap it with prose_fields and call invoke()")
-        chunk = AIMessageChunk(content=event) if isinstance(event, str) else event
+        chunk = _as_chunk(event)
         self._id = self._id or chunk.id
         self._metadata.update(chunk.response_metadata)
-        self._usage = lc.total_usage([self._usage, getattr(chunk, "usage_metadata", None)])
+        self._usage = lc.total_usage([self._usage, chunk.usage_metadata])
         self._has_declined = self._has_declined or lc.has_declined(chunk)
         self._take_state(chunk)
         if text := str(chunk.text):
             yield self._text.take(text)
-        if not isinstance(chunk, AIMessageChunk):  # a model that cannot stream sends one whole message
-            chunk = AIMessageChunk(content="", tool_calls=getattr(chunk, "tool_calls", []))
         for call in chunk.tool_call_chunks:
             name, arguments = self._calls.setdefault(call["id"] if call["index"] is None else call["index"], ([], []))
             name.append(call["name"] or "")
@@ -62,6 +61,7 @@ class ChunkTranslator(Translator):
         blocks, fields = [block for block in lc.blocks_in(chunk) if block["type"] != "text"], lc.state_in(chunk)
         if blocks or fields:
             self._state.append((blocks, fields))
+            self._other_blocks += filter(lc.is_state, blocks)
         is_claude = self._metadata.get("model_provider") == "anthropic"
         for block in blocks if self._offers_tools else ():
             if block["type"] in THINKING or (is_claude and block["type"] == "reasoning"):
@@ -78,8 +78,9 @@ class ChunkTranslator(Translator):
                 yield from (AIMessageChunk(content=[block], id=self._id) for block in blocks)
             text, self._unsent_text = "".join(self._unsent_text), []
             yield AIMessageChunk(content=text, id=self._id)
-        calls, self._unsent_calls = self._unsent_calls, []
-        yield from calls
+        if not self._other_blocks:  # or the calls' chunks would put an empty string before the blocks
+            calls, self._unsent_calls = self._unsent_calls, []
+            yield from calls
 
     def reply(self) -> Any:
         calls = [
@@ -87,7 +88,7 @@ class ChunkTranslator(Translator):
             for name, rest in self._calls.values()
         ]
         return AIMessage(
-            self._text.text,
+            [self._text.text, *self._other_blocks],
             additional_kwargs={"refusal": self._has_declined},
             invalid_tool_calls=calls,  # the one list whose arguments may be unparsed
             response_metadata=self._metadata,
@@ -120,3 +121,33 @@ class ChunkTranslator(Translator):
     def end_monitored(self, releases: Sequence[Release]) -> Iterator[Any]:
         result = releases[0].result
         yield attach(AIMessageChunk(content="", id=self._id, response_metadata={"guardrail": result.to_dict()}), result)
+
+
+class WholeMessageTranslator(ChunkTranslator):
+    """For a reply with the provider's own citations, which is added up, checked, and sent on as one chunk."""
+
+    def __init__(self, citations: BlockCitations) -> None:
+        super().__init__(offers_tools=False)
+        self._citations = citations
+        self._chunks: list[AIMessageChunk] = []
+
+    def take(self, event: Any) -> Iterator[Piece]:
+        self._chunks.append(chunk := _as_chunk(event))
+        return super().take(chunk)
+
+    def reply(self) -> Any:
+        return add_ai_message_chunks(*self._chunks) if self._chunks else AIMessage("")
+
+    def end(self, replies: Sequence[Any], releases: Sequence[Release]) -> Iterator[Any]:
+        chunk = _as_chunk(lc.checked_message(replies, releases[0], self._citations))
+        yield attach(chunk.model_copy(update={"chunk_position": "last"}), releases[0].result)
+
+
+def _as_chunk(event: object) -> AIMessageChunk:
+    if isinstance(event, AIMessageChunk):
+        return event
+    if isinstance(event, BaseMessage):  # a model that cannot stream sends one whole message
+        return AIMessageChunk(**{name: value for name, value in event if name != "type"})
+    if isinstance(event, str):
+        return AIMessageChunk(content=event)
+    raise InputError("this model streams structured output; wrap it with prose_fields and call invoke()")

@@ -15,6 +15,7 @@ from guardrail._engine.structured import Shape
 from guardrail._types.result import ProviderError
 from guardrail.adapters import _message_blocks as blocks
 from guardrail.adapters._codec import (
+    FILTERED,
     OUT_OF_TOKENS,
     PROVIDER_ERROR,
     Json,
@@ -80,7 +81,7 @@ class MessagesCodec(WireCodec):
     def _with_result(self, place: tuple[int, int], block: Any) -> Any:
         if not self.opened.gathered.of_tools.get(place):
             return block
-        return {**block, "content": self.shown(place, block.get("content"))}
+        return {**block, "content": self.opened.shown(place, block.get("content"))}
 
     def read(self, reply: Any) -> list[Draft]:
         usage, reason = usage_of(reply.get("usage")), str(reply.get("stop_reason"))
@@ -95,7 +96,7 @@ class MessagesCodec(WireCodec):
                 usage=usage,
                 has_tool_calls=draft.has_tool_calls or reason == "pause_turn",
                 failure=_FAILED.get(reason),
-                cut_short=_CUT_SHORT.get(reason),
+                cut_short=FILTERED if reason == "refusal" and texts else _CUT_SHORT.get(reason),
                 evidence=blocks.pages_cited(content) if self.searches else (),
             )
         ]

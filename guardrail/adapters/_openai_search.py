@@ -16,6 +16,11 @@ _CITING_LINK = pattern(r"\(\[[\w.-]{1,253}\]\((\S+)\)\)")
 _TOOLS = {"file_citation": "file_search", "url_citation": "web_search"}
 
 
+def including_results(include: Any) -> list[str]:
+    """A file search gives the text that it found only on request."""
+    return [*dict.fromkeys([*(include or ()), "file_search_call.results"])]
+
+
 def found_by(searches: Collection[str], items: Iterable[Any], annotations: Iterable[Json]) -> list[Evidence]:
     """One item for each file or page. One that is cited but came with no text has none, and `empty-source` says so."""
     found: dict[str, tuple[Any, dict[str, None]]] = {}
@@ -56,7 +61,8 @@ def unmarked(text: str, carried: CarriedCitations) -> tuple[str, list[Json]]:
 
 def _anchor(annotation: Json, text: str) -> int:
     """Where the marker goes: after what is cited, or before a "([site](address))", which then reads as its link."""
-    start, end = annotation.get("start_index"), annotation.get("end_index", annotation.get("index"))
+    start: Any = annotation.get("start_index")
+    end: int = annotation["end_index" if "end_index" in annotation else "index"]
     link = _CITING_LINK.fullmatch(text[start:end]) if isinstance(start, int) else None
     anchor: int = start if link and link[1] == annotation.get("url") else end
     return max(0, min(anchor, len(text)))

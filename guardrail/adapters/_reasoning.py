@@ -17,11 +17,11 @@ def after_reasoning(text: str) -> str:
 class StreamedText:
     """One draft's text as it arrives. Its pieces add up to `after_reasoning` of the whole."""
 
-    def __init__(self, choice: int = 0) -> None:
+    def __init__(self, choice: int = 0, *, may_restart: bool = True) -> None:
         self._choice = choice
         self._chunks: list[str] = []
         self._tail = ""
-        self._is_settled = self._skips_space = False
+        self._is_settled, self._skips_space = not may_restart, False
 
     @property
     def text(self) -> str:

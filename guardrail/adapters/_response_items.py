@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 from guardrail._engine.action import Release
 from guardrail.adapters._carriers import CarriedCitations
@@ -65,7 +66,14 @@ def with_text(message: Json, released: str, carried: CarriedCitations) -> Json:
 
 
 def blank_message() -> Json:
-    return {"id": "msg_guardrail", "type": "message", "role": "assistant", "status": "completed", "content": []}
+    """Its ID is its own, since a history may not hold one twice."""
+    return {
+        "id": f"msg_guardrail{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "status": "completed",
+        "content": [],
+    }
 
 
 def enveloped(response: Json, output: list[Json], own_instructions: Any) -> Json:

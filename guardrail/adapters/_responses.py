@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Translator
-from guardrail._engine.conversation import Message, field_of, last_question
+from guardrail._engine.conversation import Message, field_of, last_question, text_in
 from guardrail._engine.draft import Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import ground, with_evidence, with_instructions
@@ -16,12 +16,15 @@ from guardrail._types.result import ProviderError
 from guardrail.adapters import _response_items as items
 from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, PROVIDER_ERROR, Json, WireCodec, error_in, usage_of
 from guardrail.adapters._gathering import ToolResult
-from guardrail.adapters._openai_search import found_by, marked
+from guardrail.adapters._openai_search import found_by, including_results, marked
 from guardrail.adapters._responses_stream import ResponsesTranslator
 from guardrail.adapters._settings import Brief
 
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 _CUT_SHORT = {"max_output_tokens": OUT_OF_TOKENS, "content_filter": FILTERED}
+_MAX_TOPIC = 2_000
+_UNCALLED = "resp_guardrail"
+"""The ID of a refusal that the provider never saw. It ends in the ID before it, from which the next request goes on."""
 
 
 class ResponsesCodec(WireCodec):
@@ -39,10 +42,24 @@ class ResponsesCodec(WireCodec):
     def brief(cls, request: Json, messages: list[Any], policy: Policy) -> Brief:
         results = [*_tool_results(messages, policy)] if policy.tool_evidence else ()
         is_continued = bool(request.get("previous_response_id") or request.get("conversation"))
-        return Brief(messages, request.get("model"), results, is_continued=is_continued)
+        outputs = (text_in(field_of(item, "output")) for item in messages if is_continued)
+        topic = "\n".join(filter(None, outputs))[:_MAX_TOPIC]
+        return Brief(messages, request.get("model"), results, is_continued=is_continued, topic=topic)
+
+    @property
+    def _previous(self) -> str:
+        """The last response that the provider has."""
+        previous = str(self.request.get("previous_response_id") or "")
+        return previous.removeprefix(_UNCALLED).removeprefix("_") if previous.startswith(_UNCALLED) else previous
 
     def grounded(self, added: list[Message]) -> Json:
-        request, messages, passed = dict(self.request), self.with_results("output"), self.opened.passed
+        request, messages, passed = (
+            dict(self.request),
+            self.opened.with_results("output", self.text_type),
+            self.opened.passed,
+        )
+        if request.pop("previous_response_id", None) and self._previous:
+            request["previous_response_id"] = self._previous
         # A system message would be a second one, or be stored again on every turn, or part a call from its output.
         if request.get("instructions") or (self.opened.brief.is_continued and not request.get("prompt")):
             own = request.get("instructions")
@@ -59,7 +76,7 @@ class ResponsesCodec(WireCodec):
                 text_type=self.text_type,
             )
         if "file_search" in self.searches:
-            request["include"] = [*dict.fromkeys([*(request.get("include") or ()), "file_search_call.results"])]
+            request["include"] = including_results(request.get("include"))
         return {**request, "input": messages + added}
 
     def read(self, reply: Any) -> list[Draft]:
@@ -104,7 +121,7 @@ class ResponsesCodec(WireCodec):
 
     def blank(self) -> Json:
         return {
-            "id": "resp_guardrail",
+            "id": "_".join(filter(None, [_UNCALLED, self._previous])),
             "object": "response",
             "created_at": int(time.time()),
             "model": self.exchange.model or "",

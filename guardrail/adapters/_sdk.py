@@ -18,6 +18,9 @@ from guardrail.adapters._settings import Settings
 
 Parser = Callable[[Any], Any]
 
+_HIDDEN_COPIES = ("original_response", "provider_specific_fields")
+"""Where LiteLLM keeps the provider's own reply, beside its cost and headers."""
+
 
 @dataclass(frozen=True)
 class Binding:
@@ -67,9 +70,11 @@ class Binding:
 
     def _built(self, reply: Json, original: Any) -> Any:
         built = self.build(reply)
-        for name in ("_request_id", "_hidden_params", "_response_headers"):
+        for name in ("_request_id", "_response_headers"):
             if (value := getattr(original, name, None)) is not None:
                 setattr(built, name, value)
+        if hidden := getattr(original, "_hidden_params", None):
+            built._hidden_params = {name: value for name, value in hidden.items() if name not in _HIDDEN_COPIES}
         return built
 
 

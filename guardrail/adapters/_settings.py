@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,7 +14,7 @@ from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps, is_async
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence, EvidenceLike
-from guardrail.adapters._gathering import Gathered, ToolResult, gather
+from guardrail.adapters._gathering import Gathered, ToolResult, gather, shown
 
 
 class Brief(NamedTuple):
@@ -28,6 +28,8 @@ class Brief(NamedTuple):
     """What the request holds for the provider's own citations."""
     is_continued: bool = False
     """Whether the provider keeps earlier turns that we cannot see."""
+    topic: str = ""
+    """What a retriever is asked when the question is in one of those."""
 
 
 class Opened(NamedTuple):
@@ -39,6 +41,18 @@ class Opened(NamedTuple):
     def passed(self) -> list[Evidence]:
         """The evidence that is nowhere in the request yet."""
         return [self.exchange.evidence[name] for name in self.gathered.passed if name in self.exchange.evidence]
+
+    def shown(self, place: Hashable, content: Any, text_type: str = "text") -> Any:
+        """The content of the tool's result at `place`, with its text as evidence under IDs."""
+        return shown(content, self.gathered.of_tools[place], self.exchange.evidence.__contains__, text_type)
+
+    def with_results(self, key: str = "content", text_type: str = "text") -> list[Any]:
+        """The conversation, where each message that is a tool's result shows it under `key` as evidence."""
+        messages = list(self.brief.messages)
+        for place in self.gathered.of_tools:
+            assert isinstance(place, int)
+            messages[place] = {**messages[place], key: self.shown(place, messages[place].get(key), text_type)}
+        return messages
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,7 @@ class Settings:
         policy = self.policy
         question, history = question_in(brief.messages), history_in(brief.messages)
         if evidence is None and self.retriever is not None and (policy.conversation or not brief.documents):
-            evidence = yield self._retrieval(question, history, in_async, config)
+            evidence = yield self._retrieval(question or brief.topic, history, in_async, config)
             if evidence is None:
                 raise InputError("the retriever returned None; return a list of evidence, which may be empty")
         may_have_none = policy.conversation or policy.tool_evidence or brief.documents

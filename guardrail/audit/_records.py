@@ -15,7 +15,7 @@ from guardrail.audit._hashes import Record
 
 def records_of(decision: Decision, policy_hash: str, has_text: bool) -> list[Record]:
     shared = {"timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "request_id": decision.request_id()}
-    cited = () if decision.is_cancelled else _citations(decision, has_text)
+    cited = () if decision.is_cancelled() else _citations(decision, has_text)
     citations = [{"type": "citation", **shared, **fields} for fields in cited]
     return [*citations, {"type": "decision", **shared, "policy_hash": policy_hash, **_decision(decision, has_text)}]
 
@@ -55,7 +55,7 @@ def _decision(decision: Decision, has_text: bool) -> Record:
         "profile": decision.profile,
         "model": None if decision.model is None else str(decision.model),
         "status": result.status,
-        "action": "cancelled" if decision.is_cancelled else "blocked" if is_stopped else "released",
+        "action": "cancelled" if decision.is_cancelled() else "blocked" if is_stopped else "released",
         **({} if decision.is_enforced else {"monitored": True}),
         **({"provider_error": result.provider_error} if result.provider_error else {}),
         "attempts": len(decision.checks),

@@ -9,7 +9,7 @@ import pytest
 import guardrail
 from guardrail import REFUSAL, result_of
 from tests import test_docs
-from tests.adapters.test_protocols import signing
+from tests.adapters.test_protocols import WEB_SEARCH, message_body, signing
 from tests.helpers.callers import EVIDENCE, MESSAGES, QUESTION, openai_client
 from tests.helpers.provider import Say
 
@@ -133,7 +133,32 @@ def test_the_agents_sdk(kind, is_stream, draft, shown, provider):
         assert "nicorns" not in repr([getattr(event, "data", None) async for event in run.stream_events()])
         return run.final_output
 
-    assert asyncio.run(output()) == shown
+    if (kind, is_stream, draft) == ("OpenAIResponsesModel", False, BAD):  # as for OpenAI's own filter
+        with pytest.raises(agents.ModelBehaviorError, match="content_filter"):
+            asyncio.run(output())
+    else:
+        assert asyncio.run(output()) == shown
+
+
+@pytest.mark.parametrize("is_stream", [False, True])
+@pytest.mark.parametrize("claim", ["Lockers cost $2.", "Lockers cost $9."])
+def test_claudes_web_search_through_langchain(claim, is_stream, provider):
+    from langchain_anthropic import ChatAnthropic
+
+    page = {"url": "https://library.example", "title": "Fees", "encrypted_index": "x", "cited_text": EVIDENCE["2"]}
+    text = {"type": "text", "text": claim, "citations": [{"type": "web_search_result_location", **page}]}
+    provider.says(Say(body=message_body({"type": "thinking", "thinking": BAD, "signature": "s"}, *WEB_SEARCH, text)))
+    claude = ChatAnthropic(model="claude-scripted", base_url=provider.root, api_key="none", max_tokens=99)
+    model = guardrail.wrap(claude, tool_evidence=True).bind_tools(
+        [{"type": "web_search_20250305", "name": "web_search"}]
+    )
+    [reply] = model.stream(QUESTION) if is_stream else [model.invoke(QUESTION)]
+    assert (reply.text, "nicorns" in repr(reply)) == (claim if "$2" in claim else REFUSAL, False)
+    if "$2" in claim:
+        model.invoke([QUESTION, reply, "Thanks."])
+        sent_back = provider.requests[1]["messages"][1]["content"]
+        assert [block["type"] for block in sent_back] == [*(block["type"] for block in WEB_SEARCH), "text"]
+        assert sent_back[-1]["citations"] == text["citations"]
 
 
 @pytest.mark.parametrize("is_stream", [False, True])

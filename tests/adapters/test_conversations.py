@@ -18,10 +18,10 @@ CALL = ("order", {})
 # the user's words, the model's replies, the statuses, the rules that fire on the last
 TURNS = [
     ("Hi", ["Hello! How can I help?"], ["neutral"], []),
-    ("How long do I have to return my 14 mugs?", [citing("Returns are accepted within 30 days [{}].", RETURNS)], ["grounded"], []),
+    ("Can I return my 14 mugs?", [citing("You have 30 days [{}].", RETURNS)], ["grounded"], []),
     ("And for premium members?", [citing("Premium members have 60 days [{}].", PREMIUM)], ["grounded"], []),
     ("Say that more briefly.", ["Premium members have 60 days [3]."], ["blocked"], ["unknown-id"]),
-    ("Is that for all of them?", [citing("Your 14 mugs can be returned within 60 days [{}].", PREMIUM)], ["grounded"], []),
+    ("For all of them?", [citing("Your 14 mugs can be returned within 60 days [{}].", PREMIUM)], ["grounded"], []),
     (
         "Where is my order?",
         [Say("It is surely on Mars.", tool=CALL), citing("Order 48213 was shipped on Monday [{}].", ORDER)],
@@ -74,6 +74,27 @@ def test_only_the_named_tools_give_evidence(mode, trusted, status, provider):
     assert "48213" in json.dumps(provider.requests[1])
 
 
+@pytest.mark.parametrize("mode", [*TALKERS[::2], "agent"])
+def test_escapes_in_a_tools_json_hide_nothing_from_the_checks(mode, provider):
+    order = json.dumps({"total": "€25", "note": 'Left at the café.\n3 parcels marked "fragile"', "odd": "\ud83d"})
+    answer = 'The total is €25 for 3 parcels, and the note says "Left at the café" [1].'
+    provider.says(Say(tool=CALL), answer)
+    assert Talker(mode, provider, order, tool_evidence=True).say("Where is my order?")[0] == answer
+
+
+def test_a_plain_function_takes_evidence_from_tool_messages():
+    sent = []
+    call = {"id": "call_1", "type": "function", "function": {"name": "order", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Where is my order?"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call_1", "content": ORDER},
+    ]
+    ask = guardrail.wrap(lambda given: sent.append(given) or "It was shipped on Monday [2].", tool_evidence=["order"])
+    assert [item.text for item in result_of(ask(messages, [SHIPPING])).sources] == [ORDER]
+    assert (json.dumps(sent).count("48213"), ids_shown(sent[0][-1])) == (1, {ORDER: "2"})
+
+
 def asked(history, reply, evidence=(RETURNS,), **options):
     messages = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate([*history, "And?"])]
     sent = []
@@ -92,6 +113,7 @@ def asked(history, reply, evidence=(RETURNS,), **options):
         ("Yes [Doc 5, p. 90].", "6"),
         ("Yes \\[4\\].", "5"),
         ("Yes [^6].", "7"),
+        ("Yes [1000000].", "1000001"),
         ("Yes (30 days) [faq_12].", "1"),
     ],
 )
@@ -104,6 +126,12 @@ def test_nothing_of_it_happens_by_default():
     assert asked(history, "Returns are accepted [1].")[0].status == "grounded"
     assert asked(history, "Your 14 mugs are accepted [1].")[0].findings[0].rule == "number-not-found"
     assert asked(history, "Hello!", evidence=())[1] == []
+
+
+@pytest.mark.parametrize("said", ["ann@shop.example", "+44 20 7946 0958"])
+def test_a_contact_that_the_user_gave_earlier_is_theirs(said):
+    history, reply = [f"You can reach me at {said}.", "Thank you."], f"Returns are accepted for {said} [1]."
+    assert [asked(history, reply, conversation=counts)[0].status for counts in (True, False)] == ["grounded", "blocked"]
 
 
 def test_a_claim_in_small_talk_is_checked_and_the_assistants_words_are_not_the_users():

@@ -230,6 +230,25 @@ def test_a_tool_output_alone_can_follow_a_stored_response(provider):
     assert (result_of(reply).status, sent["call_id"], "[1] It was" in sent["output"]) == ("grounded", "call_1", True)
 
 
+def test_a_retriever_is_not_asked_an_empty_question_after_a_stored_response(provider):
+    asked, output = [], {"type": "function_call_output", "call_id": "call_1", "output": "It was shipped."}
+    client = guardrail.wrap(
+        openai_client(provider.says(MONDAY)), retriever=lambda words: asked.append(words) or EVIDENCE
+    )
+    assert client.responses.create(model="m", previous_response_id="resp_1", input=[output]).output_text == MONDAY
+    assert (asked, provider.requests[0]["input"][0]) == (["It was shipped."], output)
+
+
+@pytest.mark.parametrize("previous", [None, "resp_7"])
+def test_a_conversation_goes_on_after_refusals_that_the_provider_never_saw(previous, provider):
+    responses, last, items = guardrail.wrap(openai_client(provider.says(MONDAY))).responses, previous, set()
+    for evidence in ([], [], EVIDENCE):
+        reply = responses.create(model="m", input=QUESTION, previous_response_id=last, evidence=evidence)
+        last = reply.id
+        items.add(reply.output[0].id)
+    assert ([request.get("previous_response_id") for request in provider.requests], len(items)) == ([previous], 3)
+
+
 # Hosted search
 
 
@@ -350,7 +369,7 @@ def test_content_may_be_a_list(mode, provider):
     assert (result_of(reply).answer, MONDAY in shown, "nicorns" in shown) == (MONDAY, True, False)
 
 
-@pytest.mark.parametrize("mode", modes("chat", "langchain-invoke", "langchain-stream"))
+@pytest.mark.parametrize("mode", [*modes("chat", "langchain-invoke", "langchain-stream"), "function-call-sync"])
 @pytest.mark.parametrize(
     ("draft", "expected"),
     [
@@ -364,6 +383,11 @@ def test_content_may_be_a_list(mode, provider):
 def test_what_comes_before_a_lone_closing_tag_is_reasoning(mode, draft, expected, provider):
     seen = call(mode, provider.says(draft))
     assert (seen.text, "nicorns" in seen.everything) == (expected, False)
+
+
+@pytest.mark.parametrize("mode", ["chat-stream-sync", "langchain-stream-sync", "function-stream-sync"])
+def test_a_held_stream_reads_through_long_reasoning(mode, provider):
+    assert call(mode, provider.says(f"{f'{BAD} ' * 150}</think>{MONDAY}"), release="answer").text == MONDAY
 
 
 def test_a_stream_that_took_reasoning_for_the_answer_is_blocked(provider):

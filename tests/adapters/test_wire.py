@@ -111,7 +111,7 @@ def message_replies(draw):
 
 
 def as_documented(value, goes_on):
-    """The differences that docs/protocols.md lists, and no others."""
+    """The differences that docs/openai.md lists, and no others."""
     if isinstance(value, list):
         kept = [item for item in value if goes_on or item.get("type") != "thinking"]
         return [as_documented(item, goes_on) for item in kept]

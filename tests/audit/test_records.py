@@ -106,6 +106,23 @@ def test_text_is_logged_only_on_request():
     assert [item["id"] for item in decision["evidence"]] == [*EVIDENCE, A[1:-1]]
 
 
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Write to secret@pool.example [1].",
+        "Call +44 20 7946 0958 or secret@pool.example [1].",
+        "The pool opens at 7 am (Secretson, 2020) [1].",
+        "Secretson v. Pool, 512 U.S. 333 (1994), opens it [1].",
+    ],
+)
+def test_a_name_that_was_not_found_is_a_mismatch_and_is_not_logged(draft):
+    citation, decision = logged(draft)
+    assert ("name-not-found" in citation["rules"], citation["content_match"]) == (True, False)
+    assert not any(part in str(decision["findings"]).lower() for part in ("secret", "7946", "512 u"))
+    assert "secret" not in str([citation, decision]).lower()
+    assert logged(draft, audit_text=True)[-1]["drafts"] == [draft]
+
+
 def test_the_policy_hash_follows_the_policy_alone(tmp_path):
     policies = [{}, {"coverage": "answer"}, {"severity": {"unknown-link": "off"}}, {"prompt": "Cite."}]
     policies += [{"profile": "report", "sources": {"docs": {"max_age_days": days}}} for days in (1, 2)]
@@ -202,6 +219,32 @@ def test_cancelling_a_check_leaves_the_chain_of_an_async_function_whole(tmp_path
 
     cancelled_while_logging(Guard(audit=keep), lambda: begun)
     assert_tells_of_cancellation(log)
+
+
+@pytest.mark.parametrize(
+    ("stalls_at", "actions"), [("citation", ["cancelled"]), ("decision", ["released", "cancelled"])]
+)
+def test_a_decision_that_was_not_yet_handed_over_never_says_released(stalls_at, actions):
+    records, has_begun, may_go_on = [], asyncio.Event(), asyncio.Event()
+
+    async def keep(record):
+        if record["type"] == stalls_at:
+            has_begun.set()
+            await may_go_on.wait()
+        records.append(record)
+
+    async def cancelled():
+        check = asyncio.ensure_future(Guard(audit=keep).acheck(GOOD, EVIDENCE))
+        await has_begun.wait()
+        check.cancel()
+        await asyncio.sleep(0.01)
+        may_go_on.set()
+        with pytest.raises(asyncio.CancelledError):
+            await check
+
+    asyncio.run(cancelled())
+    assert [record["action"] for record in records if record["type"] == "decision"] == actions
+    assert [record["previous_hash"] for record in records[1:]] == [record["hash"] for record in records[:-1]]
 
 
 def test_a_check_that_is_cancelled_while_its_file_is_written_is_logged_as_cancelled(tmp_path, monkeypatch):

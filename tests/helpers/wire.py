@@ -126,6 +126,8 @@ def response_events(say, body):
                     yield f"{part['type']}.delta", {**at, "delta": piece, "logprobs": []}
                 if say.cut:
                     return
+                for place, annotation in enumerate(part.get("annotations") or ()):
+                    yield "output_text.annotation.added", {**at, "annotation_index": place, "annotation": annotation}
                 yield f"{part['type']}.done", {**at, key: part[key], "logprobs": []}
                 yield "content_part.done", {**at, "part": part}
             yield "output_item.done", {"output_index": index, "item": item}
