@@ -6,6 +6,7 @@ With no arguments it reads from the keyboard. Set TOOLS=0 for a model that canno
 """
 
 import json
+import logging
 import os
 import re
 import sys
@@ -55,7 +56,7 @@ def answer(client, messages):
     for _ in range(MAX_TOOL_ROUNDS):
         model = os.environ.get("MODEL", "default")
         with client.chat.completions.stream(
-            model=model, messages=messages, max_completion_tokens=200, **tools
+            model=model, messages=messages, temperature=0, max_completion_tokens=200, **tools
         ) as stream:
             for event in stream:
                 if event.type == "content.delta":
@@ -83,10 +84,12 @@ def main():
         OpenAI(api_key=os.environ.get("OPENAI_API_KEY", "none")),
         conversation=True,
         coverage="verified",
+        support="lexical",
         retriever=retrieve,
         tool_evidence=["order_status"],
         notice="(I could not confirm the rest of this answer.)",
     )
+    logging.getLogger("guardrail").setLevel(logging.ERROR)  # each verdict is printed instead
     messages = [{"role": "system", "content": "You are the support assistant of an online shop. Be brief."}]
     for words in sys.argv[1:] or typed():
         if sys.argv[1:]:

@@ -30,6 +30,8 @@ class Transport(NamedTuple):
     encode: Callable[[Any, Any], Any] = _as_it_is
     """Also given the provider's own object, if there was one."""
     encode_event: Callable[[Any], Any] = _as_it_is
+    error_body: Callable[[Any], Any] | None = None
+    """Given what was sent for a stream, the provider's error if it is that and no stream. It may be async."""
 
 
 class Piece(NamedTuple):

@@ -9,6 +9,7 @@ from guardrail._types.evidence import Evidence
 from guardrail._types.result import Usage
 
 UNREADABLE = "the provider's reply is not in the expected format"
+PROVIDER_ERROR = "it reported an error"
 PART_BREAK = "\n\n"
 """What stands between the parts of a draft when they are read as one text."""
 

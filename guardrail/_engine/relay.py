@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from guardrail._engine.action import Release
 from guardrail._engine.codec import MALFORMED, Codec, Piece, Translator, Transport
 from guardrail._engine.conversation import Message
-from guardrail._engine.draft import UNREADABLE, Draft
+from guardrail._engine.draft import PROVIDER_ERROR, UNREADABLE, Draft
 from guardrail._engine.exchange import Exchange
 from guardrail._engine.gate import Gate
 from guardrail._engine.steps import Call, Emit, Steps
 from guardrail._types.errors import InputError
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
+from guardrail._types.result import ProviderError
 
 _END = object()
 _OPENED = Emit(None)
@@ -140,10 +141,13 @@ class Relay:
             self._translator = self._codec.translator()
         is_live = not (self._codec.reads_whole or self._policy.monitors)
         lanes = [_Lane(exchange, is_live=is_live) for exchange in self.exchanges]
+        body = None
         try:
-            if not added:
+            if (error_body := self._transport.error_body) and not self._policy.monitors:
+                body = yield Call(partial(error_body, self.source), blocking=False)
+            if not (added or body):
                 yield _OPENED
-            stop = yield from self._pump(upstream, lanes)
+            stop = _Stop(failure=PROVIDER_ERROR) if body else (yield from self._pump(upstream, lanes))
         except GeneratorExit:
             raise
         except BaseException as error:
@@ -153,6 +157,9 @@ class Relay:
             raise
         yield from upstream.close()
         yield from self._finish(lanes, stop)
+        if body:
+            yield from self._decide(is_aborted=True)
+            raise ProviderError(self.releases[0].result, body)
 
     def _pump(self, upstream: _Upstream, lanes: list[_Lane]) -> Steps[_Stop]:
         translator, transport, monitors = self._translator, self._transport, self._policy.monitors

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Translator
-from guardrail._engine.conversation import Message, field_of
-from guardrail._engine.draft import Draft
+from guardrail._engine.conversation import Message, field_of, last_question
+from guardrail._engine.draft import PROVIDER_ERROR, Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import ground
 from guardrail._engine.structured import ToolCall
@@ -19,7 +19,6 @@ from guardrail.adapters._chat_stream import ChatTranslator
 from guardrail.adapters._codec import (
     FILTERED,
     OUT_OF_TOKENS,
-    PROVIDER_ERROR,
     Json,
     WireCodec,
     error_in,
@@ -49,8 +48,10 @@ class ChatCodec(WireCodec):
         return Brief(messages, request.get("model"), [*results_in_chat(messages, policy)])
 
     def grounded(self, added: list[Message]) -> Json:
+        messages = self.opened.with_results()
+        question = last_question(messages) or 0
         messages = ground(
-            self.opened.with_results(),
+            [*map(fields.without_thinking, messages[:question]), *messages[question:]],
             self.prompt,
             self.opened.passed,
             offers_tools=self.offers_tools,

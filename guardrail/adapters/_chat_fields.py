@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from guardrail._engine.conversation import blocks_of, field_of
 from guardrail.adapters._carriers import CarriedCitations
-from guardrail.adapters._codec import Json, text_of
+from guardrail.adapters._codec import Json, plain, text_of
 from guardrail.adapters._openai_search import unmarked
 
 IDENTITY = frozenset("id created model system_fingerprint service_tier provider".split())
@@ -33,6 +34,15 @@ def text_in(content: Any) -> str:
     if isinstance(content, list):
         return "".join([text_of(part["text"]) for part in content if part["type"] == "text"])
     return text_of(content)
+
+
+def without_thinking(message: Any) -> Any:
+    """For a finished turn of Claude's, by way of LiteLLM or OpenRouter. Other models want their reasoning back."""
+    details = blocks_of(field_of(message, "reasoning_details"))
+    is_claudes = any(str(field_of(each, "format")).startswith("anthropic") for each in details)
+    if not (is_claudes or field_of(message, "thinking_blocks")):
+        return message
+    return {name: value for name, value in plain(message).items() if name not in REASONING}
 
 
 def annotations_in(message: Json) -> list[Json]:

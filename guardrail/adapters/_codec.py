@@ -23,7 +23,6 @@ from guardrail.adapters._settings import Brief, Opened, Settings
 
 Json: TypeAlias = dict[str, Any]
 
-PROVIDER_ERROR = "it reported an error"
 OUT_OF_TOKENS = "the reply reached its token limit"
 FILTERED = "the provider's own filter stopped the reply"
 
@@ -111,6 +110,13 @@ def prompt_for(exchange: Exchange, searches: Collection[str]) -> Prompt:
     if searches and prompt.about_tools:
         return prompt._replace(instructions=f"{prompt.instructions}\n\n{prompt_text('search')}")
     return prompt
+
+
+def plain(value: Any) -> Any:
+    """An SDK's object as JSON. Anything else, such as the text of an HTML page, is left for the codec to refuse."""
+    if not hasattr(value, "model_dump"):
+        return value
+    return value.model_dump(by_alias=True, exclude_unset=hasattr(value, "to_json"), warnings=False)
 
 
 def only(fields: Mapping[str, Any], names: Collection[str]) -> Json:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Codec, Translator
 from guardrail._engine.conversation import Message, last_question
-from guardrail._engine.draft import Draft
+from guardrail._engine.draft import PROVIDER_ERROR, Draft
 from guardrail._engine.prompt import ground
 from guardrail._engine.replies import attach
 from guardrail._engine.structured import Shape
@@ -23,7 +23,7 @@ from guardrail._types.errors import InputError
 from guardrail._types.result import Blocked, ProviderError, Usage
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._chat_fields import FAILED
-from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, PROVIDER_ERROR, prompt_for, searches_in
+from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, prompt_for, searches_in
 from guardrail.adapters._gathering import ToolResult
 from guardrail.adapters._langchain_citations import BlockCitations
 from guardrail.adapters._langchain_stream import ChunkTranslator, WholeMessageTranslator

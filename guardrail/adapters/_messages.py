@@ -8,7 +8,7 @@ from typing import Any
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Translator
 from guardrail._engine.conversation import Message, blocks_of, field_of, last_question
-from guardrail._engine.draft import Draft
+from guardrail._engine.draft import PROVIDER_ERROR, Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import with_evidence, with_instructions
 from guardrail._engine.structured import Shape
@@ -17,7 +17,6 @@ from guardrail.adapters import _message_blocks as blocks
 from guardrail.adapters._codec import (
     FILTERED,
     OUT_OF_TOKENS,
-    PROVIDER_ERROR,
     Json,
     WireCodec,
     error_in,
@@ -27,6 +26,7 @@ from guardrail.adapters._codec import (
 )
 from guardrail.adapters._gathering import ToolResult
 from guardrail.adapters._messages_stream import MessagesTranslator
+from guardrail.adapters._reasoning import parts_after_reasoning
 from guardrail.adapters._settings import Brief, Opened
 
 _CUT_SHORT = {"max_tokens": OUT_OF_TOKENS, "model_context_window_exceeded": OUT_OF_TOKENS}
@@ -90,7 +90,7 @@ class MessagesCodec(WireCodec):
         content = reply["content"]
         texts = [text for is_text, run in blocks.runs_in(content) if is_text and (text := self._citations.text_of(run))]
         calls = [(block["name"], block["input"]) for block in content if block["type"] == "tool_use"]
-        draft = self.shape.read(texts or [self.exchange.refusal] * (reason == "refusal"), calls)
+        draft = self.shape.read(parts_after_reasoning(texts) or [self.exchange.refusal] * (reason == "refusal"), calls)
         return [
             draft._replace(
                 usage=usage,

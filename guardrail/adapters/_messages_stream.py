@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from guardrail._engine.action import Release
@@ -11,6 +12,20 @@ from guardrail.adapters import _message_blocks as blocks
 from guardrail.adapters._carriers import CarriedCitations
 from guardrail.adapters._codec import Json, error_in, only, text_of, usage_field
 from guardrail.adapters._ordered import OrderedTranslator, Slot
+
+
+@dataclass
+class _StreamedBlock:
+    slot: Slot
+    value: Json
+    texts: list[str] = field(default_factory=list)
+    """Its text or its JSON, as it came."""
+    fed: int = 0
+    """How many of those the gate has had."""
+
+    def whole(self) -> Json:
+        text = "".join(self.texts)
+        return self.value | ({"text": text} if self.slot.is_text else {"input": text or self.value.get("input")})
 
 
 class MessagesTranslator(OrderedTranslator):
@@ -22,9 +37,9 @@ class MessagesTranslator(OrderedTranslator):
         self._citations = citations
         self._carried = carried
         self._offers_tools = offers_tools
-        self._blocks: list[tuple[Json, list[str]]] = []
-        """Each block, with its text or its JSON as it came."""
-        self._unfed = 0
+        self._blocks: list[_StreamedBlock] = []
+        self._by_index: dict[object, _StreamedBlock] = {}
+        """Some compatible servers stop their blocks only at the end."""
         self._usage: Json | None = None
         self._ending: Json = {}
         self._error: Json | None = None
@@ -41,8 +56,10 @@ class MessagesTranslator(OrderedTranslator):
         if kind.startswith("content_block_"):
             if kind == "content_block_start":
                 self._open(event["content_block"])
+                self._by_index[event.get("index")] = self._blocks[-1]
             if self._blocks:
-                yield from self._take_text(event) if self._slots[-1].is_text else self._take_other(event)
+                block = self._by_index.get(event.get("index"), self._blocks[-1])
+                yield from (self._take_text if block.slot.is_text else self._take_other)(block, event)
         elif kind == "message_start":
             self._usage, self._has_started = dict((event["message"].get("usage") or {}).items()), True
             self._held.append({"type": kind, "message": only(event["message"], blocks.MESSAGE) | {"content": []}})
@@ -62,33 +79,26 @@ class MessagesTranslator(OrderedTranslator):
             if self._slots and self._slots[-1].is_text:
                 self._slots[-1].is_done = True
             self._slots.append(Slot(block, is_text))
-        self._blocks.append((block | {"citations": []} if is_text else block, []))
-        self._unfed = 0
+        self._blocks.append(_StreamedBlock(self._slots[-1], block | {"citations": []} if is_text else block))
         self._has_calls = self._has_calls or block["type"] == "tool_use"
 
-    def _take_text(self, event: Json) -> Iterator[Piece]:
-        block, texts = self._blocks[-1]
-        part = event.get("content_block") or event.get("delta") or {}
-        block["citations"] += part.get("citations") or ([part["citation"]] if part.get("citation") else [])
-        texts.append(text_of(part.get("text")))
+    def _take_text(self, block: _StreamedBlock, event: Json) -> Iterator[Piece]:
+        part, cited = event.get("content_block") or event.get("delta") or {}, block.value["citations"]
+        cited += part.get("citations") or ([part["citation"]] if part.get("citation") else [])
+        block.texts.append(text_of(part.get("text")))
         # A block's citations may come after its text, so a block that could have some waits for its end.
-        if not part or not (block["citations"] or self._citations.has_documents):
-            text, self._unfed = "".join(texts[self._unfed :]), len(texts)
-            yield from self._piece(self._slots[-1], self._citations.marked(text, block["citations"]))
+        if not part or not (cited or self._citations.has_documents):
+            text, block.fed = "".join(block.texts[block.fed :]), len(block.texts)
+            yield from self._piece(block.slot, self._citations.marked(text, cited))
 
-    def _take_other(self, event: Json) -> Iterator[Piece]:
-        slot = self._slots[-1]
-        slot.events.append(event)
-        slot.is_done = event["type"] == "content_block_stop"
-        self._blocks[-1][1].append(text_of((event.get("delta") or {}).get("partial_json")))
+    def _take_other(self, block: _StreamedBlock, event: Json) -> Iterator[Piece]:
+        block.slot.events.append(event)
+        block.slot.is_done = event["type"] == "content_block_stop"
+        block.texts.append(text_of((event.get("delta") or {}).get("partial_json")))
         return iter(())
 
     def reply(self) -> Json:
-        content = [
-            block
-            | ({"text": "".join(texts)} if block["type"] == "text" else {"input": "".join(texts) or block.get("input")})
-            for block, texts in self._blocks
-        ]
+        content = [block.whole() for block in self._blocks]
         return {"content": content, "usage": self._usage, "error": self._error, **self._ending}
 
     def has_ended(self, choice: int, is_drained: bool) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Piece, Translator
 from guardrail.adapters._codec import Json
+from guardrail.adapters._reasoning import StreamedText
 
 
 @dataclass(eq=False)
@@ -30,6 +31,7 @@ class OrderedTranslator(Translator):
     def __init__(self) -> None:
         self._slots: list[Slot] = []
         self._parts: list[Slot] = []
+        self._opening = StreamedText()
         self._next = 0
         self._latest_part = 0
         self._held: list[Json] = []
@@ -58,7 +60,7 @@ class OrderedTranslator(Translator):
             if slot is not self._parts[-1]:
                 raise TypeError("text for an item that has been left behind")
             slot.taken.append(text)
-            yield Piece(text, slot.part)
+            yield Piece(text, slot.part) if slot.part else self._opening.take(text)
 
     def give(self, cleared: Sequence[Piece]) -> Iterator[Json]:
         for piece in cleared:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from guardrail._engine.codec import Piece
 
 _OPENER, _CLOSER = "<think>", "</think>"
@@ -12,6 +14,11 @@ def after_reasoning(text: str) -> str:
     before, closer, after = text.partition(_CLOSER)
     is_lone = closer and _OPENER not in before and not before.endswith("`") and before.count("```") % 2 == 0
     return after.lstrip() if is_lone else text
+
+
+def parts_after_reasoning(texts: Sequence[str]) -> list[str]:
+    """Such reasoning can only open a reply."""
+    return [*map(after_reasoning, texts[:1]), *texts[1:]]
 
 
 class StreamedText:

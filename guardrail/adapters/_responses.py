@@ -9,14 +9,15 @@ from typing import Any, ClassVar
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Translator
 from guardrail._engine.conversation import Message, field_of, last_question, text_in
-from guardrail._engine.draft import Draft
+from guardrail._engine.draft import PROVIDER_ERROR, Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import ground, with_evidence, with_instructions
 from guardrail._types.result import ProviderError
 from guardrail.adapters import _response_items as items
-from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, PROVIDER_ERROR, Json, WireCodec, error_in, usage_of
+from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, Json, WireCodec, error_in, usage_of
 from guardrail.adapters._gathering import ToolResult
 from guardrail.adapters._openai_search import found_by, including_results, marked
+from guardrail.adapters._reasoning import parts_after_reasoning
 from guardrail.adapters._responses_stream import ResponsesTranslator
 from guardrail.adapters._settings import Brief
 
@@ -88,7 +89,7 @@ class ResponsesCodec(WireCodec):
         output = reply["output"]
         messages = [item for item in output if item["type"] == "message"]
         calls = [(call.get("name", ""), call.get("arguments", {})) for call in items.calls_in(output)]
-        draft = self.shape.read([text for text in map(self._marked, messages) if text], calls)
+        draft = self.shape.read(parts_after_reasoning([*filter(None, map(self._marked, messages))]), calls)
         reason = (reply.get("incomplete_details") or {}).get("reason")
         cut_short = _CUT_SHORT.get(str(reason), "the response is incomplete") if status == "incomplete" else None
         if self.searches:

@@ -23,7 +23,7 @@ class ResponsesTranslator(OrderedTranslator):
         self._own_instructions = own_instructions
         self._refusal = refusal
         self._carried = carried
-        self._by_index: dict[int, Slot] = {}
+        self._by_key: dict[object, Slot] = {}
         self._places: dict[Slot, int] = {}
         """Our output index of each item that has begun to go out."""
         self._written: dict[Slot, list[str]] = {}
@@ -39,12 +39,12 @@ class ResponsesTranslator(OrderedTranslator):
 
     def take(self, event: Any) -> Iterator[Piece]:
         kind = event.get("type") or ("error" if event.get("error") else event["type"])
+        key = _key_of(event)
         if kind == "response.output_text.delta":
-            index = event.get("output_index") or 0
-            slot = self._by_index.get(index) or self._add(index, items.blank_message())
+            slot = self._by_key.get(key) or self._add(key, items.blank_message())
             yield from self._piece(slot, text_of(event["delta"])) if slot.is_text else ()
         elif kind.startswith("response.output_item.") and event.get("item"):
-            yield from self._take_item(kind, event["output_index"], event["item"])
+            yield from self._take_item(kind, key, event["item"])
         elif kind in _OPENINGS:
             self._response, self._has_opened = dict(event["response"].items()), True
             self._held.append({"type": kind, "response": self._enveloped([])})
@@ -56,20 +56,17 @@ class ResponsesTranslator(OrderedTranslator):
                     yield from self._take_item("response.output_item.done", index, item)
         elif kind == "error":
             self._error = error_in(event) or only(event, ("code", "message", "param"))
-        elif (other := self._by_index.get(event.get("output_index"))) and other.value["type"] not in (
-            "message",
-            "reasoning",
-        ):
+        elif (other := self._by_key.get(key)) and other.value["type"] not in ("message", "reasoning"):
             other.events.append(event)
 
-    def _add(self, index: int, item: Json) -> Slot:
-        slot = self._by_index[index] = Slot(item, is_text=item["type"] == "message")
+    def _add(self, key: object, item: Json) -> Slot:
+        slot = self._by_key[key] = Slot(item, is_text=item["type"] == "message")
         self._slots.append(slot)
         self._has_calls = self._has_calls or items.is_for_caller(item)
         return slot
 
-    def _take_item(self, kind: str, index: int, item: Json) -> Iterator[Piece]:
-        slot = self._by_index.get(index) or self._add(index, item)
+    def _take_item(self, kind: str, key: object, item: Json) -> Iterator[Piece]:
+        slot = self._by_key.get(key) or self._add(key, item)
         slot.is_done = kind.endswith(".done")
         if not slot.is_text:
             slot.value = item
@@ -178,3 +175,11 @@ class ResponsesTranslator(OrderedTranslator):
     def _numbered(self, event: Json) -> Json:
         self._sequence += 1
         return event | {"sequence_number": self._sequence - 1}
+
+
+def _key_of(event: Json) -> object:
+    """Which item it belongs to. llama.cpp's server gives no index."""
+    if (index := event.get("output_index")) is not None:
+        return index
+    item = event.get("item") or {}
+    return event.get("item_id") or item.get("id") or item.get("call_id") or 0

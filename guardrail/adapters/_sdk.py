@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from guardrail._engine.action import Release
 from guardrail._engine.codec import Transport
 from guardrail._engine.replies import attach
-from guardrail._engine.steps import Steps
+from guardrail._engine.steps import Call, Steps, arun, run
 from guardrail._engine.streams import guarded
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
-from guardrail.adapters._codec import Json, WireCodec
+from guardrail.adapters._codec import Json, WireCodec, error_in, plain
 from guardrail.adapters._settings import Settings
 
 Parser = Callable[[Any], Any]
@@ -52,7 +54,10 @@ class Binding:
         parser: Parser | None = None,
     ) -> Steps[Any]:
         codec = yield from self.codec.open(request, settings, evidence, prose_fields, in_async=in_async)
-        transport = Transport(send, decode=_plain, encode=self._built, encode_event=self.build_event)
+        error_body = partial(_error_body, in_async)
+        transport = Transport(
+            send, decode=plain, encode=self._built, encode_event=self.build_event, error_body=error_body
+        )
         is_stream = bool(request.get("stream"))
         outcome = yield from guarded(codec, transport, is_stream=is_stream, in_async=in_async)
         if is_stream:
@@ -78,8 +83,17 @@ class Binding:
         return built
 
 
-def _plain(value: Any) -> Any:
-    """Anything else, such as the text of an HTML page, is left for the codec to refuse."""
-    if not hasattr(value, "model_dump"):
-        return value
-    return value.model_dump(by_alias=True, exclude_unset=hasattr(value, "to_json"), warnings=False)
+def _error_body(in_async: bool, stream: Any) -> Any:
+    """An SDK finds no events in an error that came as JSON with status 200, and ends the stream without a word."""
+
+    def steps() -> Steps[Json | None]:
+        response: Any = getattr(stream, "response", None)
+        if "json" not in getattr(response, "headers", {}).get("content-type", "").partition(";")[0].split("/"):
+            return None
+        try:
+            body = json.loads((yield Call(response.aread if in_async else response.read, blocking=False)))
+        except (ValueError, RecursionError):
+            return None
+        return error_in(body) if isinstance(body, dict) else None
+
+    return arun(steps()) if in_async else run(steps())

@@ -82,6 +82,23 @@ def test_a_litellm_router_in_a_tool_loop(provider):
     assert result_of(reply).status == "grounded"
 
 
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_claudes_signatures_hold_through_litellm(is_stream, provider):
+    import litellm
+
+    history, tools = [], [{"type": "function", "function": {"name": "hours"}}]
+    claude = partial(litellm.completion, "anthropic/scripted", api_base=provider.root, api_key="none", tools=tools)
+    completion = partial(guardrail.wrap(claude), history, evidence=EVIDENCE, max_tokens=9, stream=is_stream)
+    for turn in range(2):
+        use = {"type": "tool_use", "id": f"toolu_{turn}", "name": "hours", "input": {}}
+        provider.says(signing(use, stop_reason="tool_use"), signing({"type": "text", "text": GOOD}))
+        history.append({"role": "user", "content": QUESTION})
+        for results in ([{"role": "tool", "tool_call_id": use["id"], "content": hours()}], []):
+            reply = litellm.stream_chunk_builder(list(completion())) if is_stream else completion()
+            history += [reply.choices[0].message, *results]
+        assert (history[-1].content, json.dumps(provider.requests[-1]).count("Hmm.")) == (GOOD, 1)
+
+
 def test_llamaindex_nodes_are_evidence():
     from llama_index.core.schema import Document, NodeWithScore, TextNode
 

@@ -1,4 +1,5 @@
 import json
+import logging
 import runpy
 from pathlib import Path
 
@@ -189,6 +190,7 @@ def test_the_example_bot(provider, monkeypatch, capsys):
     provider.says(
         "Hello!", call, "Order 1042 was shipped on 3 March.", "Standard shipping costs $4.95 [shipping]. Mugs are free."
     )
+    monkeypatch.setattr(logging.getLogger("guardrail"), "setLevel", lambda level: None)
     runpy.run_path(str(Path(__file__).parents[2] / "examples/support_bot.py"), run_name="__main__")
     printed = capsys.readouterr().out
     for expected in ("Bot: Hello!", "3 March [", "$4.95 [shipping].\n\n(I could not confirm"):

@@ -9,7 +9,7 @@ import pytest
 import guardrail
 from guardrail import REFUSAL, ProviderError, result_of
 from tests.helpers import wire
-from tests.helpers.callers import APIS, CLIENT_MODES, EVIDENCE, MESSAGES, QUESTION, call, openai_client
+from tests.helpers.callers import APIS, CLIENT_MODES, EVIDENCE, MESSAGES, QUESTION, SDK_MODES, call, openai_client
 from tests.helpers.provider import Raw, Say
 from tests.helpers.talkers import Talker
 
@@ -175,12 +175,12 @@ def test_an_error_event_is_passed_on(mode, provider):
     assert [event.message for event in seen.objects if getattr(event, "type", "") == "error"] == [ERROR["message"]]
 
 
-@pytest.mark.parametrize("mode", modes("chat-create", "responses-create", "anthropic-create"))
+@pytest.mark.parametrize("mode", SDK_MODES)
 def test_an_error_body_with_status_200_raises(mode, provider):
     records = []
     with pytest.raises(ProviderError, match="overloaded") as caught:
         provider.says(Raw(200, json.dumps({"error": {**ERROR, "failed_generation": BAD}})))
-        call(mode, provider, repairs=1, audit=records.append)
+        call(mode, provider, repairs=1, release="answer", audit=records.append)
     assert (caught.value.body, len(provider.requests)) == (ERROR, 1)
     assert records[-1]["provider_error"] == caught.value.result.provider_error
 
@@ -192,7 +192,10 @@ def test_a_failure_raises_its_own_error_under_raise_and_does_not_reach_on_block(
     assert call("chat-create-sync", provider, on_block=lambda result: 1 / 0).text == ""
 
 
-@pytest.mark.parametrize(("api", "events"), [("chat", wire.chat_events), ("responses", wire.response_events)])
+@pytest.mark.parametrize(
+    ("api", "events"),
+    [("chat", wire.chat_events), ("responses", wire.response_events), ("anthropic", wire.message_events)],
+)
 def test_a_null_event_is_skipped(api, events, provider):
     first, *rest = events(Say(MONDAY), {})
     assert call(f"{api}-stream-sync", provider.says(Raw.events(first, None, *rest, None))).text == MONDAY
@@ -359,6 +362,18 @@ def test_reasoning_goes_back_in_a_tool_loop_and_is_not_the_answer(mode, provider
     assert "Hmm." not in repr(talker.history[-1])
 
 
+@pytest.mark.parametrize(("kind", "is_sent_back"), [("anthropic-claude-v1", False), ("google-gemini-v1", True)])
+def test_only_claudes_reasoning_is_left_out_of_a_finished_turn(kind, is_sent_back, provider):
+    calls = wire.chat(Say(tool=CALL))["choices"][0]["message"]["tool_calls"]
+    details = [{"type": "reasoning.text", "text": "Hmm.", "signature": "sig", "format": kind}]
+    provider.says(Say(body=chat_body("tool_calls", content=None, tool_calls=calls, reasoning_details=details)), MONDAY)
+    talker = Talker("chat-whole", provider)
+    for _ in range(2):
+        talker.say(QUESTION, evidence=EVIDENCE)
+    assert ["Hmm." in json.dumps(request) for request in provider.requests] == [False, True, is_sent_back]
+    assert provider.requests[2]["messages"][2]["tool_calls"] == calls
+
+
 @pytest.mark.parametrize("mode", modes("chat-create", "chat-stream"))
 def test_content_may_be_a_list(mode, provider):
     thinking = {"type": "thinking", "thinking": [{"type": "text", "text": BAD}]}
@@ -369,7 +384,7 @@ def test_content_may_be_a_list(mode, provider):
     assert (result_of(reply).answer, MONDAY in shown, "nicorns" in shown) == (MONDAY, True, False)
 
 
-@pytest.mark.parametrize("mode", [*modes("chat", "langchain-invoke", "langchain-stream"), "function-call-sync"])
+@pytest.mark.parametrize("mode", [*modes(""), "function-call-sync"])
 @pytest.mark.parametrize(
     ("draft", "expected"),
     [
@@ -388,6 +403,23 @@ def test_what_comes_before_a_lone_closing_tag_is_reasoning(mode, draft, expected
 @pytest.mark.parametrize("mode", ["chat-stream-sync", "langchain-stream-sync", "function-stream-sync"])
 def test_a_held_stream_reads_through_long_reasoning(mode, provider):
     assert call(mode, provider.says(f"{f'{BAD} ' * 150}</think>{MONDAY}"), release="answer").text == MONDAY
+
+
+@pytest.mark.parametrize("mode", modes("responses-stream", "responses-helper"))
+def test_a_stream_may_name_its_items_and_not_number_them(mode, provider):
+    events = wire.response_events(Say(f"{MONDAY} {FRIDAY}", reasoning="Hmm.", tool=("order", {"number": 7})), {})
+    provider.says(Raw.events(*({k: v for k, v in event.items() if not k.endswith("_index")} for event in events)))
+    seen = call(mode, provider)
+    assert (seen.text, final(seen).output[2].arguments) == (f"{MONDAY} {FRIDAY}", '{"number": 7}')
+
+
+def test_a_stream_may_stop_all_its_blocks_at_the_end(provider):
+    uses = [{"type": "tool_use", "id": f"toolu_{n}", "name": "order", "input": {"number": n}} for n in range(2)]
+    body = message_body({"type": "text", "text": MONDAY}, *uses, stop_reason="tool_use")
+    *events, delta, stop = wire.message_events(Say(body=body), {})
+    events.sort(key=lambda event: event["type"] == "content_block_stop")
+    seen = call("anthropic-helper-sync", provider.says(Raw.events(*events, delta, stop)))
+    assert (seen.text, [block.input for block in final(seen).content[1:]]) == (MONDAY, [use["input"] for use in uses])
 
 
 def test_a_stream_that_took_reasoning_for_the_answer_is_blocked(provider):

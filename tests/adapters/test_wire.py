@@ -28,7 +28,7 @@ EVENTS = {"chat": wire.chat_events, "responses": wire.response_events, "messages
 REQUEST = {"messages": MESSAGES, "input": MESSAGES, "tools": [{}], "stream_options": {"include_usage": True}}
 
 
-def through(api, reply, **fields):
+def through(api, reply, policy=SETTINGS, **fields):
     """A reply, or a list of events, as it comes out of the guard."""
 
     async def events():
@@ -39,7 +39,7 @@ def through(api, reply, **fields):
         return events() if body["stream"] else reply
 
     async def run():
-        out = await exchange(api, {**REQUEST, "stream": isinstance(reply, list), **fields}, send, SETTINGS, EVIDENCE)
+        out = await exchange(api, {**REQUEST, "stream": isinstance(reply, list), **fields}, send, policy, EVIDENCE)
         return ([event async for event in out] if isinstance(reply, list) else out.reply), out.results[0]
 
     return asyncio.run(run())
@@ -60,9 +60,14 @@ def test_every_field_that_the_sdks_declare_is_carried():
 # Replies that pass, with any mix of what the providers put beside the text.
 
 SENTENCES = ["The library is closed on Mondays [1].", "**Entry is free** on Fridays [2].", "Lockers cost $2 [2]."]
-texts = st.lists(
-    st.tuples(st.sampled_from(SENTENCES), st.sampled_from([" ", "\n\n", "\n- "])), min_size=1, max_size=3
-).map(lambda pairs: "".join(sum(pairs, ())[:-1]))
+
+
+def texts_of(sentences):
+    pairs = st.tuples(st.sampled_from(sentences), st.sampled_from([" ", "\n\n", "\n- "]))
+    return st.lists(pairs, min_size=1, max_size=3).map(lambda drawn: "".join(sum(drawn, ())[:-1]))
+
+
+SOUND = texts_of(SENTENCES)
 UNDECLARED = {"copy_of_text": "Hidden."}
 TOOL_CALL = wire.chat(Say(tool=("order", {"number": 7})))["choices"][0]["message"]["tool_calls"]
 
@@ -72,7 +77,7 @@ def some_of(**fields):
 
 
 @st.composite
-def chat_replies(draw):
+def chat_replies(draw, texts=SOUND):
     message = draw(some_of(tool_calls=TOOL_CALL, reasoning_content="Hidden.", **UNDECLARED))
     choice = draw(some_of(content_filter_results={"hate": {"filtered": False}}, **UNDECLARED))
     finish = "tool_calls" if "tool_calls" in message else draw(st.sampled_from(["stop", "length"]))
@@ -81,7 +86,7 @@ def chat_replies(draw):
 
 
 @st.composite
-def response_replies(draw):
+def response_replies(draw, texts=SOUND):
     reasoning = {
         "type": "reasoning",
         "encrypted_content": "x",
@@ -99,7 +104,7 @@ def response_replies(draw):
 
 
 @st.composite
-def message_replies(draw):
+def message_replies(draw, texts=SOUND):
     thinking = {"type": "thinking", "thinking": "Hidden.", "signature": "sig"}
     use = {"type": "tool_use", "id": "toolu_1", "name": "order", "input": {"number": 7}}
     content = draw(st.sampled_from([[], [thinking]]))[:]
@@ -168,6 +173,48 @@ def test_a_reply_that_passes_differs_only_as_documented(api, replies, data):
     checked, streamed = through(api, events)
     assert (streamed.answer, added_up(api, checked)) == (result.answer, as_documented(added_up(api, events), goes_on))
     assert goes_on or "Hidden." not in repr(checked)
+
+
+MIXED = texts_of([*SENTENCES, "Unicorns park here.", "Unicorns cost $9 [2].", "Entry is free on Fridays.", "Hello!"])
+POLICIES = [
+    Settings(Guard(**options)._policy)
+    for options in (
+        {},
+        {"notice": "(Cut.)"},
+        {"release": "answer"},
+        {"on_block": "strip"},
+        {"on_block": "strip", "coverage": "verified"},
+    )
+]
+
+
+def words_and_calls(api, reply):
+    if api == "chat":
+        message = reply["choices"][0]["message"]
+        texts, calls = [message.get("content") or ""], message.get("tool_calls") or ()
+    else:
+        items = reply["output" if api == "responses" else "content"]
+        parts = [part for item in items for part in (item["content"] if item["type"] == "message" else [item])]
+        texts = [part["text"] for part in parts if "text" in part]
+        calls = [item for item in items if item["type"] in ("function_call", "tool_use")]
+    return " ".join(texts).split(), len(calls)
+
+
+@pytest.mark.parametrize(
+    ("api", "replies"),
+    [("chat", chat_replies(MIXED)), ("responses", response_replies(MIXED)), ("messages", message_replies(MIXED))],
+    ids=list(EVENTS),
+)
+@settings(max_examples=60)
+@given(data=st.data(), policy=st.sampled_from(POLICIES))
+def test_whatever_the_verdict_a_reply_holds_the_answer_and_every_tool_call(api, replies, data, policy):
+    reply = data.draw(replies)
+    written, result = through(api, reply, policy)
+    events, streamed = through(api, list(EVENTS[api](Say(body=reply), REQUEST)), policy)
+    calls = words_and_calls(api, reply)[1]
+    assert words_and_calls(api, written) == (result.answer.split(), calls)
+    assert words_and_calls(api, added_up(api, events)) == (streamed.answer.split(), calls)
+    assert (streamed.status, "nicorns" in repr([written, events])) == (result.status, False)
 
 
 @pytest.mark.parametrize(
