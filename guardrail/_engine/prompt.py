@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guardrail._engine.conversation import Message as Message
-from guardrail._engine.conversation import field_of, last_question
+from guardrail._engine.conversation import blocks_of, field_of, last_question
 from guardrail._io.resources import prompt_text
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
@@ -101,6 +101,7 @@ def with_evidence(
     """Evidence goes with the question, not into the system prompt, so that it carries no authority.
 
     It differs from call to call, so it never goes before a point up to which the caller has the prompt cached.
+    In a tool loop that point moves on and the evidence must not, so a point in any message counts.
     """
     copied, rendered = list(messages), "\n".join(map(render_item, evidence))
     if not rendered:
@@ -109,19 +110,22 @@ def with_evidence(
         return [*copied, {"role": "user", "content": rendered}]
     content = copied[index].get("content") or ""
     content = content if isinstance(content, str) else _listed(content, "a message's content")
+    copied[index] = {**copied[index], "content": content}
+    goes_last = goes_last or any(map(_has_cache_point, copied))
     if isinstance(content, str) and not (goes_last and content):
         content = prompt_text("question", evidence=rendered, question=content)
-    elif goes_last or any(map(is_cache_point, content)):
+    elif goes_last:
         own = [{"type": text_type, "text": content}] if isinstance(content, str) else content
         content = [*own, {"type": text_type, "text": rendered}]
     else:
         content = [{"type": text_type, "text": prompt_text("question", evidence=rendered, question="")}, *content]
-    copied[index] = {**copied[index], "content": content}
+    copied[index]["content"] = content
     return copied
 
 
-def is_cache_point(block: object) -> bool:
-    return any(field_of(block, name) for name in CACHE_POINTS)
+def _has_cache_point(message: object) -> bool:
+    holders = (message, *blocks_of(field_of(message, "content")))
+    return any(field_of(holder, name) for holder in holders for name in CACHE_POINTS)
 
 
 def as_messages(given: object) -> list[Any]:

@@ -116,6 +116,16 @@ def test_evidence_goes_after_a_cache_point(mode, provider):
     assert (own, "Lockers cost" in ours["text"]) == (content, True)
 
 
+def test_the_evidence_stays_where_it_was_when_a_cache_point_moves_on(provider):
+    point, question = {"cache_control": {"type": "ephemeral"}}, {"type": "text", "text": QUESTION}
+    result = {"role": "tool", "tool_call_id": "call_1", "content": [{"type": "text", "text": "Shipped.", **point}]}
+    asked = wire.chat(Say(tool=CALL))["choices"][0]["message"]
+    for messages in ([{"role": "user", "content": [question | point]}], [*MESSAGES, asked, result]):
+        call("chat-create-sync", provider.says(MONDAY), extra={"messages": messages, "tools": [{}]})
+    first, second = (request["messages"][1]["content"] for request in provider.requests)
+    assert second == [question, first[1]]
+
+
 def test_the_automatic_cache_point_stays_before_the_evidence(provider):
     call("anthropic-create-sync", provider.says(MONDAY), extra={"cache_control": {"type": "ephemeral"}})
     question, evidence = provider.requests[0]["messages"][0]["content"]
