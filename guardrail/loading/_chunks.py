@@ -7,13 +7,15 @@ import textwrap
 from collections.abc import Iterator
 
 _CHUNK = 1000
+_TABLE_HEAD = r"\|.{0,400}\n\|[-:| ]{3,200}\n"
 
 
 def chunks_of(text: str) -> Iterator[tuple[str, str]]:
     """Whole paragraphs up to a size, never across a heading. Each comes with the heading that it is under."""
-    heading, chunk, has_body = "", "", False
+    heading, chunk, has_body, is_code = "", "", False, False
     for paragraph in _paragraphs(text):
-        title = re.match(r"#{1,6} +(.*)", paragraph)
+        title = None if is_code else re.match(r"#{1,6} +(.*)", paragraph)
+        is_code ^= len(re.findall(r"(?m)^ {0,3}```[^`\n]*$", paragraph)) % 2 == 1
         if has_body and (title or len(chunk) + len(paragraph) > _CHUNK):
             yield heading, chunk
             chunk, has_body = "", False
@@ -29,6 +31,19 @@ def _paragraphs(text: str) -> Iterator[str]:
     for paragraph in re.split(r"\n[ \t]*\n|\n(?=#{1,6} )", text.replace("\r\n", "\n").replace("\r", "\n")):
         if len(paragraph := paragraph.strip()) <= _CHUNK:
             yield from filter(None, [paragraph])
-            continue
-        for sentence in re.split(r"(?<=[^\W\d_]{4}[.!?])\s+|(?<=。)|\n(?=[-*|])", paragraph):
-            yield from textwrap.wrap(sentence, _CHUNK)
+        elif head := re.match(_TABLE_HEAD, paragraph):
+            yield from _tables(head[0], paragraph[head.end() :].split("\n"))
+        else:
+            for sentence in re.split(r"(?<=[^\W\d_]{4}[.!?])\s+|(?<=。)|\n(?=[-*|•])", paragraph):
+                yield from textwrap.wrap(sentence, _CHUNK)
+
+
+def _tables(head: str, rows: list[str]) -> Iterator[str]:
+    """Each part has the head, without which its cells mean nothing."""
+    table = ""
+    for row in (piece for line in rows for piece in textwrap.wrap(line, _CHUNK)):
+        if table and len(head) + len(table) + len(row) > _CHUNK:
+            yield head + table.rstrip()
+            table = ""
+        table += f"{row}\n"
+    yield head + table.rstrip()

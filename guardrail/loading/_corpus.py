@@ -91,10 +91,9 @@ def _reason_to_skip(entry: pathlib.Path) -> str | None:
 
 def _read_document(file: pathlib.Path, name: pathlib.Path, counts: Counter[str], on_skip: OnSkip) -> list[Evidence]:
     stem = re.sub(r"\W+", "_", str(name.with_suffix("")).lower()).strip("_") or "document"
-    items, scanned = [], []
-    for part in READERS[_suffix(file)](file):
-        if part.is_scanned:
-            scanned.append(str(part.page))
+    parts, items = READERS[_suffix(file)](file), []
+    scanned = [str(part.page) for part in parts if part.is_scanned]
+    for part in parts:
         prefix = f"{stem}_p{part.page}" if part.page else stem
         place = f"{name.as_posix()}, page {part.page}" if part.page else name.as_posix()
         for heading, text in chunks_of(part.text):
@@ -106,5 +105,5 @@ def _read_document(file: pathlib.Path, name: pathlib.Path, counts: Counter[str],
         on_skip(f"skipped {file}: it has no text")
     elif scanned:
         pages = f"page{'s' * (len(scanned) > 1)} {', '.join(scanned)}"
-        on_skip(f"skipped {file}, {pages}: scanned or drawn, with no text; run OCR on the file")
+        on_skip(f"skipped {file}, {pages}: scanned or drawn, with no text or only a line; run OCR on the file")
     return items

@@ -5,15 +5,23 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from copy import copy
+from typing import TYPE_CHECKING, NamedTuple
 
 from guardrail._io.files import Path, read_bytes, read_text
 from guardrail._io.markup import decode_page
 from guardrail._types.errors import InputError, missing_extra
 
+if TYPE_CHECKING:
+    from bs4 import Tag
+
 _MAX_MARKUP = 50_000_000
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
-_NOT_CONTENT = "title, script, style, template, noscript, svg, nav, [hidden]"
+_HIDDEN = '[hidden], [style*="display:none" i], [style*="display: none" i]'
+_NOT_CONTENT = f"title, script, style, template, noscript, svg, nav, {_HIDDEN}"
+_STRUCK_OUT = "del, s, strike"
+# markdownify would run the text of these into that of the next.
+_BLOCKS = ["address", "aside", "button", "details", "footer", "header", "label", "legend", "main", "option", "summary"]
 # The number of a note would read as a citation, or run into the number before it.
 _NOTE_LINKS = 'a[href^="#footnote-"], a[href^="#endnote-"]'
 
@@ -62,8 +70,14 @@ def _as_markdown(markup: str, left_out: str) -> str:
     from markdownify import MarkdownConverter
 
     page = BeautifulSoup(markup, "lxml")
-    for element in page.select(left_out):
+    for element in page.select(f"{left_out}, {_STRUCK_OUT}"):
         element.extract()
+    for element in page.find_all(_BLOCKS):
+        element.name = "div"
+    for table in {
+        id(table): table for cell in page.select("[rowspan]") if (table := cell.find_parent("table"))
+    }.values():
+        _repeat_tall_cells(table)
     converter = MarkdownConverter(
         heading_style="atx",
         bullets="-",
@@ -74,6 +88,28 @@ def _as_markdown(markup: str, left_out: str) -> str:
         table_infer_header=True,
     )
     return str(converter.convert_soup(page))
+
+
+def _repeat_tall_cells(table: Tag) -> None:
+    """Markdown has no cell that spans rows, and without one the cells beside it would slide under the wrong head."""
+    above: list[tuple[int, int, Tag]] = []  # the column, the rows left, and the cell
+    for row in table.select(":scope > tr, :scope > * > tr"):
+        cells, column, below = [*row.find_all(["td", "th"], recursive=False)][::-1], 0, []
+        while cells or above:
+            if above and (above[0][0] <= column or not cells):
+                _, height, cell = above.pop(0)
+                cell = copy(cell)
+            else:
+                height = _span(cell := cells.pop(), "rowspan")
+            row.append(cell)
+            below += [(column, height - 1, cell)] * (height > 1)
+            column += _span(cell, "colspan")
+        above = below
+
+
+def _span(cell: Tag, name: str) -> int:
+    given = str(cell.get(name, "")).strip()
+    return int(given[:3]) if given.isdecimal() else 1
 
 
 def _check_size(size: int, path: Path) -> None:

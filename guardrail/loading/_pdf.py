@@ -12,15 +12,16 @@ from pypdfium2 import raw
 
 from guardrail._io.files import Path, read_bytes
 from guardrail._types.errors import InputError
+from guardrail.loading._page_flow import as_prose
 
-_FULL_LINE = 0.7
+_LONGEST_STAMP = 100
 _RAISED_BY = 1.0
 """In points."""
 _PDFIUM = Lock()  # it is not safe in threads, even for different files
 
 
 def pages_of(path: Path) -> list[tuple[str, bool]]:
-    """Each page's text, and whether it shows something but has none."""
+    """Each page's text, and whether what it shows is a picture of text."""
     with _PDFIUM:
         try:
             document = pypdfium2.PdfDocument(read_bytes(path))
@@ -29,13 +30,23 @@ def pages_of(path: Path) -> list[tuple[str, bool]]:
                 raise InputError(f"{path}: it is protected by a password; save a copy without one") from None
             raise
         with closing(document):
-            return [_read_page(page) for page in document]
+            pages = [_read_page(page) for page in document]
+    return [*zip(as_prose([lines for lines, _ in pages]), (is_scanned for _, is_scanned in pages), strict=True)]
 
 
-def _read_page(page: Any) -> tuple[str, bool]:
+def _read_page(page: Any) -> tuple[list[str], bool]:
     with closing(page):
         lines = [line.strip() for line in _text_of(page.get_textpage()).splitlines() if line.strip()]
-        return _as_paragraphs(lines), not lines and next(page.get_objects(), None) is not None
+        if not lines:
+            return lines, next(page.get_objects(), None) is not None
+        return lines, sum(map(len, lines)) < _LONGEST_STAMP and _is_mostly_picture(page)
+
+
+def _is_mostly_picture(page: Any) -> bool:
+    """Scanners and filing systems stamp a line of real text on the scan."""
+    boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > page.get_width() * page.get_height() / 2)
 
 
 def _text_of(layer: Any) -> str:
@@ -54,12 +65,3 @@ def _is_raised(layer: Any, index: int) -> bool:
     raw.FPDFText_GetCharOrigin(layer.raw, index - 1, x, y_before)
     raw.FPDFText_GetCharOrigin(layer.raw, index, x, y)
     return y.value - y_before.value > _RAISED_BY and not raw.FPDFText_GetCharAngle(layer.raw, index)
-
-
-def _as_paragraphs(lines: list[str]) -> str:
-    """A PDF has only lines. One that stops short, before a new start, ends a paragraph, a heading or a row."""
-    full = _FULL_LINE * max(map(len, lines), default=0)
-    return "".join(
-        line + ("\n" if len(line) >= full or after[:1].islower() else "\n\n")
-        for line, after in zip(lines, [*lines[1:], ""], strict=False)
-    )
