@@ -24,6 +24,7 @@ _ABOUT_A_PASSAGE = ("id", "metadata", "score", "type", *NAME_KEYS)
 _REQUESTS = ("request", "input", "inputs", "body")
 _REPLIES = ("response", "output", "outputs", "completion", "body")
 _SYSTEM_KEYS = ("system", "instructions")
+_OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
 _INSTRUCTING = ("system", "developer")
 
 
@@ -35,8 +36,13 @@ def messages_in(values: dict[str, Any]) -> list[dict[str, Any]] | None:
             given = [{"role": "user", "content": request["input"]}]
         if given:
             system = [{"role": "system", "content": request[key]} for key in _SYSTEM_KEYS if text_in(request.get(key))]
-            return [*system, *given, *_reply_in(values)]
+            return [*system, *map(_with_plain_role, (*given, *_reply_in(values)))]
     return None
+
+
+def _with_plain_role(message: dict[str, Any]) -> dict[str, Any]:
+    role = plain_name(str(message.get("role") or ""))
+    return {**message, "role": _OTHER_ROLES.get(role, role)} if role else message
 
 
 def _conversation_in(request: dict[str, Any]) -> list[dict[str, Any]] | None:

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from guardrail._types.errors import InputError
 from guardrail.loading._faults import OnBadRow, stop
 
-_CHUNK = 1 << 18
+_CHUNK = 1 << 15
 # Files that were joined end to end have a byte-order mark, or an old end-of-file mark, at each seam.
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 _NEXT_ROW = re.compile(r"\n(?=[^\s\]}])")

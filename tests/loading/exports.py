@@ -155,6 +155,7 @@ EXPORTS = {
         ]
     ),
     "tools.csv": table(["id", "Messages"], *([n, json.dumps(one)] for n, one in enumerate(chats(searched(CONTEXT))))),
+    "roles.jsonl": lines([said("Human", q), said("Tool", CONTEXT), said("AI", a)] for q, a in pairs()),
     "arrays.jsonl": lines(chats(searched(CONTEXT))),
     "system.jsonl": logged(lambda q: [said("system", SOURCES), said("user", q)]),
     "question-last.jsonl": logged(pasted("Context:\n{p}\n\nQuestion: {q}", BRACKETED)),
