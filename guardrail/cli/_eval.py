@@ -12,7 +12,7 @@ import typer
 
 from guardrail._io.resources import schema
 from guardrail._types.errors import InputError, no_such
-from guardrail.cli._arguments import AsJson, Config
+from guardrail.cli._arguments import AsJson
 from guardrail.cli._suites import (
     Jobs,
     RayAddress,
@@ -24,7 +24,7 @@ from guardrail.cli._suites import (
     read_share,
     running,
 )
-from guardrail.cli._terminal import BLOCKED
+from guardrail.cli._terminal import BLOCKED, complain
 
 
 def _file(flag: str, meaning: str) -> object:
@@ -33,7 +33,7 @@ def _file(flag: str, meaning: str) -> object:
 
 def command(
     suites: Suites,
-    config: Config = None,
+    config: Annotated[Path | None, _file("--config", "The policy: a guardrail.toml, or a .py that sets guard.")] = None,
     compare: Annotated[
         list[Path] | None,
         typer.Option("--compare", metavar="A.toml B.toml...", help="Policies side by side. The first is gated."),
@@ -66,13 +66,15 @@ def command(
     limits = _limits(configs[0], thresholds or ())
     before = Baseline(baseline) if baseline else None
     check_outputs([path for path in (html, junit) if path], [path for path in (*suites, *configs, baseline) if path])
-    spread = Spread(jobs, ray, any(policy.tier == "nli" for policy in policies))
+    spread = Spread(jobs, ray, any(policy.uses_model for policy in policies))
     tally, page = Tally(policies), Page()
     with running("replaying", suites, spread, skips_bad=skips_bad) as run:
         for case in run.cases(partial(Evaluator, policies, is_for_page=bool(html)), are_slow=spread.uses_model):
             tally.add(case)
             page.add(case.found)
     report = Report(run, tally, limits, before)
+    for notice in report.unchecked:
+        complain(notice)
     for path, write in ((html, page.write), (junit, write_junit)):
         if path:
             with _create(path) as out:
@@ -89,7 +91,7 @@ def _sort_files(given: list[Path], config: Path | None, compare: list[Path]) -> 
     """The suites and the configs. An option takes one value, so the further ones of `--compare` arrive as suites."""
     if not compare:
         return given, [config]
-    suites = [path for path in given if path.suffix.lower() != ".toml"]
+    suites = [path for path in given if path.suffix.lower() not in (".toml", ".py")]
     if not suites:
         raise InputError("there is no suite; run it as: guardrail eval SUITE --compare A.toml B.toml")
     configs = [*compare, *(path for path in given if path not in suites)]
@@ -98,8 +100,10 @@ def _sort_files(given: list[Path], config: Path | None, compare: list[Path]) -> 
 
 def _limits(config: Path | None, given: Sequence[str]) -> dict[str, float]:
     from guardrail._config import read_config
+    from guardrail.evaluation._python_policy import is_python
 
-    limits = {name: str(limit) for name, limit in (read_config(config).get("eval", {}) if config else {}).items()}
+    table = read_config(config).get("eval", {}) if config and not is_python(config) else {}
+    limits = {name: str(limit) for name, limit in table.items()}
     for setting in given:
         name, _, text = (part.strip() for part in setting.partition("="))
         if name not in (names := schema("config-eval")["properties"]):

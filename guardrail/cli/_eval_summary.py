@@ -22,6 +22,7 @@ def print_summary(report: Report) -> None:
     print_sections(
         [
             *(_side_by_side(report) if len(report.policies) > 1 else _in_full(report.summary)),
+            *map(_tiers, report.by_policy),
             _listed(_line("failed", "red", o, "; ".join(o.unmet)) for o in report.outcomes if o.unmet),
             _comparison(report),
             [
@@ -106,6 +107,13 @@ def _mistakes(groups: Sequence[tuple[str, Mapping[str, Any]]]) -> list[Text]:
         if figures and any(figures[kind]["of"] for kind in kinds)
     ]
     return table(["", *(MISTAKE_HEADINGS[kind] for kind in kinds)], rows)
+
+
+def _tiers(policy: Mapping[str, Any]) -> list[Text]:
+    rows = [
+        [tier["name"], f"{tier['reached']['count']:,}", share_of(tier["reached"])] for tier in policy.get("tiers", ())
+    ]
+    return table([flat(f"tier of {policy['name']}"), "claims", "share"], rows)
 
 
 def _claims(summary: Mapping[str, Any]) -> list[list[str]]:

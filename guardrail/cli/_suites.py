@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
+from guardrail._io.files import read_text
 from guardrail._types.errors import InputError
 from guardrail.cli._arguments import guard_from
 from guardrail.cli._progress import progress
@@ -67,16 +68,24 @@ def running(verb: str, suites: Sequence[Path], spread: Spread, *, skips_bad: boo
 def named_policies(configs: Sequence[Path | None]) -> list[NamedPolicy]:
     """Each by its file's name, or by its path where two have one name."""
     from guardrail.evaluation._policies import NamedPolicy
-    from guardrail.evaluation._replay import policy_of
 
     names = [config.name for config in configs if config]
     return [
         NamedPolicy(
             "defaults" if config is None else config.name if names.count(config.name) == 1 else str(config),
-            policy_of(guard_from(config, audit=None, audit_text=False, record=None, sources=())),
+            _options_in(config),
         )
         for config in configs
     ]
+
+
+def _options_in(config: Path | None) -> dict[str, Any]:
+    from guardrail.evaluation._python_policy import PythonPolicy, is_python
+    from guardrail.evaluation._replay import policy_of
+
+    if config and is_python(config):
+        return PythonPolicy(config, read_text(config))
+    return policy_of(guard_from(config, audit=None, audit_text=False, record=None, sources=()))
 
 
 def read_share(text: str, name: str, example: str) -> float:

@@ -51,11 +51,16 @@ def command(
     Exits with 1 if no policy keeps to the budget.
     """
     from guardrail.evaluation._figures import percent
+    from guardrail.evaluation._python_policy import is_python
     from guardrail.evaluation._report import plural
     from guardrail.evaluation._tuned_config import check_replaceable, write_config
     from guardrail.evaluation._tuning import Tuner, Tuning, candidates
 
     budget = read_share(max_false_blocks, "--max-false-blocks", "0.05 or 5%")
+    if is_python(config):
+        raise InputError(
+            f"{config}: tune writes TOML, so it must start from TOML; use guardrail eval --compare for this"
+        )
     (before,) = named_policies([config])
     tiers = _tiers(support or ("nli" if before.tier == "nli" else "lexical"), before.options)
     check_outputs([out], suites)
@@ -83,6 +88,14 @@ def command(
             name: {**policy.to_dict(), **{part: sample.rates(number) for part, sample in tuning.samples.items()}}
             for name, policy, number in (("chosen", chosen, tuning.number), ("before", before, 0))
         },
+        "alternatives": [
+            {
+                "max_false_blocks": other,
+                "options": before._replace(options={**before.options, **tried[number]}).settings(),
+                "held_out": tuning.samples["held_out"].rates(number),
+            }
+            for number, other in tuning.alternatives().items()
+        ],
         "held_out_ids": [name for name, trial in cases if trial and trial.topic in tuning.held_out],
     }
     if as_json:
@@ -103,6 +116,23 @@ def _tiers(dearest: str, policy: Mapping[str, Any]) -> tuple[str, ...]:
 
         _ = ModelScores().tier  # says now, and not for each row, that the extra is missing
     return _TIERS[: _TIERS.index(dearest) + 1]
+
+
+def _in_brief(alternative: Mapping[str, Any]) -> str:
+    from guardrail.evaluation._tuning import TUNED_OPTIONS
+
+    values = [str(alternative["options"][name]) for name in TUNED_OPTIONS if name in alternative["options"]]
+    return f"{alternative['max_false_blocks']:.0%}: {', '.join(values)}"
+
+
+def _looser(summary: Mapping[str, Any]) -> list[str]:
+    """A budget of false blocks can be met by checking less, which nobody should ship unawares."""
+    now, then = (summary[name]["all"]["leaks"]["count"] for name in ("before", "chosen"))
+    if then <= now or not summary["written"]:
+        return []
+    return [
+        f"to keep to the budget it lets {then:,} bad answers out, against {now:,} under {summary['before']['name']}"
+    ]
 
 
 def _print_summary(summary: Mapping[str, Any], chosen: str, out: Path) -> None:
@@ -138,7 +168,14 @@ def _print_summary(summary: Mapping[str, Any], chosen: str, out: Path) -> None:
                 ["", *(MISTAKE_HEADINGS[kind] for kind in kinds)],
                 [[name, *(with_interval(rates[kind]) for kind in kinds)] for name, rates in parts.items()],
             ),
-            [Text(doubt, "yellow") for doubt in summary["doubts"]],
+            table(
+                ["held out, with another budget", *(MISTAKE_HEADINGS[kind] for kind in kinds)],
+                [
+                    [_in_brief(other), *(with_interval(other["held_out"][kind]) for kind in kinds)]
+                    for other in summary["alternatives"]
+                ],
+            ),
+            [Text(flat(note), "yellow") for note in (*_looser(summary), *summary["doubts"])],
             [ending],
         ]
     )

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from guardrail._engine.chain import Context
+from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case
 from guardrail.evaluation._details import Detail, detail_of
 from guardrail.evaluation._outcomes import Outcome, mistake_of, score
@@ -28,8 +30,10 @@ class Evaluated(NamedTuple):
 
 
 def plotted_tier(policy: NamedPolicy) -> str | None:
-    """A policy with no support check is plotted with the cheapest one added."""
-    return None if policy.options["profile"] == "review" else "lexical" if policy.tier == "off" else policy.tier
+    """A policy with no support check is plotted with the cheapest one added. A judge is never asked more for a plot."""
+    if policy.options["profile"] == "review" or policy.has_scorer:
+        return None
+    return "lexical" if policy.tier == "off" else policy.tier
 
 
 class Evaluator:
@@ -47,8 +51,7 @@ class Evaluator:
 
     def examine(self, case: Case, row: Row) -> tuple[Evaluated, Naming]:
         self._scores.forget()
-        replays = [replayer.replay(case, advises=self._is_for_page) for replayer in self._replayers]
-        scored = [score(case, result, by.profile) for (result, _), by in zip(replays, self._replayers, strict=True)]
+        replays, scored = zip(*(self._replay(case, replayer) for replayer in self._replayers), strict=True)
         outcome, *rivals = (outcome for outcome, _ in scored)
         if any(rival.status != outcome.status for rival in rivals):
             outcome = outcome._replace(rivals=tuple(rivals))
@@ -57,6 +60,14 @@ class Evaluator:
             curves = self._curves(case, outcome.label) if outcome.label else ()
             evaluated = evaluated._replace(detail=detail_of(case, row, *replays[0]), curves=curves)
         return evaluated, naming_in(*replays[0])
+
+    def _replay(self, case: Case, replayer: Replayer) -> tuple[tuple[Result, Context], tuple[Outcome, Counter[str]]]:
+        support: Any = replayer.policy["support"]
+        before = support.asked if hasattr(support, "tiers") else ()  # a cascade counts the claims for each tier
+        result, context = replayer.replay(case, advises=self._is_for_page)
+        outcome, counts = score(case, result, replayer.profile)
+        counts.update({f"tier:{place}": support.asked[place] - count for place, count in enumerate(before)})
+        return (result, context), (outcome, counts)
 
     def _curves(self, case: Case, label: str) -> list[list[str | None]]:
         sweeps = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import ceil, sqrt
 from typing import Any, NamedTuple
 
@@ -81,6 +81,12 @@ def figures(counts: Counter[str]) -> dict[str, Any]:
 
 def mistake_rates(counts: Mapping[Any, int]) -> dict[str, Any]:
     return {name: _rate(*(counts[key] for key in _RATES[name])) for name in ("leaks", "false_blocks")}
+
+
+def tier_shares(names: Sequence[str], counts: Counter[str]) -> dict[str, Any]:
+    """For a cascade, how many of the claims that its first tier was asked about reached each."""
+    tiers = [{"name": name, "reached": _rate(counts[f"tier:{n}"], counts["tier:0"])} for n, name in enumerate(names)]
+    return {"tiers": tiers} if tiers else {}
 
 
 def trials_to_show(share: float, limit: float) -> int | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from guardrail.evaluation._replay import policy_of
 
 # They play no part in a replay.
 _UNSHOWN = ("prompt", "repairs", "release", "max_evidence_tokens", "sources", "notice", "tool_evidence")
-_LONGEST_VALUE = 60
+_LONGEST_VALUE = 100
 
 
 class NamedPolicy(NamedTuple):
@@ -20,14 +21,30 @@ class NamedPolicy(NamedTuple):
 
     @property
     def tier(self) -> str:
-        tier: str = self.options["support"] or ("lexical" if self.options["profile"] == "report" else "off")
-        return tier
+        tier = self.options["support"] or ("lexical" if self.options["profile"] == "report" else "off")
+        return tier if isinstance(tier, str) else name_of(tier)
+
+    @property
+    def has_scorer(self) -> bool:
+        """Whether its support check is an object, which may be as slow or as costly as a chat model."""
+        return not isinstance(self.options["support"], str | None)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.has_scorer or self.tier == "nli"
+
+    @property
+    def cascade(self) -> list[str]:
+        """The names of its tiers, if it has several."""
+        return [name_of(tier) for tier in getattr(self.options["support"], "tiers", ())]
 
     def settings(self) -> dict[str, Any]:
         """The coverage, the tier, and whatever else is not the default."""
         defaults = policy_of(Guard())
         changed = {name: value for name, value in self.options.items() if value != defaults[name]}
-        shown = {name: value for name, value in changed.items() if name not in _UNSHOWN}
+        shown = {name: value for name, value in changed.items() if name not in (*_UNSHOWN, "support")}
+        if "validators" in shown:
+            shown["validators"] = [validator.rule for validator in shown["validators"]]
         return {"coverage": self.options["coverage"], "support": self.tier, **shown}
 
     def describe(self) -> str:
@@ -35,6 +52,11 @@ class NamedPolicy(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "options": self.settings()}
+
+
+def name_of(scorer: object) -> str:
+    """Without any address in memory, which would differ from run to run."""
+    return re.sub(r"<(?:[\w<>]+\.)*(\w+) object at 0x\w+>", r"\1", repr(scorer))
 
 
 def _spelled(value: object) -> str:

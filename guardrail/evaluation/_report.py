@@ -11,7 +11,7 @@ from typing import IO, Any
 from guardrail._types.version import FORMAT_VERSION
 from guardrail.evaluation._baseline import Baseline, Flip
 from guardrail.evaluation._evaluator import Evaluated
-from guardrail.evaluation._figures import check_thresholds, figures
+from guardrail.evaluation._figures import check_thresholds, figures, tier_shares
 from guardrail.evaluation._outcomes import Outcome
 from guardrail.evaluation._policies import NamedPolicy
 from guardrail.evaluation._runner import NamedCase, SuiteRun
@@ -50,8 +50,9 @@ class Report:
 
     def __init__(self, run: SuiteRun, tally: Tally, limits: Mapping[str, float], baseline: Baseline | None) -> None:
         self.policies = tally.policies
-        self.by_policy = [
-            {**policy.to_dict(), **figures(counts), "better": counts["better"], "worse": counts["worse"]}
+        self.by_policy: list[dict[str, Any]] = [
+            {**policy.to_dict(), **figures(counts), **tier_shares(policy.cascade, counts)}
+            | {"better": counts["better"], "worse": counts["worse"]}
             for policy, counts in zip(tally.policies, tally.by_policy, strict=True)
         ]
         self.outcomes = tally.outcomes
@@ -62,11 +63,18 @@ class Report:
         self._flips = {flip.after: flip for flip in self.comparison.flips} if self.comparison else {}
         self.failures = self._failures(tally.overall["failed"])
         """Why the run does not pass, if it does not."""
+        self.unchecked = [
+            f"{policy.name}: the check failed on {plural(count, 'case')}, counted as blocked; "
+            "see that its models can be reached, and that a judge's is a plain function"
+            for policy, counts in zip(tally.policies, tally.by_policy, strict=True)
+            if policy.has_scorer and (count := counts["cases:check-failed"])
+        ]
         self.summary: dict[str, Any] = {
             "version": FORMAT_VERSION,
             "passed": not self.failures,
             "policy": self.policies[0].to_dict(),
             **figures(tally.overall),
+            **tier_shares(self.policies[0].cascade, tally.overall),
             "by_tag": {tag: figures(counts) for tag, counts in sorted(tally.by_tag.items())},
             "by_model": {model: figures(counts) for model, counts in sorted(tally.by_model.items())},
             "thresholds": [threshold.to_dict() for threshold in self.thresholds],
@@ -74,7 +82,7 @@ class Report:
         }
         optional = {
             "skipped": run.bad_rows.count,
-            "notices": run.unread_ids.notices(),
+            "notices": [*run.unread_ids.notices(), *self.unchecked],
             "compared": len(self.policies) > 1 and {"policies": self.by_policy, "differing": tally.differing},
         }
         self.summary |= {name: value for name, value in optional.items() if value}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 from guardrail._types.errors import InputError
 from guardrail.support._case import Pairing, Tier, Verdict
-from guardrail.support._entailment import Entailment
+from guardrail.support._validator import support_validator
 
 
 class ModelScores:
@@ -20,7 +20,7 @@ class ModelScores:
     @cached_property
     def tier(self) -> Tier:
         """To the gate it is the tier itself, of the same class and with the same thresholds."""
-        tier = Entailment()
+        tier = cast(Tier, support_validator("nli", None, None).scorer)
         vars(tier)["_assess"] = partial(self._assess, tier._assess)
         return tier
 

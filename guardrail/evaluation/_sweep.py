@@ -10,8 +10,13 @@ from guardrail._types.result import Result, Status
 from guardrail.evaluation._cases import Case
 from guardrail.evaluation._claim_labels import Spans
 from guardrail.evaluation._replay import Replayer
+from guardrail.support._entailment import Entailment
+from guardrail.support._lexical import Lexical
 
-THRESHOLDS = (0.02, *(step / 20 for step in range(1, 20)))
+# Closer together at the low end, where a small budget of false blocks is spent.
+THRESHOLDS = (0.002, 0.005, 0.01, 0.02, 0.03, 0.04, 0.05, 0.075, *(step / 20 for step in range(2, 20)))
+_LEAST_TO_ATTACH = min(*Lexical.attach_from, *Entailment.attach_from)
+"""Up to this, the threshold has no say in which markers are attached."""
 
 
 def at_threshold(policy: Mapping[str, Any], threshold: float) -> dict[str, Any]:
@@ -38,8 +43,9 @@ def _next_change(result: Result, index: int, verifies: bool) -> int:
     """The first threshold after that of `index` at which the answer may fare differently."""
     errors = Spans(finding.span for finding in result.findings if finding.severity == "error")
     if verifies and any(claim.needs_citation and not claim.markers for claim in result.claims):
-        is_settled = any(claim.markers and errors.fall_on(claim.span) for claim in result.claims)
-        return len(THRESHOLDS) if is_settled else index + 1
+        if any(claim.markers and errors.fall_on(claim.span) for claim in result.claims):
+            return len(THRESHOLDS)
+        return max(index + 1, min(_next_change(result, index, False), bisect_right(THRESHOLDS, _LEAST_TO_ATTACH)))
     if result.status in ("blocked", "trimmed"):
         return len(THRESHOLDS)
     passed = [score for claim in result.claims if (score := claim.support) is not None and score >= THRESHOLDS[index]]

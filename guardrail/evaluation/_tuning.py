@@ -23,6 +23,7 @@ _MISTAKES = {"bad": "leak", "good": "false-block"}
 _NO_SUPPORT: dict[str, Any] = {"support": "off", "support_block_below": None, "support_warn_below": None}
 # With fewer, the interval of a middling share of leaks is over 33 points wide.
 _FEWEST_BAD = 30
+_ROUND_BUDGETS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def candidates(policy: Mapping[str, Any], tiers: Sequence[str]) -> list[dict[str, Any]]:
@@ -122,19 +123,28 @@ class Tuning:
             "all": Sample(trials),
         }
         rates = [self.samples["chosen_on"].rates(number) for number in range(len(candidates))]
-        leaks, blocks = ([each[name]["count"] for each in rates] for name in ("leaks", "false_blocks"))
-        good = rates[0]["false_blocks"]["of"]
-        within = [number for number, count in enumerate(blocks) if count / good <= budget]
-        self.fits = bool(within)
+        self._mistakes = [
+            (each["leaks"]["count"], each["false_blocks"]["count"] / each["false_blocks"]["of"]) for each in rates
+        ]
+        best = self._best_within(budget)
+        self.fits = best is not None
         """If none does, `number` is the one that comes nearest."""
-        self.number = (
-            min(within, key=lambda number: (leaks[number], blocks[number]))
-            if within
-            else min(range(len(candidates)), key=lambda number: (blocks[number], leaks[number]))
-        )
+        self.number = min(range(len(rates)), key=lambda number: self._mistakes[number][::-1]) if best is None else best
         self.changes = candidates[self.number]
         self._budget = budget
         self._held = self.samples["held_out"].rates(self.number)
+
+    def _best_within(self, budget: float) -> int | None:
+        within = [number for number, (_, blocked) in enumerate(self._mistakes) if blocked <= budget]
+        return min(within, key=self._mistakes.__getitem__, default=None)
+
+    def alternatives(self) -> dict[int, float]:
+        """The other candidates that some round budget would choose, each with the least such budget."""
+        found: dict[int, float] = {}
+        for budget in _ROUND_BUDGETS:
+            if (number := self._best_within(budget)) is not None and number != self.number:
+                found.setdefault(number, budget)
+        return found
 
     @property
     def is_within_budget(self) -> bool | None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from guardrail.evaluation._sweep import THRESHOLDS
 from tests.evaluation.rows import ANSWERS, EVIDENCE, counted, row, rows_in, shop
 
 SUITES = Path(__file__).parents[2] / "evals" / "suites"
@@ -150,7 +151,7 @@ def test_the_plot_shows_what_eval_measures_at_each_threshold(view, report, confi
         shares = [f"{100 * found[name]['share']:g}" for name in ("leaks", "false_blocks")]
         assert text.replace(".0%", "%").endswith("{}% leaks, {}% false blocks".format(*shares))
     (_, left, high), (_, right, low) = dots[0], dots[-1]
-    assert len(dots) == 20 and left < right and high < low
+    assert len(dots) == len(THRESHOLDS) and left < right and high < low
 
 
 def downloaded(page, path, button="#downloads button"):

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from guardrail import Guard, InputError
-from guardrail.evaluation import _scores
 from guardrail.evaluation._cases import read_cases
 from guardrail.evaluation._outcomes import mistake_of
 from guardrail.evaluation._replay import Replayer, policy_of
 from guardrail.evaluation._tuning import Tuner, candidates
-from guardrail.support._case import Tier, Verdict
+from guardrail.support import Entailment
+from guardrail.support._case import Verdict
 from tests.evaluation.rows import counted, row, rows_in, shop
 
 SUITES = Path(__file__).parents[2] / "evals" / "suites"
@@ -42,16 +42,13 @@ def asked(monkeypatch):
     """What was put to a cheap tier, which stands where the entailment model would."""
     asked = Counter()
 
-    class Gullible(Tier):
-        block_below = 0.1
+    def gullible(self, cases):
+        asked.update((case.claim, *(passage.text for passage in case.passages)) for case in cases)
+        return [Verdict(0.33 if "bonus" in case.claim or "website" in case.claim else 0.8) for case in cases]
 
-        def _assess(self, cases):
-            asked.update((case.claim, *(passage.text for passage in case.passages)) for case in cases)
-            return [Verdict(0.33 if "bonus" in case.claim or "website" in case.claim else 0.8) for case in cases]
-
-    monkeypatch.setattr(_scores, "Entailment", Gullible)
+    monkeypatch.setattr(Entailment, "__init__", lambda *arguments, **options: None)
+    monkeypatch.setattr(Entailment, "_assess", gullible)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr("guardrail.support._validator.Entailment", Gullible)
     return asked
 
 
@@ -112,6 +109,17 @@ def test_too_few_cases_are_said_to_be(cli, tune, suite, out):
     assert enough["chosen"]["options"] == enough["before"]["options"]
 
 
+def test_what_another_budget_would_buy_is_shown_and_a_looser_choice_is_owned_up_to(cli, tune, suite, out):
+    kinds = [("grounded", "good")] * 3 + [("uncited", "good"), ("uncited", "bad")]
+    rows = [row(f"{q}{n}", kind, label=label, question=q) for q in "AB" for n, (kind, label) in enumerate(kinds)]
+    rows += [row(f"{q}-id", "invented", label="bad", question=q) for q in "AB"]
+    [other] = tune(path := suite(*rows), "10%")["alternatives"]
+    assert (other["max_false_blocks"], other["options"]) == (0.3, {"coverage": "sentence", "support": "off"})
+    assert [counted(rate) for rate in other["held_out"].values()] == [(0, 2), (1, 4)]
+    printed = cli("tune", path, "--max-false-blocks", "10%", "--out", out).out
+    assert "30%: sentence, off" in printed and "lets 2 bad answers out, against 0 under defaults" in printed
+
+
 def test_a_budget_that_no_policy_meets_writes_nothing(cli, suite, out):
     path = suite(row("wrong-number", label="good"), row("grounded", label="good"), row("invented", label="bad"))
     ran = cli("tune", path, "--max-false-blocks", "0.1", "--out", out)
@@ -138,7 +146,7 @@ def test_a_model_that_cannot_load_stops_the_run(cli, suite, config, out, asked, 
     def fail(self, cases):
         raise InputError("the model is not on disk")
 
-    monkeypatch.setattr(_scores.Entailment, "_assess", fail)
+    monkeypatch.setattr(Entailment, "_assess", fail)
     options = ["--max-false-blocks", 1, "--out", out] if command == "tune" else []
     ran = cli(command, suite(*shop(1)), "--config", config('support = "nli"'), "--skip-bad", *options)
     assert (ran.code, ran.out, ran.err) == (2, "", "guardrail: the model is not on disk\n")

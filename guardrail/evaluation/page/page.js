@@ -77,7 +77,7 @@ function turnTo(wanted) {
 
 const urgency = (c) => (c.unmet || c.flip?.direction === "worse" ? 0 : c.mistake || c.over_refusal ? 1 : c.flip || c.verdicts ? 2 : 3);
 const byUrgency = [...cases].sort((a, b) => urgency(a) - urgency(b));
-for (const draw of [drawHeader, drawTiles, drawStatuses, drawGate, drawRules, drawComparison, drawPlot, drawGroups, drawClaimFigures, drawDownloads, fillFilters, applyFilters]) draw();
+for (const draw of [drawHeader, drawTiles, drawStatuses, drawGate, drawRules, drawComparison, drawPlot, drawGroups, drawTiers, drawClaimFigures, drawDownloads, fillFilters, applyFilters]) draw();
 
 byId("filters").oninput = applyFilters;
 // A filter that is picked with the mouse gives the keys back for labelling.

@@ -56,6 +56,7 @@ function drawSeries(policy, index, x, y, labelled) {
 }
 
 function describeSeries(policy, index) {
+  if (!policy.curve.length) return make("p", [policyName(index), make("span.quiet", " only as it ran")]);
   const how = policy.plotted === policy.options.support ? `with its ${policy.plotted} check` : `with support = "${policy.plotted}" added`;
   const rows = policy.curve.map((point) => [`${point.threshold}`, withInterval(point.leaks), withInterval(point.false_blocks)]);
   const table = makeTable(["Threshold", "Leaks", "False blocks"], rows);
@@ -63,7 +64,7 @@ function describeSeries(policy, index) {
 }
 
 function drawPlot() {
-  if (!policies.every((policy) => policy.curve.length && policy.leaks.of && policy.false_blocks.of)) return;
+  if (!policies.some((policy) => policy.curve.length) || !policies.every((policy) => policy.leaks.of && policy.false_blocks.of)) return;
   const most = (key) => Math.max(...policies.flatMap((policy) => [policy[key].interval[1], ...policy.curve.map((point) => point[key].share)]));
   const x = axis(most("false_blocks"), PLOT.left, PLOT.width - PLOT.right);
   const y = axis(most("leaks"), PLOT.height - PLOT.bottom, PLOT.top);

@@ -123,6 +123,13 @@ function drawGroups() {
   if (rows.length) drawTable(title, ["", "Cases", ...Object.values(SHARES), ...mistakes.map((key) => MISTAKES[key])], rows);
 }
 
+function drawTiers() {
+  for (const { name, tiers } of policies.filter((policy) => policy.tiers)) {
+    const rows = tiers.map((tier) => [tier.name, number(tier.reached.count), shareOf(tier.reached)]);
+    drawTable(`Claims that reached each tier of ${name}`, ["", "Claims", "Share"], rows);
+  }
+}
+
 function drawClaimFigures() {
   const rows = Object.entries(summary.claims).map(([kind, found]) => [kind, number(found.claims), withInterval(found.precision), withInterval(found.recall)]);
   if (rows.length) drawTable("Labelled claims", ["", "Labelled", "Precision (95% interval)", "Recall (95% interval)"], rows);
