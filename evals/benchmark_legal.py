@@ -103,6 +103,7 @@ def retrieval() -> None:
     for name, rules, prefix in (
         ("the Bluebook's numbers", rulebook(), "BB_"),
         ("house numbers, so by words alone", rulebook("redbook", "H{}".format), "RB_H"),
+        ("both books at once", rulebook("redbook", "H{}".format) | rulebook(), "BB_"),
     ):
         prompts = [review(text, lambda _: clean, rules=rules)["file_search_confirmation"] for _, text in ERRORS]
         shown = [prompt.removesuffix(".").replace(",", "").split()[4:] for prompt in prompts]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from guardrail.legal._authorities import CitedAuthority, Locator
 from guardrail.legal._markup import ITALIC
-from guardrail.legal._names import name_words
+from guardrail.legal._names import has_several_authors, name_words
 from guardrail.legal._passage import CitationText
 
 _MAX_COMPARED = 200
@@ -29,6 +29,8 @@ class FullCitation(NamedTuple):
     authors: frozenset[str]
     """The words before its title."""
     short_names: tuple[frozenset[str], ...]
+    is_joint: bool
+    """Whether it has several authors."""
 
     def is_before(self, position: int, index: int) -> bool:
         return (self.position, self.cited.name_end) < (position, index)
@@ -47,11 +49,15 @@ class Manuscript:
         self.has_every_citation = self.is_whole and not body_cites
         self.in_note: list[list[FullCitation]] = []
         self.by_locator: dict[tuple[str, str], list[tuple[FullCitation, Locator]]] = defaultdict(list)
+        self.defined: dict[frozenset[str], FullCitation] = {}
+        """Where *hereinafter* first gives each short name."""
         self._by_word: dict[str, list[FullCitation]] = defaultdict(list)
         self._named: dict[frozenset[str], list[FullCitation]] = {}
         for position, note in enumerate(notes):
             self.in_note.append([_full(position, note.passage, c) for c in note.passage.authorities if c.is_full])
             for full in self.in_note[-1]:
+                for name in filter(None, full.short_names):
+                    self.defined.setdefault(name, full)
                 for word in full.words:
                     self._by_word[word].append(full)
                 for locator in full.cited.locators:
@@ -92,4 +98,5 @@ def _full(position: int, passage: CitationText, cited: CitedAuthority) -> FullCi
     short_names = tuple(frozenset(name_words(passage.text[start:stop])) for start, stop in cited.short_names)
     words = frozenset(name_words(passage.text[cited.start : end])).union(*short_names)
     authors = frozenset(name_words(passage.text[cited.start : min(title, end)]))
-    return FullCitation(position, cited, words, authors, short_names)
+    is_joint = has_several_authors(passage.text[cited.start : min(title, end)].partition(",")[0])
+    return FullCitation(position, cited, words, authors, short_names, is_joint)

@@ -7,9 +7,10 @@ from functools import lru_cache
 
 from guardrail._text.language import words
 from guardrail._text.patterns import pattern
-from guardrail.legal._manual import listed, source
+from guardrail.legal._manual import form, listed, source
 
 _WORD = pattern(rf"[^\W_]++(?:[’'](?!{source('legal_prose.possessive')}\b)\w++)?")
+_JOINT = form("cross_references.joint")
 _IGNORED = (
     words("parentheticals.function_words") | words("parentheticals.links") | frozenset(listed("vocabulary.ignored"))
 )
@@ -22,6 +23,10 @@ def name_words(text: str) -> tuple[str, ...]:
         text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     found = (word.replace("’", "'") for word in _WORD.findall(text.casefold()))
     return tuple(word for word in found if len(word) > 1 and word not in _IGNORED)
+
+
+def has_several_authors(name: str) -> bool:
+    return _JOINT.search(name) is not None
 
 
 def is_short_for(word: str, other: str) -> bool:

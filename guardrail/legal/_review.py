@@ -148,8 +148,9 @@ class Reviewer:
     ) -> tuple[list[Evidence], Result | None]:
         """A model that names a rule of the file that it was not shown is asked once more, with that rule."""
         shown = index.retrieve(passage, first)
+        contents = _contents(index.contents(shown))
         for consultant in self._consultants:
-            if (result := consultant.ask(passage.raw, shown, briefing, log)) is None:
+            if (result := consultant.ask(passage.raw, shown, briefing + contents, log)) is None:
                 continue
             named = [
                 name for error in read_review(result.draft, passage.raw).errors.values() for name in error.rule_ids
@@ -180,6 +181,11 @@ def _briefing(passage: CitationText, errors: Sequence[Entry]) -> str:
     return prompt_text(
         "legal-briefing", parentheticals="\n".join(kinds) or "- none", findings="\n".join(fixes) or "- none"
     )
+
+
+def _contents(rules: Sequence[Evidence]) -> str:
+    lines = "\n".join(f"{rule.id} {_as_data(rule.title or '')}" for rule in rules)
+    return f"\n\n{prompt_text('legal-contents', rules=lines)}" if rules else ""
 
 
 def _as_data(text: str) -> str:

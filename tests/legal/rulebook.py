@@ -87,6 +87,43 @@ ERRORS = [
 1.4 | *See* Hale v. Brill, 12 F.3d 40 (9th Cir. 1994); U.S. Const. art. I, § 8; Ann Hale, *On Notice*, 99 [SC]Yale L.J.[/SC] 1 (1990).
 5.2 | *Id.* at 4 (“[t]he *term* is narrow.”) (emphasis mine).
 3.2 | Hale v. Brill, 500 U.S. 1, 9 fn. 4 (1991).
+10.2.1(e) | Marsh, Trustee v. Pell, Administrator, 44 F.2d 10, 12 (2d Cir. 1930).
+10.2.1(g) | Peter J. Marsh v. Pell, 44 F.2d 10, 12 (2d Cir. 1930).
+10.2.1(i) | Marsh v. United Brotherhood of Carpenters & Joiners of America, Local 12, 44 F.2d 10 (2d Cir. 1930).
+10.3.3 | Marsh v. Pell, 2011 ND 44, 799 N.W.2d 12, 14.
+10.6.2 | Marsh v. Pell, 44 F.3d 10, 12 (2d Cir. 1995) (quotation from Roe v. Doe, 3 U.S. 1 (1800)).
+10.6.3 | Marsh v. Pell, 44 F.3d 10, 12 (2d Cir. 1995) (holding so) (en banc).
+10.7.2 | Marsh v. Pell, 44 F.3d 10 (2d Cir. 1995), *rev’d*, Doe v. Pell, 517 U.S. 1 (1996).
+10.8.1 | Marsh v. Pell, Civil Action 95-12, slip opinion page 4 (D. Vt. May 4, 1995).
+11.2 | U.S. Const. amend. XVIII (no longer in force).
+12.7 | 8 U.S.C. § 1182(c) (1994) (no longer law since 1996).
+12.9.1 | Internal Revenue Code section 61(a).
+12.9.2 | Chicago Municipal Code § 5-12-010.
+12.10 | The Act, at § 4.
+13.2 | House Bill 1384, 116th Congress (2019).
+13.3 | Hearing on Eviction, House Financial Services Committee, 116th Cong. (2020).
+13.5 | Congressional Record, vol. 114, p. 3421 (1968).
+14.3 | *In re* Acme Corp., 362 N.L.R.B. 1599 (NLRB 2015).
+15.2 | [SC]Max Weber, Economy and Society[/SC] 12 (edited by Guenther Roth, 1978).
+15.6 | Jo Doe, Foreword in [SC]Ann Hale, Notice[/SC], at vii (1990).
+15.8 | Black’s Law Dictionary, page 1200 (2019).
+16.2 | Prof. Ann Hale, Ph.D., *On Notice*, 99 [SC]Yale L.J.[/SC] 1 (1990).
+16.5 | Ann Hale, *On Notice*, 12 [SC]Atlantic[/SC] 40 (May 2016).
+16.7.2 | Ann Hale, *Against Notice*, 99 [SC]Yale L.J.[/SC] 1 (1990) (review of Doe’s book).
+17.2.2 | Ann Hale, *On Notice* (PhD thesis, Yale, 1990).
+17.2.5 | Jo Doe, interviewed by the author on May 4, 2020.
+17.4 | Ann Hale, *On Notice*, NBER Working Paper 1234 (2020).
+18.6 | *Casablanca* (film, 1942).
+20.3 | Donoghue v. Stevenson, 1932 A.C. 562 (House of Lords).
+21.5 | Nicaragua v. United States, 1986 I.C.J. 14.
+21.7 | United Nations General Assembly Resolution 217 (1948).
+3.1 | [SC]Charles Wright, Federal Practice[/SC], volume 13, § 3533 (2008).
+3.4 | *Id.* at Appendix B, comment c.
+1.6 | Ann Hale, *On Notice* (1990), which is reprinted in [SC]Essays[/SC] 12 (1999).
+5.1 | The court said “it is so”, and went on.
+6.2 | The court heard 3 appeals, and 45 percent failed.
+7.1 | The rule applies *a fortiori* and *de novo* here.
+9.1 | Marsh v. Pell, 517 U.S. 1, 9 (1996) (Justice Scalia, dissenting).
 """.strip().splitlines()
 ]
 """A citation with an error that only a model would find, after the rule that governs it."""

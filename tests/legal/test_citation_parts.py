@@ -46,7 +46,7 @@ Hale v.~Doe, No.~19-1, 2020 WL 123 (holding so). ?? database-citation
 28 U.S.C. §~1331 and 1367. => 28 U.S.C. §§~1331 and 1367.
 28 U.S.C. §~1331–1332. => 28 U.S.C. §§~1331–1332.
 Compl. ¶~9, 12. => Compl. ¶¶~9, 12.
-17 U.S.C. §~101-106. ?? section-sign
+17 U.S.C. §~101-106 (2018). ?? section-sign
 N.C. Gen. Stat. §~143–215. ?? section-sign
 N.C. Gen. Stat. §~143-215.
 Hale v.~Doe, No.~19-1, WL 1234567 (D. Md. May~5, 2020). ?? database-citation
@@ -99,6 +99,20 @@ Ann Hale, *Rents*, 2019 U. Ill. L. Rev. 101. => Ann Hale, *Rents*, 2019 [SC]U. I
 Ga. Code Ann. §~44-7-50, -52 (2020). => Ga. Code Ann. §§~44-7-50, -52 (2020).
 166 Cong. Rec. S2063 (daily ed. March~25, 2020). => 166 Cong. Rec. S2063 (daily ed. Mar.~25, 2020).
 It said “this . . . . . that.” ?? ellipsis
+Hale v.~Doe, 12 F.3d 40, 44. ?? court
+Hale v.~Doe, 12 F.3d 40 (9th Cir.), *cert. denied*, 514 U.S. 1 (1995); Roe v.~Doe, 2014-NMSC-017, ¶~5, 327 P.3d 1076.
+Hale v.~Doe, 12 Cal. App. 4th 40 (Cal. Ct. App. 1993). ?? court
+Hale v.~Doe, No.~19-1, 2020 Westlaw 12 (D. Md. May~5, 2020). ?? database-citation
+*Hale*, 2020 WL 12, at 6. ?? database-citation
+37 C.F.R. §~42.100-42.123 (2023). ?? section-sign
+[SC]Hale, Torts[/SC] §~13.03[A], 13.04 (1990). => [SC]Hale, Torts[/SC] §§~13.03[A], 13.04 (1990).
+Ann Hale, *Rents*, N.Y. Times, Mar.~3, 2013, at B1. ?? typeface
+Ann Hale, *Rents*, 12 Yale L.J. (forthcoming 2025). ?? typeface
+Press Release, Acme, It Is So (June.~21, 2022). => Press Release, Acme, It Is So (June~21, 2022).
+It said “this . . . . that.” ?? ellipsis
+*See* [source on prizes]. ?? placeholder
+Hale, *supra* note~4, at 6xx. ?? placeholder
+Act of May~3, 2019, ch. 5, 2019 Tex. Gen. Laws 123 (2019); 2019 Minn. Sess. Law Serv. 12 (2019).
 Roughly XX% default. ?? placeholder
 Most do. [Author: please add a source.] ?? placeholder
 *See infra* note [ ]. ?? placeholder

@@ -42,6 +42,10 @@ def test_a_whole_manuscript():
         (f"{HALE}|{HALE.replace('Ann Hale', 'Al Roe').replace('On Notice', 'Against Hale')}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
         (f"{HALE}|{DOE}|Unlike Doe, Professor Hale, *supra* note~2, is sure.", "supra", "1", "in note 1"),
         (f"{HALE}|{DOE}|Hale, *supra*, at 105.", "supra", None, "give the note’s number"),
+        (f"{HALE}|Al Roe & {HALE}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
+        (f"{HALE[:-1]}; {HALE.replace('On Notice', 'Hearings')}|Hale, *supra* note~1.", "supra", None, "2 works"),
+        (f"{HALE}|{DOE}|*See supra* notes~2–1.", "cross-reference", None, "earlier to the later"),
+        (f"{HALE}|Hale, *supra* note~1..", "final-period", None, "one period"),
         (f"{HALE}|Roe, *supra* note~1.", "supra", None, "does not cite “Roe”"),
         ("40 C.F.R. §~60.1 (2020).|40 C.F.R. §~60.1, *supra* note~1.", "supra", None, "a regulation"),
         (f"Int’l Shoe Co. {OAKES[6:]}|*International Shoe*, *supra* note~1.", "supra", None, "a case"),
@@ -74,6 +78,8 @@ def test_the_last_note_has_a_warning(text, check, fix, words):
         f"*See* Doe, *infra* note~2.|{DOE}",
         f"{OAKES[:-1]} [hereinafter *Notice Case*].|{DOE}|*Notice Case*, *supra* note~1, at 45.",
         f"{HALE.replace('Hale', 'Núñez-Hale')}|{DOE}|NUNEZ-HALE, *supra* note~1.",
+        f"Al Roe & {HALE}|{HALE}|Roe & Hale, *supra* note~1; Hale, *supra* note~2; Roe, *supra* note~1.",
+        f"{HALE[:-1]}; {HALE.replace('On Notice', 'Hearings')}|Hale, *Hearings*, *supra* note~1.",
         "2 Trial Tr. at 45.|*Id.* at 46.",
         "Exec. Order No.~12,866.|*Id.*",
     ],
@@ -87,6 +93,7 @@ def test_what_is_cited_in_full_only_later():
     assert "first cited in full in note 2" in first["warnings"][0]["description"]
     [_, second, _] = reviewed(f"{HALE}|[SC]Study[/SC], *supra* note~1.|{DOE[:-1]} [hereinafter [SC]Study[/SC]].")
     assert "not defined until note 3" in second["warnings"][0]["description"]
+    assert found(f"JDP §~4.|{DOE[:-1]} [hereinafter JDP].|JDP §~5.") == [(1, "supra", None)]
 
 
 def test_a_warning_is_not_lost_under_a_fix_in_the_same_place():

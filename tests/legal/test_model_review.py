@@ -179,7 +179,16 @@ def test_a_models_findings_count_under_a_large_rule_file():
         prompt = model.prompts[-1][-1]["content"]
         assert f'"BB_{number}"' in prompt and f'"BB_{number.partition(".")[0]}"' in prompt and len(prompt) < 30_000
         asked_twice += [number] * (len(model.prompts) > 1)
-    assert asked_twice == ["10.2.1(g)"]
+    assert asked_twice == []
+
+
+def test_a_rule_that_is_only_listed_is_shown_when_the_model_names_it():
+    text = "Hale v. Brill, 500 U.S. 1 (1991)."
+    model = Scripted(written(text, error(text, f"{text} So.", bluebook_rule="19.2")))
+    result = review(text, model, rules=rulebook())
+    first, second = (prompt[-1]["content"] for prompt in model.prompts)
+    assert 'BB_19.2 "Short forms"' in first and '"BB_19.2"' not in first and '"BB_19.2"' in second
+    assert (result["dropped"], result["errors"][-1]["bluebook_rule"]) == ([], "19.2")
 
 
 def test_house_rules_are_found_by_their_words_and_kept_to_the_kind_of_authority():

@@ -15,6 +15,7 @@ _LISTED, _AFTER_AT, _BEFORE_AT = form("sections.listed"), form("sections.after_a
 _FEDERAL, _HYPHENATED = form("sections.federal"), form("sections.hyphenated")
 _LIST_END, _YEAR = form("cross_references.list_end"), form("parts.year")
 _NOTE, _NOTES = table("cross_references")["singular"], table("cross_references")["plural"]
+_RANGE = pattern(r"\d++ ?[-–—]{1,2} ?\d++")
 _NUMBER = pattern(r"([-–—])? ?(\d++)")
 
 
@@ -35,7 +36,7 @@ def section_signs(passage: CitationText, settings: LegalSettings) -> Iterator[De
             fault = passage.rewrite(*match.span("sign"), sign * 2, f"more than one takes a doubled sign, “{sign * 2}”")
             yield fault._replace(is_doubtful=not _is_list(passage, match))
         elif len(sign) == 1 and (ends := _HYPHENATED.fullmatch(match["first"])) and _is_federal(passage, match):
-            if len(ends[1]) == len(ends[2]) and ends[1] < ends[2]:
+            if ends["part"] or (len(ends["first"]) == len(ends["last"]) and ends["first"] < ends["last"]):
                 fault = passage.rewrite(*match.span("sign"), sign * 2, f"a range takes a doubled sign, “{sign * 2}”")
                 yield fault._replace(is_doubtful=True)
         elif len(sign) == 2 and not match["more"] and match["first"].replace(".", "").isdigit():
@@ -93,7 +94,9 @@ def _label(passage: CitationText, reference: Reference) -> Iterator[Defect]:
     match, numbers = reference.match, [number for number, _ in notes_of(reference)]
     if not _LIST_END.match(passage.unquoted, match.end("notes")):
         return
-    if match["label"] == _NOTES and len(numbers) == 1:
+    if len(numbers) == 2 and numbers[0] >= numbers[1] and _RANGE.fullmatch(match["notes"]):
+        yield Defect(*match.span("notes"), "a range of notes runs from the earlier to the later", None)
+    elif match["label"] == _NOTES and len(numbers) == 1:
         fault = passage.rewrite(*match.span("label"), _NOTE, f"one number takes “{_NOTE}”, unless another is missing")
         yield fault._replace(is_doubtful=True)
     elif match["label"] == _NOTE and len(numbers) > 1:

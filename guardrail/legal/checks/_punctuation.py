@@ -17,6 +17,7 @@ _SPACES = pattern(r"  (?<=\S  ) ?(?=\S)")
 _MARK = pattern(r"[()\[\]](?P<interval>(?<=[(\[])[-−]?[\d.]{1,4}, ?(?:[\d.]{1,3}|∞)[)\]])?")
 _LIST_NUMBER = pattern(r"(?:\A|[\s:;])(?:\d\d?|[a-z]|[ivx]{2,4})\Z")
 _ENDS_SENTENCE = pattern(r"[.?!…][”\"’'\s]*+\Z")
+_DOUBLED_PERIOD = pattern(r"[\w)\]]\.\.\Z")
 _MAX_UNBALANCED = 10
 _NAMES = {"(": "parenthesis", ")": "parenthesis", "[": "bracket", "]": "bracket"}
 
@@ -29,7 +30,8 @@ def ellipses(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]
         start, end = match.span()
         before, after = text[start - 1 : start], text[end : end + 1]
         is_three = match[0].count(".") + 3 * match[0].count("…") == 3
-        is_too_long = match[0].count(".") > 4 and before == " "
+        # A fourth period ends a sentence, so a capital follows it.
+        is_too_long = before == " " and match[0].count(".") > 4 - text[end : end + 2].lstrip()[:1].islower()
         is_spaced = "…" not in match[0] and ".." not in match[0] and not is_too_long
         if after == "," and passage.unquoted[start] != HIDDEN:  # a series, as in 1, ..., n
             continue
@@ -91,6 +93,8 @@ def final_period(passage: CitationText, settings: LegalSettings) -> Iterator[Def
     """For a whole footnote, and no other passage."""
     plain = passage.plain.rstrip()
     end, tail = len(plain), plain[-12:]
+    if _DOUBLED_PERIOD.search(tail):
+        yield Defect(end - 1, end, "a footnote ends with one period", None)
     last_line = plain[plain.rfind("\n") + 1 :].lstrip()
     if not plain or _ENDS_SENTENCE.search(tail) or plain[-1] in f":|{HIDDEN}" or last_line.startswith((">", "```")):
         return

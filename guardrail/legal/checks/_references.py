@@ -8,7 +8,7 @@ from guardrail._types.claims import Span
 from guardrail.legal._authorities import CitedAuthority, Reference
 from guardrail.legal._manual import form, table
 from guardrail.legal._manuscript import FullCitation, Manuscript
-from guardrail.legal._names import is_short_for, name_words
+from guardrail.legal._names import has_several_authors, is_short_for, name_words
 from guardrail.legal._passage import CitationText, Defect
 from guardrail.legal.checks._plurals import notes_of
 
@@ -21,8 +21,21 @@ _OWN_SHORT_FORM = ("case", "statute", "regulation", "constitution")
 
 def references(manuscript: Manuscript, position: int) -> Iterator[tuple[str, Defect]]:
     for cited in manuscript.notes[position].passage.authorities:
+        if cited.kind == "other" and (fault := _not_yet_defined(manuscript, position, cited)):
+            yield "supra", fault
         for reference in cited.references:
             yield from _Resolver(manuscript, position, cited, reference).faults()
+
+
+def _not_yet_defined(manuscript: Manuscript, position: int, cited: CitedAuthority) -> Defect | None:
+    """A short name with no *supra*, as in `MPEP § 2106`."""
+    name = manuscript.notes[position].passage.text[cited.start : cited.name_end].rstrip(", ")
+    full = manuscript.defined.get(frozenset(name_words(name)))
+    if full is None or full.position <= position or cited.locators or full.words <= set(name_words(name)):
+        return None
+    return Defect(
+        cited.start, cited.start + len(name), f"“{name}” is not defined until {manuscript.place_of([full])}", None
+    )
 
 
 class _Resolver:
@@ -35,6 +48,10 @@ class _Resolver:
         self._name = self._passage.text[slice(*reference.name)]
         self._words = _words(self._passage, reference)
         self._fitting = manuscript.named(self._words)
+        # One name means a work of that author alone, if there is one, before a joint work.
+        alone = [f for f in self._fitting if not f.is_joint and f.position < position and f.authors >= {*self._words}]
+        self._means_alone = bool(alone) and len(self._words) == 1 and not has_several_authors(self._name)
+        self._fitting = alone if self._means_alone and any(f.is_joint for f in self._fitting) else self._fitting
         self._start = reference.match.start()
 
     def faults(self) -> Iterator[tuple[str, Defect]]:
@@ -70,6 +87,7 @@ class _Resolver:
     def _in_note(self, number: int) -> list[FullCitation]:
         position, name = self._manuscript.positions.get(number), frozenset(self._words)
         fulls = [] if position is None or not name else self._manuscript.in_note[position][:_MAX_IN_NOTE]
+        fulls = [full for full in fulls if not (full.is_joint and self._means_alone) or name in full.short_names]
         exact = [full for full in fulls if name in full.short_names or name <= full.authors]
         # A name in the title of a reply to its owner does not make the reply that owner's work.
         is_elsewhere = any(name <= full.authors for full in self._fitting[:1]) and not self._is_title()
@@ -87,8 +105,10 @@ class _Resolver:
             frozenset(self._words) in full.short_names and not full.is_before(self._position, self._start)
             for full in self._fitting[:1]
         )
-        if not self._words or (self._in_note(number) and not is_early) or (target is None and not manuscript.is_whole):
+        if not self._words or (target is None and not manuscript.is_whole):
             return None
+        if (there := self._in_note(number)) and not is_early:
+            return self._ambiguity(there, number)
         reachable = [f for f in self._fitting if f.is_before(self._position, self._start) == self._reference.is_back]
         if not self._fitting and (target is None or self._is_mentioned(target)):
             return None
@@ -105,6 +125,17 @@ class _Resolver:
         if len(numbers) > 1 or numbers & {None, self._note.number}:
             return Defect(*span, message, None)
         return self._passage.rewrite(*span, str(numbers.pop()), message)._replace(is_doubtful=True)
+
+    def _ambiguity(self, there: list[FullCitation], number: int) -> Defect | None:
+        name = frozenset(self._words)
+        works = {full.words: full for full in there if full.cited.kind == "article" and name <= full.authors}
+        if sum(not full.short_names for full in works.values()) == 1:  # the others have names of their own
+            return None
+        is_short_name = any(name in full.short_names for full in there)
+        if len(works) < 2 or is_short_name or not self._passage.clauses.is_citation(self._start):
+            return None
+        message = f"note {number} cites {len(works)} works by “{self._name}”; add the short title"
+        return Defect(*self._reference.name, message, None)
 
     def _is_mentioned(self, target: int) -> bool:
         """The note may cite it in a form that was not recognised."""

@@ -17,7 +17,8 @@ from guardrail.legal._tables import SERIES, load_tables, squeezed
 
 _SERIES_NUMBER, _SUPREME_COURT = form("reporters.series_number"), form("reporters.supreme_court")
 _DOCKET, _IS_CASE = form("databases.docket"), form("kinds.case")
-_UNNUMBERED = form("databases.unnumbered")
+_UNNUMBERED, _YEAR = form("databases.unnumbered"), form("parts.year")
+_COURT, _SPELT_OUT = table("reporters")["court"], table("databases")["spelt_out"]
 _OF_MANY_COURTS = frozenset(map(squeezed, listed("reporters.of_many_courts")))
 _OF_THE_SUPREME_COURT = frozenset(map(squeezed, listed("reporters.of_the_supreme_court")))
 _STATES = frozenset(map(squeezed, listed("reporters.of_one_state")))
@@ -53,6 +54,8 @@ def _impossible_year(source: str, year: int) -> str | None:
 
 def courts(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for cited, locator in _of_cases(passage):
+        if _ends_bare(passage, cited, locator):
+            yield Defect(locator.start, locator.end, "a full citation ends with the court and the year", None)
         if not (decided := locator.decided) or not decided["year"] or locator.is_nominative:
             continue
         court, families = decided["court"].strip(", "), {*map(_family, _parallel(cited, locator))}
@@ -67,9 +70,26 @@ def courts(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
                 yield passage.rewrite(*decided.span("court"), "", message)
             else:
                 yield Defect(*decided.span("court"), message, None)
-        elif (state := squeezed(court)) in _STATES and state in families and len(families) == 1:
-            message = f"{locator.source} already shows the state and its highest court"
+        elif court and len(families) == 1 and _names_court(locator.source, court):
+            message = f"{locator.source} already shows which court decided"
             yield passage.rewrite(*decided.span("court"), "", message)._replace(is_doubtful=True)
+
+
+def _ends_bare(passage: CitationText, cited: CitedAuthority, locator: Locator) -> bool:
+    """Both parties and a first page make it a full citation. A court's own citation has the year in it."""
+    if locator is not cited.locators[-1] or _family(locator.source) not in _OF_MANY_COURTS or not locator.page:
+        return False
+    if any(at.is_neutral or (at.decided and at.decided["year"]) for at in cited.locators):
+        return False
+    end = locator.decided.end() if locator.decided else locator.end
+    name = passage.text[cited.start : cited.name_end]
+    return passage.text[end : end + 1] in (".", ";") and _IS_CASE.search(name) is not None and not _YEAR.search(name)
+
+
+def _names_court(reporter: str, court: str) -> bool:
+    """As `Conn.` does, and `Cal. App. 4th` for `Cal. Ct. App.`"""
+    theirs, ours = (set(name.split()) - {_COURT} for name in (court, _SERIES_NUMBER.sub("", reporter)))
+    return theirs == ours and (len(ours) > 1 or squeezed(court) in _STATES)
 
 
 def _parallel(cited: CitedAuthority, last: Locator) -> Iterator[str]:
@@ -108,6 +128,9 @@ def database_citations(passage: CitationText, settings: LegalSettings) -> Iterat
     for match in _UNNUMBERED.finditer(passage.unquoted):
         if (cited := passage.authority_at(match.start())) and cited.kind == "case":
             yield Defect(*match.span(), "a database’s name stands between the year and the document’s number", None)
+    for short in (cited.locators[0] for cited in passage.authorities if cited.kind == "short"):
+        if short.is_database and short.pins and passage.text[short.pins[0]].isdigit():
+            yield Defect(*short.pins, "a star stands before a page of a database", None)
     for cited, locator in _of_cases(passage):
         if not locator.is_database or locator is not cited.locators[0]:
             continue
@@ -116,6 +139,7 @@ def database_citations(passage: CitationText, settings: LegalSettings) -> Iterat
             next((at.decided for at in cited.locators if at.decided), None),
         )
         parts = {
+            "the abbreviation “WL”": locator.source != _SPELT_OUT,
             "the docket number": _DOCKET.search(name) or not _IS_CASE.search(name),
             "a star before the page": not locator.pins or passage.text[locator.pins[0]] == "*",
             "“at” before the page": not locator.pins or passage.text[locator.pins[0] - 2] != ",",
