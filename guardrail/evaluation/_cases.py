@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from guardrail._types.errors import InputError, no_such
 from guardrail._types.evidence import Evidence
 from guardrail._types.version import FORMAT_VERSION
 from guardrail.evaluation._claim_labels import ClaimLabel, read_claim_labels
+from guardrail.evaluation._names import Names
 from guardrail.loading._cells import unpack
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._evidence import EVIDENCE_NAMES, as_names, evidence_of, names_of
@@ -165,24 +165,6 @@ def digest(text: str) -> str:
 def default_id(case: Case) -> str:
     """Unlike a line number, it survives new rows, a new answer and a change of file format."""
     return "" if case.id else f"case-{digest(case.question or case.answer)}"
-
-
-class Names:
-    """The IDs in one file. A baseline finds a case by its ID and model, so no two may share both."""
-
-    def __init__(self) -> None:
-        self._lines: dict[str, dict[str, int]] = {}
-        self._defaults: Counter[tuple[str, str]] = Counter()
-
-    def give(self, name: str, default: str, model: str, path: Path, line: int) -> str:
-        if not name:
-            self._defaults[default, model] += 1
-            name = default if (count := self._defaults[default, model]) == 1 else f"{default}-{count}"
-        lines = self._lines.setdefault(model, {})
-        if name in lines:
-            raise InputError(f'{path}: line {line}: id: "{name}" is also on line {lines[name]}; give each row its own')
-        lines[name] = line
-        return name
 
 
 def _profile(row: Row) -> str:

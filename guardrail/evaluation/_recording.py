@@ -20,7 +20,8 @@ from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail.audit._suite_file import append_rows, case_row
 from guardrail.evaluation._bad_rows import BadRows
-from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, Names, default_id, digest, read_question
+from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, default_id, digest, read_question
+from guardrail.evaluation._names import Names
 from guardrail.evaluation._replay import guard_for, judge
 from guardrail.loading._rows import Row, read_rows
 

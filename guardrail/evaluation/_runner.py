@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from guardrail._types.errors import InputError
 from guardrail.evaluation._bad_rows import BadRows
 from guardrail.evaluation._batches import Examiner, batches_of
-from guardrail.evaluation._cases import Names
+from guardrail.evaluation._names import Names
 from guardrail.evaluation._pools import Pool
 from guardrail.evaluation._unread_ids import UnreadIds
 

@@ -6,7 +6,7 @@ from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label, words_of
 from guardrail._text.patterns import pattern
 from guardrail.parsing._intent import plain
-from guardrail.profiles._report_layout import LONGEST_LINE, heading_key, without_identifiers
+from guardrail.profiles._report_layout import LONGEST_LINE, without_identifiers
 
 _DECORATION = pattern(r"</?\w{1,8}>|[*`]|(?<!\w)_+|_+(?!\w)")
 _STAMP = rf"(?i)\W{{0,8}}(?:(?P<sure>{data.phrases('stamps.openings')})|{data.phrases('stamps.footer_openings')})\b"
@@ -29,7 +29,6 @@ _SIGNPOST = pattern(
 )
 _ASSERTING = data.words("lead_ins.clause_words") | _VERDICTS
 _COORDINATORS = data.words("grammar.coordinators")
-_OWN_NAME = pattern(rf"\A{data.phrases('stamps.documents')}\b")
 _LONGEST_SUBJECT = 7
 
 
@@ -57,12 +56,6 @@ def only_leads_in(prose: str) -> bool:
     subject = words_of(parts["subject"])
     is_one_thing = len(subject) <= _LONGEST_SUBJECT and _COORDINATORS.isdisjoint(subject[-1:])
     return is_one_thing and _is_topic(parts["subject"]) and _is_topic(parts["opener"] or "")
-
-
-def is_title(prose: str) -> bool:
-    """A noun phrase that passes no verdict. After a colon, only the ticket or version that it is about may follow."""
-    name, _, value = heading_key(without_identifiers(prose, "")).partition(":")
-    return len(prose) <= LONGEST_LINE and not words_of(value) and _is_topic(_OWN_NAME.sub("", name))
 
 
 def _is_topic(text: str) -> bool:

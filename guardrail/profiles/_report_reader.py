@@ -16,7 +16,7 @@ from guardrail.parsing._markdown import MarkdownReader
 from guardrail.parsing._segments import Segment
 from guardrail.parsing._stock import StockSentences
 from guardrail.profiles import _report_layout as layout
-from guardrail.profiles._report_asides import is_stamp, is_title, only_leads_in
+from guardrail.profiles._report_asides import is_stamp, only_leads_in
 from guardrail.profiles._report_content import without_cited_lines
 from guardrail.profiles._report_markers import ReportMarkers
 from guardrail.profiles._report_test_cases import OpenField, field_named, is_field_row
@@ -94,18 +94,15 @@ class ReportReader:
             segment.claim = replace(claim, links=tuple(span for span in claim.links if span[0] not in taken))
 
     def _reread(self, segment: Segment) -> None:
-        """The number in "Analysis of ABC-12345" is no figure, and a report's titles are its author's own."""
+        """The number in "Analysis of ABC-12345" is no figure, and a test case's title is the author's own."""
         prose = segment.claim.prose
         is_heading = segment.kind == "heading" or (segment.kind == "text" and _is_bold(prose))
         if is_heading and ((key := layout.heading_key(prose)) in self._exempt or layout.heads_test_case(key)):
             _excuse(segment, "heading")
         elif segment.kind in ("text", "item") and only_leads_in(prose):
             _excuse(segment, "lead-in" if _ends_in_colon(prose) else "chatter")
-        elif is_heading or _ends_in_colon(prose):
-            bare = layout.without_identifiers(prose)
+        elif (is_heading or _ends_in_colon(prose)) and (bare := layout.without_identifiers(prose)) != prose:
             role = self._intent.of_heading(bare) if is_heading else self._intent.of_sentence(bare)
-            if is_title(prose):
-                role = "heading" if is_heading else "lead-in"
             if role == "heading" or (role == "lead-in" and segment.kind == "text"):
                 _excuse(segment, role)
 
