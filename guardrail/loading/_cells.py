@@ -28,6 +28,14 @@ def unpack(value: Any) -> Any:
         return _python_literal(value)
 
 
+def parsed(value: Any) -> Any:
+    """As `unpack`, for a text that may well be prose."""
+    try:
+        return unpack(value)
+    except ValueError:
+        return value
+
+
 def _python_literal(text: str) -> Any:
     """NumPy prints no commas, and Python would read `['a' 'b']` as one string, so they are put in first."""
     tokens: list[str] = []

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from guardrail._engine.conversation import last_question, question_in, text_in
 from guardrail._text import language
 from guardrail._text.patterns import pattern
 from guardrail._types.evidence import Evidence
-from guardrail.loading._cells import unpack
+from guardrail.loading._cells import parsed
 from guardrail.loading._columns import plain_name
 from guardrail.loading._evidence import text_key
 from guardrail.loading._history import are_messages, text_of, turns_of
@@ -21,8 +20,9 @@ _QUESTION = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.question
 _CONTEXT = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.context')}[* \t]{{0,3}}(?:[:：]\**|$)")
 _LONE_TAG = pattern(r"(?m)^</?\w{1,30}>$")
 _ABOUT_A_PASSAGE = ("id", "metadata", "score", "type", *NAME_KEYS)
-_REQUESTS = ("request", "input", "inputs", "body")
-_REPLIES = ("response", "output", "outputs", "completion", "body")
+_CONVERSATIONS = ("messages", "turns", "conversation", "input")
+_REQUESTS = ("request", "request_body", "input", "inputs", "body")
+_REPLIES = ("response", "response_body", "output", "outputs", "completion", "body")
 _SYSTEM_KEYS = ("system", "instructions")
 _OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
 _INSTRUCTING = ("system", "developer")
@@ -47,10 +47,8 @@ def _with_plain_role(message: dict[str, Any]) -> dict[str, Any]:
 
 def _conversation_in(request: dict[str, Any]) -> list[dict[str, Any]] | None:
     for key, value in request.items():
-        if plain_name(key) in ("messages", "turns", "conversation", "input"):
-            with suppress(ValueError):  # it is then a column like any other
-                if (given := unpack(value)) and are_messages(given):
-                    return list(given)
+        if plain_name(key) in _CONVERSATIONS and (given := parsed(value)) and are_messages(given):
+            return list(given)
     return None
 
 
@@ -58,7 +56,7 @@ def _within(values: dict[str, Any], keys: tuple[str, ...], depth: int = 2) -> It
     """The object, and those that a logger wrapped in it under any of these keys."""
     yield values
     for key in keys if depth else ():
-        if isinstance(inner := values.get(key), dict):
+        if isinstance(inner := parsed(values.get(key)), dict):
             yield from _within(inner, keys, depth - 1)
 
 
@@ -90,8 +88,9 @@ def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def retrieved_for(turn: dict[str, Any]) -> Any:
-    """DeepEval keeps it on the turn."""
-    return turn.get("retrievalContext") or turn.get("retrieval_context")
+    """DeepEval keeps it on the turn, and so does Azure OpenAI when it searches your data."""
+    cited = context.get("citations") if isinstance(context := turn.get("context"), dict) else None
+    return turn.get("retrievalContext") or turn.get("retrieval_context") or cited
 
 
 def _results_in(message: dict[str, Any]) -> Iterator[str]:
@@ -109,12 +108,9 @@ def _results_in(message: dict[str, Any]) -> Iterator[str]:
 
 def _passages_in(result: str) -> list[Any]:
     """A search tool's passages, or any other result as one passage."""
-    try:
-        given = unpack(result)
-    except ValueError:
-        return [result]
+    given = parsed(result)
     if isinstance(given, dict) and len(lists := [one for one in given.values() if isinstance(one, list)]) == 1:
-        given = lists[0] if lists[0] and all(map(_is_record, lists[0])) else given
+        given = lists[0] if lists[0] and (len(given) == 1 or all(map(_is_record, lists[0]))) else given
     listed = given if isinstance(given, list) else [given]
     if not isinstance(given, str) and all(isinstance(one, str) or _is_record(one) for one in listed):
         return [one if isinstance(one, str) else _with_all_facts(one) for one in listed]

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from guardrail._io.files import Path
 from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
-from guardrail.loading._cells import unpack
+from guardrail.loading._cells import parsed
 from guardrail.loading._chat_logs import case_in, messages_in, retrieved_for
 from guardrail.loading._columns import Columns, is_blank, plain_name
 from guardrail.loading._faults import OnBadRow
@@ -66,7 +66,7 @@ def _promptfoo_result(values: dict[str, Any], columns: Columns) -> Cases:
     # A provider that retrieves gives its context in its metadata, or beside the answer.
     case = _fields(variables, columns) | _fields(response.get("metadata"), columns)
     # An output that is JSON text is the answer itself, as a review is, unless it holds an answer and its context.
-    inner = _fields(_parsed(output), columns, "answer")
+    inner = _fields(parsed(output), columns, "answer")
     case |= inner if isinstance(output, dict) or {"answer", "evidence"} <= inner.keys() else {}
     if not {"question", "evidence"} <= case.keys():
         case = _in_prompt(values.get("prompt")) | case
@@ -82,13 +82,6 @@ def _in_prompt(prompt: object) -> dict[str, Any]:
         return {}
     messages = messages_in({"messages": sent}) or [{"role": "user", "content": sent}]
     return {key: value for key, value in case_in(messages).items() if key != "answer"}
-
-
-def _parsed(given: object) -> object:
-    try:
-        return unpack(given)
-    except ValueError:
-        return given
 
 
 def _promptfoo_table(values: dict[str, Any], columns: Columns) -> Cases:
@@ -119,7 +112,7 @@ def _chat_log(values: dict[str, Any], columns: Columns) -> Cases:
     if not (messages := messages_in(values)):
         return None
     own = {field: values[key] for field, key in columns.match(values).items() if not is_blank(values[key])}
-    if isinstance(own.get("answer"), str) and "evidence" in own and isinstance(own.get("question", ""), str):
+    if _is_plain(own.get("answer")) and "evidence" in own and isinstance(own.get("question", ""), str):
         return None
     case = case_in(messages)
     if retrieved_for(messages[-1]):  # a conversation's `context` is then its background, which the model never saw
@@ -145,7 +138,10 @@ def _inputs_and_outputs(values: dict[str, Any], columns: Columns) -> Cases:
 
 
 def _is_plain(value: object) -> bool:
-    return isinstance(value, str) and not value.lstrip().startswith("[{")
+    """Whether it is what was said, and not a request or a reply that was saved as JSON text."""
+    if not isinstance(value, str) or value.lstrip().startswith("[{"):
+        return False
+    return not (isinstance(inner := parsed(value), dict) and inner.keys() & {"choices", "messages", "role", "output"})
 
 
 def _fields(given: object, columns: Columns, *more: str) -> dict[str, Any]:

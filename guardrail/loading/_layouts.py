@@ -35,7 +35,7 @@ def rows_in(top: dict[str, Any], columns: Columns) -> Rows:
 
 def _is_logged_call(top: dict[str, Any]) -> bool:
     """A request beside its response has the shape of a data frame's two columns, or two rows."""
-    request = top.get("request")
+    request = top.get("request", top.get("request_body"))
     return isinstance(request, dict) and not {"body", "messages", "input"}.isdisjoint(request)
 
 

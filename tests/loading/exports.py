@@ -171,6 +171,16 @@ EXPORTS = {
         {"request": {"body": {"messages": one[:-1]}}, "response": {"body": {"choices": [{"message": one[-1]}]}}}
         for one in chats(searched(CONTEXT))
     ),
+    "request.csv": table(
+        ["request", "response"],
+        *(
+            [json.dumps({"messages": one[:-1]}), json.dumps({"choices": [{"message": one[-1]}]})]
+            for one in chats(searched(json.dumps({"documents": PASSAGES})))
+        ),
+    ),
+    "own-data.jsonl": lines(
+        {"messages": [said("user", q), said("assistant", a, context={"citations": BY_FILE})]} for q, a in pairs(FILES)
+    ),
     "trace.jsonl": lines({"input": {"messages": one[:-1]}, "output": one[-1]} for one in chats(searched(CONTEXT))),
     "completion.jsonl": lines(
         {"system": SOURCES, "conversation": [said("user", q)], "completion": a} for q, a in pairs()
