@@ -155,7 +155,7 @@ def test_a_recorded_case_keeps_the_history_and_says_when_it_was_cut_short(provid
     provider.says("Hello!", Say("Shipping costs $4.95 [1].", finish="length"))
     talker.say("Hi")
     talker.say("And shipping?", evidence=[SHIPPING])
-    list(Guard(record=tmp_path / "cases.jsonl").stream(["Unicorns park here. T", "hey do."], [SHIPPING]))
+    list(Guard(record=tmp_path / "cases.jsonl").stream(["Shipping costs $9 [1]. T", "hey do."], [SHIPPING]))
     greeting, answer, blocked = map(json.loads, (tmp_path / "cases.jsonl").read_text().splitlines())
     assert answer["history"] == [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello!"}]
     assert [case.get("tags") for case in (greeting, answer, blocked)] == [None, ["cut-short"], ["cut-short"]]
