@@ -56,10 +56,16 @@ def test_a_check_of_the_whole_text_holds_everything():
 
 
 def test_the_first_error_ends_the_stream_and_closes_the_upstream():
-    upstream = Upstream(f"{A} {BAD} The", " rest", " is", " unread.")
+    upstream = Upstream(f"{A} Parking costs $9 [2]. The", " rest", " is", " unread.")
     stream = Guard().stream(upstream, EVIDENCE)
     assert (list(stream), list(stream), upstream.pulled, upstream.is_closed) == ([A], [], 2, True)
     assert (result_of(stream).status, result_of(stream).answer) == ("blocked", A)
+
+
+def test_a_claim_with_no_marker_ends_the_stream_once_no_citation_can_follow_it():
+    upstream = Upstream(f"{A} {BAD}", *[" More is free."] * 100)
+    assert (list(Guard().stream(upstream, EVIDENCE)), upstream.is_closed) == ([A], True)
+    assert upstream.pulled < 25
 
 
 def test_an_upstream_that_raises_does_not_flush_its_tail():
