@@ -56,7 +56,7 @@ def test_a_check_of_the_whole_text_holds_everything():
 
 
 def test_the_first_error_ends_the_stream_and_closes_the_upstream():
-    upstream = Upstream(f"{A} Parking costs $9 [2]. The", " rest", " is", " unread.")
+    upstream = Upstream(f"{A} Parking costs $9 [2].", " The rest", " is", " unread.")
     stream = Guard().stream(upstream, EVIDENCE)
     assert (list(stream), list(stream), upstream.pulled, upstream.is_closed) == ([A], [], 2, True)
     assert (result_of(stream).status, result_of(stream).answer) == ("blocked", A)
