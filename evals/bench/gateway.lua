@@ -1,5 +1,6 @@
 -- For wrk, with one connection a thread, so that each reply is compared with the answer to its own request.
--- Arguments: a file in which lines of request and of answer alternate, the first number, and the count for each thread.
+-- Arguments: a file in which lines of request and of answer alternate, the first number, how many requests each thread
+-- sends, and how many of the file's are its own.
 
 local threads = {}
 
@@ -11,12 +12,12 @@ end
 function init(args)
   number, wanted = tonumber(args[2]) + place * tonumber(args[3]), tonumber(args[3])
   right, wrong, bodies, answers = 0, 0, {}, {}
-  local lines = io.lines(args[1])
-  for _ = 1, place * wanted * 2 do lines() end
+  local lines, share = io.lines(args[1]), tonumber(args[4])
+  for _ = 1, place * share * 2 do lines() end
   for body in lines do
     table.insert(bodies, body)
     table.insert(answers, (lines():gsub('\\"', "\1")))
-    if #bodies == wanted then break end
+    if #bodies == share then break end
   end
 end
 

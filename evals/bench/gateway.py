@@ -17,12 +17,12 @@ from statistics import median
 import httpx2
 import workload
 from compare import QUIET, install
-from gateway_upstream import ANSWERS, SEEDS, TOKENS_A_SECOND
+from gateway_upstream import SEEDS, TOKENS_A_SECOND, case
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 CHAT = "/v1/chat/completions"
-ROUNDS, ROUND = 7, 500
+ROUNDS, ROUND = 5, 300
 STREAMS = 200
 WARM_UP, STEPS, STEP, CONNECTIONS = 4_000, 5, 10_000, 4
 PEER, PEER_STEP, PEER_SECONDS = "guardrails-ai", 1_000, 60
@@ -36,11 +36,11 @@ class Target:
         self.process, self.url, self._folder, self._takes_evidence = process, url, folder, takes_evidence
         self._sent = 0
 
-    def load(self, count, connections=1, *, stream=False, seconds=3_600):
+    def load(self, count, connections=1, *, stream=False, short=False, seconds=3_600):
         """Send `count` requests in all. What has no reply after `seconds` is neither right nor wrong."""
-        script = requests_file(self._folder, self._takes_evidence, stream)
+        script = requests_file(self._folder, self._takes_evidence, stream, short)
         options = ["-t", connections, "-c", connections, "-d", seconds, "--timeout", 600, "-s", HERE / "gateway.lua"]
-        command = ["wrk", *options, self.url, "--", script, self._sent, count // connections]
+        command = ["wrk", *options, self.url, "--", script, self._sent, count // connections, SEEDS // connections]
         self._sent += count
         started = self.cpu_ms()
         with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as wrk:
@@ -59,18 +59,19 @@ class Target:
         return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
-def requests_file(folder, takes_evidence, stream):
+def requests_file(folder, takes_evidence, stream, short):
     """A server that takes no `evidence` is sent it in the prompt, as its caller would have to."""
-    path = folder / f"requests-{takes_evidence}-{stream}"
+    path = folder / f"requests-{takes_evidence}-{stream}-{short}"
     if not path.exists():
         with path.open("w") as file:
-            for seed in range(SEEDS):
-                evidence = [item | {"text": f"Issue @@. {item['text']}"} for item in workload.make(seed)[1]]
+            for seed in range(short * SEEDS, short * SEEDS + SEEDS):
+                answer, evidence = case(seed)
+                evidence = [item | {"text": f"Issue @@. {item['text']}"} for item in evidence]
                 listed = "" if takes_evidence else "".join(f"[{item['id']}] {item['text']}\n" for item in evidence)
                 messages = [{"role": "user", "content": listed + workload.QUESTION}]
                 body = {"model": f"openai/{seed}", "messages": messages, "stream": stream}
                 print(json.dumps(body | {"evidence": evidence} if takes_evidence else body), file=file)
-                print(json.dumps(ANSWERS[seed])[1:-1], file=file)
+                print(json.dumps(answer)[1:-1], file=file)
     return path
 
 
@@ -104,17 +105,23 @@ def faults(*loads):
 
 
 def latency(upstream, servers):
+    print(f"\nOne request at a time, in {ROUNDS} rounds of {ROUND}")
+    return max(added_by(upstream, servers, short) for short in (False, True)) <= MOST_ADDED_MS
+
+
+def added_by(upstream, servers, short):
     """Rounds go through the upstream and each server in turn, so that a busy moment falls on all alike."""
-    rounds = [[each.load(ROUND) for each in (upstream, *servers.values())] for _ in range(1 + ROUNDS)][1:]
+    rounds = [[each.load(ROUND, short=short) for each in (upstream, *servers.values())] for _ in range(1 + ROUNDS)][1:]
     bare, *others = zip(*rounds, strict=True)
-    print(f"\nOne request at a time, {ROUNDS} rounds of {ROUND}; the upstream alone takes {middle(bare):.2f} ms")
+    size = "One sentence" if short else "A 1.5 KB answer on 5 KB of evidence"
+    print(f" {size}, for which the upstream alone takes {middle(bare):.2f} ms")
     added = {}
     for name, loads in zip(servers, others, strict=True):
         added[name] = middle(loads) - middle(bare)
         tail, cpu = middle(loads, "p99") - middle(bare, "p99"), middle(loads, "cpu")
         figures = f"{added[name]:.2f} ms added at the median, {tail:.1f} at p99; {cpu:.2f} ms of CPU"
         print(f"  {name:15}{figures}; {faults(*loads)} wrong or failed")
-    return added["guardrail"] <= MOST_ADDED_MS and not faults(*bare, *others[0])
+    return float("inf") if faults(*bare, *others[0]) else added["guardrail"]
 
 
 def middle(loads, figure="median"):

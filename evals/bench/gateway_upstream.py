@@ -9,9 +9,17 @@ import workload
 
 SEEDS = 2_000
 TOKENS_A_SECOND = 40
-ANSWERS = [workload.make(seed)[0] for seed in range(SEEDS)]
 USAGE = {"prompt_tokens": 1200, "completion_tokens": 350, "total_tokens": 1550}
 
+
+def case(seed):
+    """An answer and its evidence. Past `SEEDS` they are one sentence each, which leaves only the server's own cost."""
+    if seed < SEEDS:
+        return workload.make(seed)
+    return "The ferry leaves at dawn [1].", [{"id": "1", "text": "The ferry leaves at dawn."}]
+
+
+ANSWERS = [case(seed)[0] for seed in range(2 * SEEDS)]
 streams = {"open": 0, "most": 0}
 """A GET tells the most that were open at once since the last GET."""
 

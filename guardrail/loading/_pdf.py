@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import closing
 from ctypes import c_double
 from threading import Lock
@@ -57,6 +58,7 @@ def _text_of(layer: Any) -> str:
             letters[index] = f"^{letters[index]}"
     # PDFium joins the halves of a word at a line's end, and marks the hyphen, which may be the word's own.
     text = "".join(letters).replace("\x02", "-\n").replace("\0", "")
+    text = re.sub(r"(\^\d+)\r\n(?=[.,;:)])", r"\1", text)  # it takes the step back down for a new line
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # it gives a pair's halves one by one
 
 

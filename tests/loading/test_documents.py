@@ -34,6 +34,10 @@ def test_a_pdfs_chunks_name_their_page():
     ]
 
 
+def test_a_footnotes_number_does_not_break_its_line():
+    assert "Lost keys cost €12^1." in load_evidence(FILES / "handbook.pdf")[0].text
+
+
 def test_only_what_a_page_shows_is_evidence(tmp_path):
     page = (
         "<meta charset=iso-8859-1><title>Tab</title><nav>Menu</nav><h2>Größe</h2><script>go()</script>"
