@@ -41,3 +41,28 @@ def shop(number):
 
 def rows_in(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+CASCADE = """
+import json
+from guardrail import Guard
+from guardrail.support import Cascade, Judge
+
+def agreeing(messages):
+    claims = json.loads(messages[-1]["content"])["claims"]
+    entry = {"quotes": ["Orders leave within a day."], "verdict": "supported"}
+    return json.dumps({"verdicts": [{"claim": claim["claim"], **entry} for claim in claims]})
+
+guard = Guard(support=Cascade("lexical", Judge(agreeing)))
+"""
+
+
+def doubtful(count):
+    """Pairs of answers with four claims between them, of which wording settles all but one."""
+    evidence, copied = ["Orders leave within a day. Shipping is not free."], "Orders leave within a day [1]."
+    answers = {"good": f"{copied} We dispatch by tomorrow [1].", "bad": f"{copied} Shipping is free [1]."}
+    return [
+        {"id": f"{label}-{number}", "evidence": evidence, "answer": answer, "label": label}
+        for number in range(count)
+        for label, answer in answers.items()
+    ]

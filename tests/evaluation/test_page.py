@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from guardrail.evaluation._sweep import THRESHOLDS
-from tests.evaluation.rows import ANSWERS, EVIDENCE, counted, row, rows_in, shop
+from tests.evaluation.rows import ANSWERS, CASCADE, EVIDENCE, counted, doubtful, row, rows_in, shop
 
 SUITES = Path(__file__).parents[2] / "evals" / "suites"
 HOSTILE = '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--<script>{script}{data}\u2028&lt;'
@@ -152,6 +152,12 @@ def test_the_plot_shows_what_eval_measures_at_each_threshold(view, report, confi
         assert text.replace(".0%", "%").endswith("{}% leaks, {}% false blocks".format(*shares))
     (_, left, high), (_, right, low) = dots[0], dots[-1]
     assert len(dots) == len(THRESHOLDS) and left < right and high < low
+
+
+def test_a_cascades_tiers_are_counted_and_it_is_not_asked_again_for_the_plot(view, config):
+    page = view(doubtful(2), "--compare", config(CASCADE, "cascade.py"), config(""))
+    assert "Judge(agreeing)\t2\t25.0%" in page.inner_text("#tables")
+    assert (page.locator("#plot .ran").count(), page.locator("#plot .series-0 .point").count()) == (2, 0)
 
 
 def downloaded(page, path, button="#downloads button"):

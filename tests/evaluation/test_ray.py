@@ -22,7 +22,7 @@ from guardrail import InputError, __version__
 from guardrail.evaluation._batches import Batch, _examiner_from, examine_in_worker
 from guardrail.evaluation._pools import in_order
 from guardrail.evaluation._ray import LOOPBACK_ONLY, without_api_server
-from tests.evaluation.rows import row, shop
+from tests.evaluation.rows import CASCADE, doubtful, row, shop
 
 needs_ray = pytest.mark.skipif(not find_spec("ray") or sys.platform != "linux", reason="needs the ray extra and /proc")
 
@@ -136,6 +136,19 @@ def test_a_lost_node_changes_nothing(replay, head, second_node):
 
     on_ray, alone = replay("--ray", head.address, meanwhile=lose_node)
     assert on_ray == alone
+
+
+@needs_ray
+@pytest.mark.ray
+@pytest.mark.parametrize("command", ["eval --config cascade.py", "tune --max-false-blocks 0.1 --out tuned.toml"])
+def test_a_cascade_and_tune_give_the_figures_of_one_process(head, suite, config, tmp_path, command):
+    config(CASCADE, "cascade.py")
+    arguments = [sys.executable, "-m", "guardrail", *command.split(), suite(*doubtful(15), *shop(1)), "--json"]
+    on_ray, alone = (
+        subprocess.run([*arguments, *options], cwd=tmp_path, capture_output=True, timeout=600).stdout
+        for options in (["--ray", head.address], ["--jobs", "1"])
+    )
+    assert on_ray == alone and json.loads(alone)
 
 
 def listening_addresses(pids):
