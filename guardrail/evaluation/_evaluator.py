@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from guardrail._engine.chain import Context
 from guardrail._types.result import Result
@@ -17,6 +17,7 @@ from guardrail.evaluation._scores import ModelScores
 from guardrail.evaluation._sweep import sweep
 from guardrail.evaluation._unread_ids import Naming, naming_in
 from guardrail.loading._rows import Row
+from guardrail.support._cascade import Cascade
 
 
 class Evaluated(NamedTuple):
@@ -62,11 +63,12 @@ class Evaluator:
         return evaluated, naming_in(*replays[0])
 
     def _replay(self, case: Case, replayer: Replayer) -> tuple[tuple[Result, Context], tuple[Outcome, Counter[str]]]:
-        support: Any = replayer.policy["support"]
-        before = support.asked if hasattr(support, "tiers") else ()  # a cascade counts the claims for each tier
+        support = replayer.policy["support"]
+        before = support.asked if isinstance(support, Cascade) else ()
         result, context = replayer.replay(case, advises=self._is_for_page)
         outcome, counts = score(case, result, replayer.profile)
-        counts.update({f"tier:{place}": support.asked[place] - count for place, count in enumerate(before)})
+        if isinstance(support, Cascade):
+            counts.update({f"tier:{place}": support.asked[place] - count for place, count in enumerate(before)})
         return (result, context), (outcome, counts)
 
     def _curves(self, case: Case, label: str) -> list[list[str | None]]:

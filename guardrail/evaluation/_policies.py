@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from guardrail._guard import Guard
 from guardrail.evaluation._replay import policy_of
+from guardrail.support._cascade import Cascade
 
 # They play no part in a replay.
 _UNSHOWN = ("prompt", "repairs", "release", "max_evidence_tokens", "sources", "notice", "tool_evidence")
@@ -36,7 +37,8 @@ class NamedPolicy(NamedTuple):
     @property
     def cascade(self) -> list[str]:
         """The names of its tiers, if it has several."""
-        return [name_of(tier) for tier in getattr(self.options["support"], "tiers", ())]
+        support = self.options["support"]
+        return [name_of(tier) for tier in support.tiers] if isinstance(support, Cascade) else []
 
     def settings(self) -> dict[str, Any]:
         """The coverage, the tier, and whatever else is not the default."""

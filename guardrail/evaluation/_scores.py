@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from typing import Any, cast
 
 from guardrail._types.errors import InputError
+from guardrail.support._cascade import scorer_for
 from guardrail.support._case import Pairing, Tier, Verdict
-from guardrail.support._validator import support_validator
 
 
 class ModelScores:
@@ -20,7 +20,7 @@ class ModelScores:
     @cached_property
     def tier(self) -> Tier:
         """To the gate it is the tier itself, of the same class and with the same thresholds."""
-        tier = cast(Tier, support_validator("nli", None, None).scorer)
+        tier = cast(Tier, scorer_for("nli"))
         vars(tier)["_assess"] = partial(self._assess, tier._assess)
         return tier
 
@@ -28,7 +28,7 @@ class ModelScores:
         self._verdicts.clear()
 
     def _assess(self, ask: Callable[[Sequence[Pairing]], Any], pairings: Sequence[Pairing]) -> list[Verdict]:
-        keys = [(each.claim, each.own, *(passage.text for passage in each.passages)) for each in pairings]
+        keys = [(each.claim, each.own, each.setting, *(passage.text for passage in each.passages)) for each in pairings]
         if new := {key: each for key, each in zip(keys, pairings, strict=True) if key not in self._verdicts}:
             try:
                 self._verdicts.update(zip(new, ask([*new.values()]), strict=True))
