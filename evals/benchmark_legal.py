@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -114,14 +115,16 @@ def retrieval() -> None:
 def growth() -> None:
     lint(FOOTNOTE)
     for unit in AWKWARD:
-        seconds = []
-        for length in (10_000, 40_000):
-            began = time.process_time()
-            review_manuscript([unit * (length // len(unit))])
-            seconds.append(time.process_time() - began)
-        print(
-            f"{unit!r:18} {seconds[1]:.2f} s for 40,000 characters, {seconds[1] / seconds[0]:.1f} times that for 10,000"
-        )
+        _compare(repr(unit), *([unit * (length // len(unit))] for length in (3_000, 30_000)))
+    _compare("200 and 2,000 footnotes", *([FOOTNOTE.format(n=n + 1) for n in range(count)] for count in (200, 2_000)))
+
+
+def _compare(name: str, small: list[str], large: list[str]) -> None:
+    def cost(notes: list[str], tries: int) -> float:
+        return min(timeit.repeat(lambda: review_manuscript(notes), timer=time.process_time, repeat=tries, number=1))
+
+    few, many = cost(small, 3), cost(large, 2)
+    print(f"{name:34} {many:.2f} s, {many / few:.1f} times that for a tenth of it")
 
 
 def parentheticals(path: str) -> None:

@@ -61,7 +61,7 @@ _CHECKS = (
         "supra",
         "supra does not lead to the source that it names",
         "The note holds that author, title or hereinafter name in full. Cases, statutes and regulations take no supra.",
-        "The wrong one of two works with the same author.",
+        "The wrong one of an author's works, where each has a note of its own.",
     ),
     (
         "id",
@@ -90,7 +90,7 @@ _CHECKS = (
     (
         "court",
         "a case's court is missing or needless",
-        "A reporter of many courts needs one, and a reporter of one court takes none.",
+        "A reporter of many courts needs one, with the year, and a reporter of one court takes none.",
         "The wrong court.",
     ),
     (
@@ -115,7 +115,7 @@ _CHECKS = (
         "typeface",
         "small capitals are missing, or out of place",
         "A journal's name takes them. In the practitioner style nothing does, and a case name is in italics.",
-        "The typeface of books and newspapers.",
+        "The typeface of books and websites.",
     ),
     (
         "ellipsis",

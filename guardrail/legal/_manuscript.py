@@ -53,6 +53,7 @@ class Manuscript:
         """Where *hereinafter* first gives each short name."""
         self._by_word: dict[str, list[FullCitation]] = defaultdict(list)
         self._named: dict[frozenset[str], list[FullCitation]] = {}
+        self._own_words: dict[int, set[str]] = {}
         for position, note in enumerate(notes):
             self.in_note.append([_full(position, note.passage, c) for c in note.passage.authorities if c.is_full])
             for full in self.in_note[-1]:
@@ -72,6 +73,14 @@ class Manuscript:
             by_author = [full for full in fitting if name in full.short_names or name <= full.authors]
             self._named[name] = by_author or fitting
         return self._named[name]
+
+    def own_words(self, position: int) -> set[str]:
+        """Those of a note, without the names that it only refers to."""
+        if position not in self._own_words:
+            passage = self.notes[position].passage
+            names = (passage.text[slice(*each.name)] for cited in passage.authorities for each in cited.references)
+            self._own_words[position] = set(name_words(passage.text)).difference(*map(name_words, names))
+        return self._own_words[position]
 
     def place_of(self, fulls: Iterable[FullCitation]) -> str:
         numbers = [*dict.fromkeys(self.notes[full.position].number for full in fulls)]

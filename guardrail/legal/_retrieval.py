@@ -72,7 +72,7 @@ class RuleIndex:
 
     def contents(self, shown: Iterable[Evidence]) -> list[Evidence]:
         """The titled rules that are not shown, as many as there is room to list, the most general first."""
-        seen, room, listed = {rule.id for rule in shown}, self._room // 4, set()
+        seen, room, listed = {rule.id for rule in shown}, self._room // 2, set()
         for name in sorted(self._file.rules, key=lambda name: len(self._lineages[name])):
             title = self._file.rules[name].title
             if title and name not in seen and (room := room - len(name + title) - 6) >= 0:

@@ -19,7 +19,7 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
             continue
         start = passage.index_of(found.letter)
         letter = passage.unquoted[start : start + 1]
-        if letter != letter.lower() and not _is_in_name(passage, passage.index_of(found.start)):
+        if letter != letter.lower() and not _is_in_name(passage, passage.index_of(found.start), passage.index_of(found.end)):
             is_doubtful = found.kind == "doubtful" or _JOINED_NAME.match(passage.text, start) is not None
             message = "an explanatory parenthetical starts with a lowercase letter"
             yield Defect(
@@ -31,10 +31,11 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
             )
 
 
-def _is_in_name(passage: CitationText, bracket: int) -> bool:
+def _is_in_name(passage: CitationText, bracket: int, end: int) -> bool:
     """As in `plaintiff(S)`, or in a title, which may be known by its type or by its place in a citation."""
     clauses = passage.clauses
     if passage.before(bracket, 1).isalpha() or (clauses.is_titled(bracket) and clauses.is_titled(bracket + 1)):
         return True
     cited = passage.authority_at(bracket)
-    return cited is not None and bracket < cited.name_end and cited.kind != "id"
+    is_before_source = cited is not None and bracket < cited.name_end and cited.kind != "id"
+    return is_before_source and clauses.prose_end(bracket, end, is_nested=True) is None

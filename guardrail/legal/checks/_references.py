@@ -110,7 +110,8 @@ class _Resolver:
         if (there := self._in_note(number)) and not is_early:
             return self._ambiguity(there, number)
         reachable = [f for f in self._fitting if f.is_before(self._position, self._start) == self._reference.is_back]
-        if not self._fitting and (target is None or self._is_mentioned(target)):
+        # The note may cite it in a form that was not recognised.
+        if not self._fitting and (target is None or manuscript.own_words(target).issuperset(self._words)):
             return None
         if not self._fitting:
             message = f"note {number} does not cite “{self._name}”, and no “hereinafter” defines that name"
@@ -136,18 +137,6 @@ class _Resolver:
             return None
         message = f"note {number} cites {len(works)} works by “{self._name}”; add the short title"
         return Defect(*self._reference.name, message, None)
-
-    def _is_mentioned(self, target: int) -> bool:
-        """The note may cite it in a form that was not recognised."""
-        passage = self._manuscript.notes[target].passage
-        borrowed = {
-            word
-            for cited in passage.authorities
-            for reference in cited.references
-            for word in name_words(passage.text[slice(*reference.name)])
-        }
-        there = set(name_words(passage.text[:5000])) - borrowed
-        return there.issuperset(self._words)
 
     def _no_note(self) -> Defect | None:
         """Without a number, *supra* points into the same footnote."""
