@@ -1,7 +1,7 @@
 """Measure legal cite-checking.
 
 python evals/benchmark_legal.py speed [N]              500 footnotes, one in N faulty, in Python and by the command
-python evals/benchmark_legal.py manuscript             sound and faulty footnotes, in suites/manuscript.txt
+python evals/benchmark_legal.py manuscript [NAME]      sound and faulty footnotes, in suites/NAME.txt
 python evals/benchmark_legal.py retrieval              whether the governing rule is found in a large rule file
 python evals/benchmark_legal.py growth                 how time grows on long runs of awkward text
 python evals/benchmark_legal.py parentheticals FILE    the classifier, on labelled parentheticals in JSONL
@@ -75,14 +75,14 @@ def speed(one_in: str = "1") -> None:
             print(f"{' '.join(['citecheck', *options])}, with start-up: {wall:.2f} s ({cpu:.2f} s of CPU)")
 
 
-def labelled_manuscript() -> list[tuple[str, str]]:
-    """Each footnote, and the check that should find its one fault, if it has one. ~ is a non-breaking space."""
-    lines = (Path(__file__).parent / "suites/manuscript.txt").read_text(encoding="utf-8").splitlines()
+def labelled_manuscript(name: str) -> list[tuple[str, str]]:
+    """Each footnote, and the check that should find its one fault, if any (model-labelled). ~ is a hard space."""
+    lines = (Path(__file__).parent / f"suites/{name}.txt").read_text(encoding="utf-8").splitlines()
     return [line.partition(" ")[2].replace("~", "\u00a0").partition(" => ")[::2] for line in lines]
 
 
-def manuscript() -> None:
-    rows, tally = labelled_manuscript(), defaultdict(list)
+def manuscript(suite: str = "manuscript") -> None:
+    rows, tally = labelled_manuscript(suite), defaultdict(list)
     reviews = review_manuscript([text for text, _ in rows])
     for number, ((text, check), reviewed) in enumerate(zip(rows, reviews, strict=True), 1):
         found = reviewed["errors"] + reviewed["warnings"]

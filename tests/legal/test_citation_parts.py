@@ -113,7 +113,7 @@ It said “this . . . . that.” ?? ellipsis
 *See* [source on prizes]. ?? placeholder
 Hale, *supra* note~4, at 6xx. ?? placeholder
 Act of May~3, 2019, ch. 5, 2019 Tex. Gen. Laws 123 (2019); 2019 Minn. Sess. Law Serv. 12 (2019).
-*Compare* §~4(b) (Requiring weekly pay), *with* §~5. => *Compare* §~4(b) (requiring weekly pay), *with* §~5.
+*Compare* §~4(b) (Requiring “pay”) *with* §~5. => *Compare* §~4(b) (requiring “pay”) *with* §~5.
 Roughly XX% default. ?? placeholder
 Most do. [Author: please add a source.] ?? placeholder
 *See infra* note [ ]. ?? placeholder

@@ -22,8 +22,9 @@ def found(text, **options):
     return [(n, e["error_type"], e["fix"]) for n, review in reviews for e in review["errors"] + review["warnings"]]
 
 
-def test_a_whole_manuscript():
-    rows = labelled_manuscript()
+@pytest.mark.parametrize("name", ["manuscript", "manuscript-pleas"])
+def test_a_whole_manuscript(name):
+    rows = labelled_manuscript(name)
     reviews = review_manuscript([text for text, _ in rows])
     checks = [{entry["error_type"] for entry in review["errors"] + review["warnings"]} for review in reviews]
     assert checks == [{check} - {""} for _, check in rows]

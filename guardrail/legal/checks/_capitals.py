@@ -19,7 +19,9 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
             continue
         start = passage.index_of(found.letter)
         letter = passage.unquoted[start : start + 1]
-        if letter != letter.lower() and not _is_in_name(passage, passage.index_of(found.start), passage.index_of(found.end)):
+        if letter != letter.lower() and not _is_in_name(
+            passage, passage.index_of(found.start), passage.index_of(found.end)
+        ):
             is_doubtful = found.kind == "doubtful" or _JOINED_NAME.match(passage.text, start) is not None
             message = "an explanatory parenthetical starts with a lowercase letter"
             yield Defect(
