@@ -108,6 +108,15 @@ def test_each_change_and_warning_has_a_comment_with_its_reason_and_rule(cli, tmp
     ]
 
 
+@pytest.mark.parametrize("options", [[], ["--comments-in-notes"]])
+def test_fixing_the_copy_changes_nothing(cli, tmp_path, options):
+    content = run("See Hale, 9 F.3d 40, 12 (3rd Cir. 1994).")
+    once, _ = fixed(cli, tmp_path, parts_of({1: content, 2: content}), *options)
+    assert notes(cli, once, "--fix", twice := tmp_path / "c.docx", *options)[0]["warnings"]
+    for part in ("document", "footnotes", "comments"):
+        assert etree.tostring(footnotes_of(twice, part)) == etree.tostring(footnotes_of(once, part))
+
+
 def test_formatting_is_tracked_as_formatting(cli, tmp_path):
     content = run("See Ann Hale, ", '<w:sz w:val="20"/>') + run("Notice", ITALIC) + run(", 99 Yale L.J. 1 (1990).")
     out, _ = fixed(cli, tmp_path, parts_of({1: content}))

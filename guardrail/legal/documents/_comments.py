@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from lxml import etree
@@ -15,11 +16,22 @@ _NOT_XML = pattern(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffc-\uffff]")
 
 
 class Comments:
-    def __init__(self, earlier: Element | None, beside: Element, splicer: Splicer) -> None:
+    def __init__(self, earlier: Element | None, body: Element, beside: Element, splicer: Splicer) -> None:
         """`earlier` is the document's comments part, if it has one."""
         namespace = etree.QName(beside).namespace or ""
         self.root = etree.Element(qualified(beside, "comments"), nsmap={"w": namespace}) if earlier is None else earlier
         self._splicer = splicer
+        self._earlier = {attribute(comment, "id"): "".join(map(str, comment.itertext())) for comment in self.root}
+        self._after_mark: dict[Element | None, list[Element]] = defaultdict(list)
+        mark = None
+        for item in body.iter("{*}footnoteReference", "{*}commentReference"):
+            mark = item if name_of(item) == "footnoteReference" else mark
+            self._after_mark[mark] += [item] * (item is not mark)
+
+    def has(self, text: str, note: Element, mark: Element | None) -> bool:
+        """Whether an earlier run left this remark on the footnote."""
+        references = (*note.iter("{*}commentReference"), *self._after_mark[mark])
+        return any(self._earlier.get(attribute(reference, "id"), "").endswith(text) for reference in references)
 
     def add_on_text(self, characters: Sequence[Character], text: str) -> None:
         """The runs must have been cut where the characters start and end."""

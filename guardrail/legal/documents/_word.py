@@ -48,7 +48,7 @@ class WordDocument:
     def marked_up(self, markups: Mapping[int, Markup]) -> bytes:
         package, splicer = self._package, Splicer(self._package.used_ids())
         earlier = package.related(self._main, "comments", "comments.xml")
-        comments = Comments(package.parse(earlier) if earlier else None, self._root, splicer)
+        comments = Comments(package.parse(earlier) if earlier else None, self._body, self._root, splicer)
         tracker = Tracker(self._styles, splicer, underlines=self._prefers_underlining())
         parts = {self._part: self._root}
         for index, markup in markups.items():
@@ -56,14 +56,19 @@ class WordDocument:
                 continue
             (note, mark), text = self._elements[index], Styled(self.notes[index].text)
             changes = changes_of(text, markup.edits)
-            spans = [(text.index_of(remark.span[0]), text.index_of(remark.span[1])) for remark in markup.remarks]
-            remarks = [*zip(spans, (remark.text for remark in markup.remarks), strict=True)]
+            remarks = [
+                ((text.index_of(start), text.index_of(end)), said)
+                for (start, end), said in markup.remarks
+                if not (earlier and comments.has(said, note, mark))
+            ]
             # LibreOffice cannot open a file that has a comment inside a footnote.
             if remarks and mark is not None and not self._comments_in_notes:
                 place = self.notes[index].place.capitalize()
                 comments.add_on_mark(mark, [f"{place}, at “{_around(text, *span)}”. {said}" for span, said in remarks])
-                parts[self._main], spans, remarks = self._body, [], []
-            edges = [edge for span in (*spans, *(change[:2] for change in changes)) for edge in span]
+                parts[self._main], remarks = self._body, []
+            edges = [
+                edge for span in (*(span for span, _ in remarks), *(change[:2] for change in changes)) for edge in span
+            ]
             splicer.cut(read_note(note, self._styles), edges)
             characters = read_note(note, self._styles)
             for (start, end), said in remarks:
