@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -54,7 +55,10 @@ def _base_url(given: str) -> str:
     """The messages do not repeat the address, which may hold a key."""
     try:
         parts = urlsplit(given.strip())
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_usable = parts.scheme in ("http", "https") and parts.port != 0
+        is_usable = (
+            is_usable and re.fullmatch(r"[\w:-]+(?:\.[\w-]+)*\.?", parts.hostname or "") and " " not in parts.path
+        )
     except ValueError:
         is_usable = False
     if not is_usable:

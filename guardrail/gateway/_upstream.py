@@ -116,12 +116,13 @@ def _session_for(base_url: URL) -> aiohttp.ClientSession:
     """With the certificates and the proxy that the providers' own clients would use."""
     from httpx2 import create_ssl_context
 
+    # `trust_env` would look it up for every call, and send the passwords in ~/.netrc.
+    proxy = None if proxy_bypass(base_url.authority) else getproxies().get(base_url.scheme)
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=create_ssl_context()),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
-        # `trust_env` would look it up for every call, and send the passwords in ~/.netrc.
-        proxy=None if proxy_bypass(base_url.authority) else getproxies().get(base_url.scheme),
+        proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
     )
 
 

@@ -146,6 +146,8 @@ def test_a_crash_is_a_500_and_its_words_are_nowhere(serve, provider, caplog):
         ),
         ([], {"GUARDRAIL_UPSTREAM_KEY": "secret"}, "add --upstream"),
         ([], {"GUARDRAIL_KEY": "a secret"}, "no spaces"),
+        (["--upstream", "http://localhost\\v1"], {}, "http or https"),
+        (["--upstream", "http://local host/v1"], {}, "http or https"),
         (["--upstream", "localhost:1"], {}, "http or https"),
         (["--upstream", "http://localhost:port"], {}, "http or https"),
         (["--upstream", "http://me:secret@localhost:1"], {}, "no user, password or query"),

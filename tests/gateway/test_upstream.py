@@ -76,7 +76,7 @@ def test_an_https_upstream_needs_a_certificate_that_is_trusted(serve, tmp_path, 
 
 def test_the_environments_proxy_is_used(serve, provider, heard, silent, monkeypatch):
     provider.says(GOOD)
-    monkeypatch.setenv("http_proxy", provider.root)
+    monkeypatch.setenv("http_proxy", provider.root.removeprefix("http://"))
     monkeypatch.setenv("no_proxy", "elsewhere")
     assert serve(upstream=silent[1]).ask().is_success
     monkeypatch.setenv("no_proxy", "127.0.0.1")
