@@ -55,10 +55,8 @@ def _base_url(given: str) -> str:
     """The messages do not repeat the address, which may hold a key."""
     try:
         parts = urlsplit(given.strip())
-        is_usable = parts.scheme in ("http", "https") and parts.port != 0
-        is_usable = (
-            is_usable and re.fullmatch(r"[\w:-]+(?:\.[\w-]+)*\.?", parts.hostname or "") and " " not in parts.path
-        )
+        has_host = re.fullmatch(r"[\w:-]+(?:\.[\w-]+)*\.?", parts.hostname or "") is not None
+        is_usable = parts.scheme in ("http", "https") and has_host and parts.port != 0 and " " not in parts.path
     except ValueError:
         is_usable = False
     if not is_usable:
