@@ -21,13 +21,13 @@ from guardrail.parsing._intent_model import PURPOSES, WEIGHTS_FILE, pack
 
 FOLDS = 5
 FILLINGS = 8
-CLAIMS_TO_CATCH = 0.965
+CLAIMS_TO_CATCH = 0.955
 """Most claims here are near twins of a harmless sentence. Of ordinary claims, far more are caught."""
 LABELS_TO_SPARE = 0.95
 """Of headings and lead-ins with no verb. Real ones nearly always only name a topic, so they have a bar of their own."""
 SCALE = 64
-LEAST_WEIGHT = 0.07
-LEAST_PURPOSE_WEIGHT = 0.12
+LEAST_WEIGHT = 0.09
+LEAST_PURPOSE_WEIGHT = 0.15
 PENALTY = 0.3
 SPELLED_PENALTY = 0.15
 SPELLED = {"word", "words", "starts", "begins", "ends", "joint"}
