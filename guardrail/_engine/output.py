@@ -76,9 +76,9 @@ class Layout:
 
     @cached_property
     def citations(self) -> tuple[CitedClaim, ...]:
-        from guardrail._text.passages import Passage
+        from guardrail._text.passages import Passage, passage_of
 
-        passages = {item.id: Passage(item.text) for item in self.sources}
+        passages = {item.id: passage_of(item.text) for item in self.sources}
 
         def quote(claim: Claim, passage: Passage) -> str:
             found = passage.quote_for(claim.prose, self._support.get(claim.span, (0, None))[1])

@@ -72,5 +72,7 @@ def _signs() -> dict[str, frozenset[str]]:
 
 def language_of(text_words: Iterable[str], among: Iterable[str] | None = None) -> str:
     """The language that has most of these lowercase words as function words. Of equals, the first of `among`."""
+    if among is not None and len(among := dict.fromkeys(among)) == 1:
+        return next(iter(among))
     signs, present = _signs(), set(text_words)
     return max(signs if among is None else among, key=lambda code: len(present.intersection(signs.get(code, ()))))

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from heapq import nlargest
-from typing import NamedTuple
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
+from functools import cached_property, lru_cache, partial
+from heapq import nsmallest
+from itertools import chain, islice, repeat
+from operator import neg
+from typing import Any, NamedTuple, TypeAlias
 
 from guardrail._text import language as data
 from guardrail._text.patterns import pattern
+from guardrail._text.recent import keeping_recent
 from guardrail._text.terms import split_humps, terms_of, words_of
 
 # The parser's sentence splitter is for answers, where a boundary decides a verdict. Here a wrong one costs little,
 # and the text may be megabytes of web page or code. A line that goes on in lower case was only wrapped.
-_BOUNDARY = pattern(r"""[.!?]["”’')\]]{0,3}+(?:\[\d{1,3}\]){0,5}+\s(?![ \t]{0,3}[a-z])|[。！？।]|\n(?![a-z])""")
+_BOUNDARY = pattern(
+    r"[.!?。！？।\n](?:(?<=[。！？।])|(?<=\n)(?![a-z])"
+    r"""|(?<=[.!?])["”’')\]]{0,3}+(?:\[\d{1,3}\]){0,5}+\s(?![ \t]{0,3}[a-z]))"""
+)
 _ABBREVIATIONS = data.words("terms.abbreviations")
 _LAST_WORD = pattern(r"[A-Za-z]+\Z")
 _LONGEST_SENTENCE = 500
@@ -23,6 +30,12 @@ _OVERLAP = 100
 _CANDIDATES = 40
 _ROOT = 4
 _QUOTED_SHARE = 0.15
+_LONGEST_KEPT = 8_000
+_MOST_KEPT = 256
+
+_Place: TypeAlias = tuple[int, int]
+_compact = partial(array, "I")
+_new_tuple = tuple.__new__
 
 
 class Excerpt(NamedTuple):
@@ -31,26 +44,60 @@ class Excerpt(NamedTuple):
     terms: list[str]
 
 
+class _Excerpts(Sequence[Excerpt]):
+    """The sentences of a long text, read again when asked for. Kept, they would take thirty times its size."""
+
+    def __init__(self, count: int, read: Callable[[int], Excerpt]) -> None:
+        self._places, self._read = range(count), lru_cache(_MOST_KEPT)(read)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, at: Any) -> Any:
+        return [*map(self._read, self._places[at])] if isinstance(at, slice) else self._read(self._places[at])
+
+
 class Passage:
     """One evidence text, read once and searched for each claim."""
 
     def __init__(self, text: str, *, splits_identifiers: bool = False) -> None:
         self.text = text
         self.splits_identifiers = splits_identifiers
-        self.sentences: list[Excerpt] = []
-        self.places: dict[str, list[int]] = defaultdict(list)
+        self.places: dict[str, MutableSequence[int]] = {}
         """For each term, the sentences that have it."""
-        self._pieces: list[str] = []
-        read = [(piece, words_of(split_humps(piece) if splits_identifiers else piece)) for piece in _split(text)]
-        self.language = data.language_of(word for _, words in read[:_CANDIDATES] for word in words)
-        for piece, words in read:
+        self.size = 0
+        self._starts, self._ends = array("I"), array("I")
+        read = ((start, end, self._words(start, end)) for start, end in _split(text))
+        opening = list(islice(read, _CANDIDATES))
+        self.language = data.language_of(chain.from_iterable([words for _, _, words in opening]))
+        is_short, kept = len(text) <= _LONGEST_KEPT, []
+        for start, end, words in chain(opening, read):
             if words:
                 terms = terms_of(words, self.language)
-                for term in set(terms):
-                    self.places[term].append(len(self.sentences))
-                self.sentences.append(Excerpt(" ".join(piece.split()), words, terms))
-                self._pieces.append(piece)
-        self.size = sum([len(sentence.terms) for sentence in self.sentences])
+                self._index(terms, start, end, list if is_short else _compact)
+                if is_short:
+                    kept.append(Excerpt(" ".join(text[start:end].split()), words, terms))
+        self.sentences: Sequence[Excerpt] = kept if is_short else _Excerpts(len(self._starts), self._excerpt)
+
+    def _index(self, terms: list[str], start: int, end: int, store: Callable[[tuple[int]], Any]) -> None:
+        places, place = self.places, len(self._starts)
+        for term in set(terms):
+            if term in places:
+                places[term].append(place)
+            else:
+                places[term] = store((place,))
+        self._starts.append(start)
+        self._ends.append(end)
+        self.size += len(terms)
+
+    def _words(self, start: int, end: int) -> list[str]:
+        piece = self.text[start:end]
+        return words_of(split_humps(piece) if self.splits_identifiers else piece)
+
+    def _excerpt(self, place: int) -> Excerpt:
+        start, end = self._starts[place], self._ends[place]
+        words = self._words(start, end)
+        return Excerpt(" ".join(self.text[start:end].split()), words, terms_of(words, self.language))
 
     def has_kin_of(self, term: str) -> bool:
         """Whether a term of it starts alike, as "Brazil" and "Brazilian" do. Stemmers keep such words apart."""
@@ -72,9 +119,12 @@ class Passage:
         first = last = hits[0].place
         if abs(hits[-1].place - first) == 1 and len(hits[-1].shared - hits[0].shared) > 1:
             first, last = sorted((first, hits[-1].place))
-        start = self.text.find(self._pieces[first])
-        end = self.text.find(self._pieces[last], start) + len(self._pieces[last])
-        return self.text[start:end] if end - start <= 2 * _LONGEST_SENTENCE + _OVERLAP else self._pieces[hits[0].place]
+        if self._ends[last] - self._starts[first] > 2 * _LONGEST_SENTENCE + _OVERLAP:
+            first = last = hits[0].place
+        return self.text[self._starts[first] : self._ends[last]].strip()
+
+
+passage_of = keeping_recent(Passage)
 
 
 class Hit(NamedTuple):
@@ -87,19 +137,29 @@ class Hit(NamedTuple):
 def search(terms: Sequence[str], passages: Sequence[Passage]) -> list[Hit]:
     """The sentences that share most with `terms`, best first. Each term that the evidence has is in one of them."""
     wanted = set(terms)
-    counts: Counter[tuple[int, int]] = Counter()
-    firsts: dict[str, tuple[int, int]] = {}
+    if sum([len(passage.sentences) for passage in passages]) <= _CANDIDATES:
+        candidates: Iterable[_Place] = [(n, at) for n, each in enumerate(passages) for at in range(len(each.sentences))]
+    else:
+        candidates = _likeliest(wanted, passages)
+    ranked = [
+        (-len(shared), len(sentence.terms), number, place, sentence, shared)
+        for number, place in candidates
+        if (shared := wanted.intersection((sentence := passages[number].sentences[place]).terms))
+    ]
+    ranked.sort()
+    return [_new_tuple(Hit, each[2:]) for each in ranked]
+
+
+def _likeliest(wanted: set[str], passages: Sequence[Passage]) -> set[_Place]:
+    best: list[tuple[int, int, int]] = []
+    firsts: dict[str, _Place] = {}
     for number, passage in enumerate(passages):
+        counts: Counter[int] = Counter()
         for term in wanted & passage.places.keys():
-            places = passage.places[term]
-            firsts.setdefault(term, (number, places[0]))
-            counts.update([(number, place) for place in places])
-    best = nlargest(_CANDIDATES, counts, key=lambda at: (counts[at], -at[0], -at[1]))
-    hits = []
-    for number, place in {*best, *firsts.values()}:
-        sentence = passages[number].sentences[place]
-        hits.append(Hit(number, place, sentence, wanted.intersection(sentence.terms)))
-    return sorted(hits, key=lambda hit: (-len(hit.shared), len(hit.sentence.terms), hit.passage, hit.place))
+            firsts.setdefault(term, (number, passage.places[term][0]))
+            counts.update(passage.places[term])
+        best += nsmallest(_CANDIDATES, zip(map(neg, counts.values()), repeat(number), counts))
+    return {*[(number, place) for _, number, place in nsmallest(_CANDIDATES, best)], *firsts.values()}
 
 
 def cover(hits: Sequence[Hit], most: int) -> list[Hit]:
@@ -115,23 +175,22 @@ def cover(hits: Sequence[Hit], most: int) -> list[Hit]:
     return chosen
 
 
-def _split(text: str) -> Iterator[str]:
+def _split(text: str) -> Iterator[tuple[int, int]]:
+    """Text without sentence ends is read in overlapping pieces, so that none of it is out of a model's reach."""
     start = 0
+    for end in chain(_ends(text), [len(text)]):
+        while end - start > _LONGEST_SENTENCE:
+            limit = start + _LONGEST_SENTENCE
+            cut = max(text.rfind(" ", limit - _OVERLAP, limit), 0) or limit
+            yield start, cut
+            start = max(text.find(" ", cut - _OVERLAP, cut), 0) or cut - _OVERLAP
+        yield start, end
+        start = end
+
+
+def _ends(text: str) -> Iterator[int]:
     for boundary in _BOUNDARY.finditer(text):
         at = boundary.start()
         word = _LAST_WORD.search(text[max(0, at - 8) : at]) if boundary[0] == ". " else None
-        if word and (len(word[0]) == 1 or word[0].lower() in _ABBREVIATIONS):
-            continue
-        yield from _windows(text, start, boundary.end())
-        start = boundary.end()
-    yield from _windows(text, start, len(text))
-
-
-def _windows(text: str, start: int, end: int) -> Iterator[str]:
-    """Text without sentence ends is read in overlapping pieces, so that none of it is out of a model's reach."""
-    while end - start > _LONGEST_SENTENCE:
-        limit = start + _LONGEST_SENTENCE
-        cut = max(text.rfind(" ", limit - _OVERLAP, limit), 0) or limit
-        yield text[start:cut].strip()
-        start = max(text.find(" ", cut - _OVERLAP, cut), 0) or cut - _OVERLAP
-    yield text[start:end].strip()
+        if not word or (len(word[0]) > 1 and word[0].lower() not in _ABBREVIATIONS):
+            yield boundary.end()

@@ -15,6 +15,7 @@ NOT = "¬"
 _NEGATING = pattern(data.phrases("terms.negating"))
 _NEGATION = f" {data.by_language('terms.negations')[data.DEFAULT].split()[0]}"
 _FALSE_NEGATION = pattern(data.phrases("terms.false_negations"))
+_MAY_NEGATE = pattern(data.phrases("terms.negation_signs"))
 _WORD = pattern(rf"\d++(?:[.,]\d++)*+|[{UNSPACED}%]|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])++")
 _ASCII_WORD = pattern(r"[a-z]++|\d++(?:[.,]\d++)*+|%")
 _INVISIBLE = pattern(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -28,7 +29,9 @@ def words_of(text: str) -> list[str]:
     """In lower case. Identifiers part at dots and underscores, as all words do."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("’", "'")
-    text = _FALSE_NEGATION.sub(" ", _NEGATING.sub(_NEGATION, text.lower()))
+    text = text.lower()
+    if _MAY_NEGATE.search(text):
+        text = _FALSE_NEGATION.sub(" ", _NEGATING.sub(_NEGATION, text))
     return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 

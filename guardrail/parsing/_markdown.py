@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from guardrail._text.language import words
-from guardrail._text.patterns import pattern
+from guardrail._text.patterns import end_of, pattern
 from guardrail._types.claims import Claim, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._intent import Role
@@ -25,9 +25,9 @@ from guardrail.parsing._links import find_links
 from guardrail.parsing._markers import MarkerReader, bare_tokens
 from guardrail.parsing._roles import RoleReader
 from guardrail.parsing._segments import Kind, Segment
-from guardrail.parsing._sentences import Sentence, SentenceReader
+from guardrail.parsing._sentences import ENDING, Sentence, SentenceReader
 from guardrail.parsing._stock import StockSentences
-from guardrail.parsing._window import Undecided, Window
+from guardrail.parsing._window import Undecided, Unended, Window
 
 _BLANK_LINES = pattern(r"[\s>]*")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
@@ -48,6 +48,8 @@ class MarkdownReader:
         self._pieces: list[str] = []
         self._offset = offset
         self._position = self._unsettled = self._reread_at = 0
+        self._unended: str | None = None
+        """While a sentence waits for its end, the last sign that has arrived."""
         self._previous: Segment | None = None
         self._opening = Opening("text", 0)
         self._block = self._group = 0
@@ -59,15 +61,24 @@ class MarkdownReader:
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         self._pieces.append(text)
         self._unsettled += len(text)
-        if self._unsettled < self._reread_at and not is_final:
-            return []
+        if not is_final:
+            if self._unended is not None:
+                recent = self._unended + text
+                if not ENDING.search(recent):
+                    self._unended = recent.rstrip(" ")[-1:]
+                    return []
+                self._unended = None
+            if self._unsettled < self._reread_at:
+                return []
         window = Window("".join(self._pieces), self._offset, is_final)
         segments = []
         try:
             while self._position < len(window.text):
                 segments.append(self._read(window))
-        except Undecided:
-            pass
+        except Undecided as wait:
+            start = end_of(WHITE_SPACE, window.text, self._position)
+            if isinstance(wait, Unended) or not ENDING.search(window.text, start):
+                self._unended = window.text.rstrip(" ")[-1:]
         settled = max(0, self._position - _LOOK_BEHIND)
         self._pieces = [window.text[settled:]]
         self._offset += settled

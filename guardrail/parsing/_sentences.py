@@ -11,14 +11,17 @@ from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._lines import BREAKS, continues_line, next_line
 from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
-from guardrail.parsing._window import Window
+from guardrail.parsing._window import Unended, Window
 
 # These scripts' stops end a sentence whatever follows.
 _FIRM_STOPS = "。！？｡।॥؟۔։።፧။។៕།᙮‼⁇⁈⁉\u037e"
 _STOPS = ".!?…．" + _FIRM_STOPS
 _EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
 _EMOJI_RUN = pattern(rf"[{_EMOJI}\ufe0f\u200d]*")
-_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')")
+_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)")
+ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<](?=\s*+\S)")
+"""Short of the draft's end, no sentence is settled before one of these has arrived, with something after it."""
+_NO_MARKER = pattern(r"[ \t]*+(?:[\n\r|#]|[a-z\d]|[A-Z][a-z]*+ |- |\*\*\w)")
 _STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
 _CLOSING = pattern(r"[\"'”’“»«)）」』*_~]*")
 _SPACES = pattern(r"[^\S\n\r\x0b\x0c\x85\u2028\u2029]*[\u200b\ufeff]*")
@@ -100,7 +103,8 @@ class SentenceReader:
                 position = window.skip(_EMOJI_RUN, index)
                 if not (whole_line or in_quotation) and _emoji_ends_it(window, start, index, position):
                     return _ended(sentence, text, position)
-        window.need(len(text))
+        if not window.is_final:
+            raise Unended
         return _ended(sentence, text, len(text))
 
     def _take(self, window: Window, sentence: Sentence, marker: Marker) -> int:
@@ -155,7 +159,7 @@ class SentenceReader:
         """The markers from `position` on, with their emphasis and separators, and where the last one ends."""
         markers: list[Marker] = []
         end = position
-        while True:
+        while markers or not _NO_MARKER.match(window.text, end):
             position = window.skip(_BETWEEN_MARKERS if markers else _SPACES, end)
             character = window.at(position)
             if character.isalnum() and not (character in _LABEL_INITIALS and not markers):
@@ -176,7 +180,7 @@ class SentenceReader:
     def _end_after_stop(self, window: Window, sentence: Sentence, stop: int, stop_end: int) -> int | None:
         """Where the sentence ends, with the markers after the stop, or `None` if it goes on."""
         text = window.text
-        closed = self._past_closers(window, stop_end)
+        closed = stop_end if _NO_MARKER.match(text, stop_end) and text[stop_end] != "*" else self._past_closers(window, stop_end)
         markers, end = self._marker_run(window, closed)
         following_at = window.skip(_SPACES, end)
         if window.at(following_at) == "[" and window.at(following_at + 1).islower():

@@ -13,6 +13,10 @@ class Undecided(Exception):
     """The reading depends on text that has not arrived. Raising this is what makes chunking irrelevant."""
 
 
+class Unended(Undecided):
+    """A sentence runs on to the end of the text, so nothing is settled before a sign arrives that could end it."""
+
+
 class Window:
     __slots__ = ("is_final", "offset", "text")
 
@@ -28,16 +32,18 @@ class Window:
             raise Undecided
 
     def at(self, position: int) -> str:
-        if position < len(self.text):
+        try:
             return self.text[position]
-        self.need(position)
-        return ""
+        except IndexError:
+            if self.is_final:
+                return ""
+            raise Undecided from None
 
     def skip(self, run: re.Pattern[str], position: int) -> int:
         """The end of a run of characters, once it is known to have ended."""
         if match := run.match(self.text, position):
             position = match.end()
-        if position >= len(self.text) and not self.is_final:
+        if not self.is_final and position >= len(self.text):
             raise Undecided
         return position
 

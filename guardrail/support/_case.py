@@ -43,8 +43,10 @@ class Pairing:
         self.own = claim if own is None else own
         self.own_words = self.words if own is None else self.read(own)
         skipped = {NOT, *self._settled_figures()}
-        self.own_terms = [term for term in self.terms_of(self.own_words) if term not in skipped]
+        self.own_terms = [t for t in (self.terms if own is None else self.terms_of(self.own_words)) if t not in skipped]
         self.hits = search(self.terms, passages)
+        self.shared: set[str] = set().union(*[hit.shared for hit in self.hits])
+        """The terms that the evidence has."""
 
     def _settled_figures(self) -> set[str]:
         """The terms that the evidence need not have: of quantities that code worked out, and the user's figures."""

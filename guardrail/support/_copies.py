@@ -20,6 +20,8 @@ _CLOSE_COPY = 0.75
 
 def is_verbatim(case: Pairing) -> bool:
     """Whether the claim stands in the evidence, with nothing in the same sentence that could take it back."""
+    if not case.shared.issuperset(case.terms):
+        return False
     claim = _plain(case.claim).strip(_EDGES)
     for hit in _statements(case.hits[:5]):
         around = case.passages[hit.passage].sentences[max(0, hit.place - 3) : hit.place + 4]
@@ -33,7 +35,7 @@ def is_verbatim(case: Pairing) -> bool:
 def closest_copies(case: Pairing) -> list[Hit]:
     """The sentences that have the most of the claim's terms, if that is nearly all of them."""
     # A header's words that the evidence lacks are no part of what was copied.
-    terms = set(case.own_terms).union(*[hit.shared for hit in case.hits]) - {NOT}
+    terms = case.shared.union(case.own_terms) - {NOT}
     most = max([len(hit.shared & terms) for hit in case.hits], default=0)
     if not most or most < _CLOSE_COPY * len(terms):
         return []

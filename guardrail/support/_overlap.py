@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import exp, log1p
 from typing import TypeAlias
 
@@ -15,10 +15,11 @@ from guardrail.support._case import Pairing
 
 Features: TypeAlias = dict[str, float]
 
-_NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w+")
-_WHOLE_NAME = pattern(r"(?<=[\w,] )[A-ZÀ-Þ]\w++(?: [A-ZÀ-Þ]\w++)*+")
+_NAME = pattern(r"[A-ZÀ-Þ](?<=[\w,] .)\w+")
+_WHOLE_NAME = pattern(r"[A-ZÀ-Þ](?<=[\w,] .)\w++(?: [A-ZÀ-Þ]\w++)*+")
 _CLAUSE_END = pattern(rf"[,;:()—，；]|\. |\b{data.phrases('terms.conjunctions')}\b")
 LIGHT_TERMS = listed_terms("terms.light")
+_WEIGHTLESS = LIGHT_TERMS | {NOT}
 _UNRELATED_SHARE = 0.15
 # Lengths count only over the range that the weights were fitted on.
 _CLAIM_TERMS = (3, 30)
@@ -57,12 +58,14 @@ def combine(features: Features, weights: Mapping[str, float]) -> float:
 
 
 def names_in(case: Pairing) -> set[str]:
-    return set(case.terms_of(case.read(" ".join(_NAME.findall(case.own)))))
+    return set(case.terms_of(case.read(" ".join(names)))) if (names := _NAME.findall(case.own)) else set()
 
 
 def clauses_of(case: Pairing) -> list[set[str]]:
     """The weighty terms of each."""
-    return [set(case.terms_of(case.read(clause))) - LIGHT_TERMS - {NOT} for clause in _CLAUSE_END.split(case.own)]
+    if len(clauses := _CLAUSE_END.split(case.own)) == 1:
+        return [set(case.terms_of(case.own_words)) - _WEIGHTLESS]
+    return [set(case.terms_of(case.read(clause))) - _WEIGHTLESS for clause in clauses]
 
 
 def whole_names(case: Pairing) -> list[set[str]]:
@@ -76,7 +79,7 @@ def foreign_terms(case: Pairing) -> set[str]:
 
 
 def missing_terms(case: Pairing) -> set[str]:
-    return set(case.own_terms).difference(*[hit.shared for hit in case.hits])
+    return set(case.own_terms) - case.shared
 
 
 def _worst_clause(case: Pairing, missing: Set[str]) -> float:
@@ -92,12 +95,13 @@ def _share(wanted: Set[object], found: Set[object]) -> float:
 def _phrase_share(claim: Sequence[str], sentences: Iterable[Sequence[str]], if_one_word: float) -> float:
     if len(claim) < 2:
         return if_one_word
-    return _share(set(pairwise(claim)), {pair for sentence in sentences for pair in pairwise(sentence)})
+    pairs = set(pairwise(claim))
+    return len(pairs.intersection(chain.from_iterable(map(pairwise, sentences)))) / len(pairs)
 
 
 def _around(hit: Hit, case: Pairing) -> set[str]:
     stretch = case.passages[hit.passage].sentences[max(0, hit.place - 1) : hit.place + 2]
-    return {term for sentence in stretch for term in sentence.terms}
+    return case.shared.intersection(chain.from_iterable([sentence.terms for sentence in stretch]))
 
 
 def _log_within(count: int, least: int, most: int) -> float:

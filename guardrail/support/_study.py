@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from guardrail._engine.chain import Context
-from guardrail._text.passages import Passage
+from guardrail._text.passages import Passage, passage_of
+from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
 from guardrail._text.quantities.review import proofs_for
 from guardrail._types.claims import Claim, Proof, Span
@@ -21,6 +23,9 @@ _SEARCH_STEP = 500
 _SEARCHED_UNCITED = 2_000_000
 _OWN_SCORER_BLOCK_BELOW = 0.15
 _MOST_SOURCES_OF_A_SUM = 2
+_SEARCHED_FOR_COPIES = 20_000
+_FIGURE = pattern(r" [$€£]\d[\d.,]*\d | \d[\d.,:]* [^\W\d_]+")
+"""With its currency or the word after it. One that a source has in just this form needs no proof."""
 
 
 class Scorer(Protocol):
@@ -50,6 +55,8 @@ class Study:
             self._reader.read(earlier[self._read])
             self._read += 1
         text, own = self._reader.read(claim)
+        if self._read < len(earlier) and earlier[self._read].span == claim.span:
+            self._read += 1
         context, passages = self._context, [self.passage(item) for item in sources]
         is_row = "|" in claim.prose and "|" in claim.antecedent
         proofs = tuple((claim.slice(proof.span), proof) for proof in self._proofs(claim, sources))
@@ -65,13 +72,20 @@ class Study:
         """The number rule has left them for a claim with sources. For one without, they depend on those proposed."""
         if claim.cited_sources:
             return self._context.proofs.get(claim.span, ())
-        is_worth_it = len(sources) <= _MOST_SOURCES_OF_A_SUM and may_have_quantities(claim.prose)
+        if len(sources) > _MOST_SOURCES_OF_A_SUM:
+            return ()
+        texts = [item.text[:_SEARCHED_FOR_COPIES] for item in sources]
+
+        def unless_copied(figure: re.Match[str]) -> str:
+            return "" if any(figure[0] in text for text in texts) else figure[0]
+
+        is_worth_it = may_have_quantities(_FIGURE.sub(unless_copied, claim.prose.replace("*", "")))
         return proofs_for(claim, sources, self._context.user_words) if is_worth_it else ()
 
     def passage(self, item: Evidence) -> Passage:
         if item not in self._passages:
             text = f"{item.title}\n\n{item.text}" if item.title and "://" not in item.title else item.text
-            self._passages[item] = Passage(text, splits_identifiers=self._splits_identifiers)
+            self._passages[item] = Passage(text, splits_identifiers=True) if self._splits_identifiers else passage_of(text)
         return self._passages[item]
 
 

@@ -102,11 +102,15 @@ class SourceFinder:
 
 def _has_a_gap(pairing: Pairing, context: Context) -> bool:
     """Whether wording cannot vouch for it, whatever its score: it has no words, or a name or a clause of its own."""
-    foreign = foreign_terms(pairing) - _known_acronyms(pairing)
+    if LIGHT_TERMS.issuperset(pairing.own_terms):
+        return True
+    if not (foreign := foreign_terms(pairing)):
+        return False
+    foreign -= _known_acronyms(pairing)
     parts = [*whole_names(pairing), *(clause for clause in clauses_of(pairing) if len(clause) >= _CLAUSE)]
     strangers = [terms for terms in parts if terms <= foreign]
     said = context.once(Passage, context.user_words).places.keys() if any(strangers) else set()
-    return not set(pairing.own_terms) - LIGHT_TERMS or any(terms - said for terms in strangers)
+    return any(terms - said for terms in strangers)
 
 
 def _known_acronyms(pairing: Pairing) -> set[str]:
