@@ -16,8 +16,9 @@ from scipy import optimize, sparse, special
 
 from guardrail._text.word_classes import BREAK, OTHER, classify
 from guardrail.parsing._clauses import clauses_of
-from guardrail.parsing._intent import form_of, plain
+from guardrail.parsing._intent import form_of
 from guardrail.parsing._intent_model import PURPOSES, WEIGHTS_FILE, pack
+from guardrail.parsing._stock import plain
 
 FOLDS = 5
 FILLINGS = 8

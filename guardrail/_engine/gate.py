@@ -72,6 +72,10 @@ class Gate(ABC):
         """Whether nothing more can be released, so that the upstream can be closed."""
         return self._is_broken or (self._has_error and self._is_stream and not self._strips)
 
+    def absorbs(self, text: str) -> bool:
+        """Take `text` only if there is nothing else to do about it."""
+        return False
+
     def feed(self, text: str) -> Steps[dict[int, str]]:
         """Return what a stream may give out now, by part."""
         was_shut = self.is_shut

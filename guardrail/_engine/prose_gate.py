@@ -14,6 +14,7 @@ from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verdict import Substance
 from guardrail._types.claims import Finding, has_error
+from guardrail._types.limits import MAX_ANSWER_CHARACTERS
 from guardrail.parsing._segments import Reader, Segment
 from guardrail.parsing._stock import StockSentences
 
@@ -40,6 +41,14 @@ class ProseGate(Gate):
         self._evidence_size = sum([len(item.text) for item in context.evidence.values()])
         self._segments: list[Segment] = []
         self._queue: deque[Segment] = deque()
+
+    def absorbs(self, text: str) -> bool:
+        length = self._length + len(text)
+        if self.is_shut or length > MAX_ANSWER_CHARACTERS or not (self._reader and self._reader.absorbs(text)):
+            return False
+        self.context._extend(text)
+        self._length = length
+        return True
 
     def _read(self, text: str, ends_part: bool) -> Steps[None]:
         reader = self._reader or self._open_reader(self._length - len(text))

@@ -84,6 +84,12 @@ class _Lane:
             return False
         return self._gate is None or not self._gate.is_shut or self._past_block < patience
 
+    def absorbs(self, piece: Piece) -> bool:
+        if piece.restarts or piece.part != self._part or not (self._gate and self._gate.absorbs(piece.text)):
+            return False
+        self._length += len(piece.text)
+        return True
+
     def feed(self, piece: Piece) -> Steps[Sequence[Piece]]:
         """Return what is cleared."""
         self._length += len(piece.text)
@@ -163,8 +169,8 @@ class Relay:
 
     def _pump(self, upstream: _Upstream, lanes: list[_Lane]) -> Steps[_Stop]:
         translator, transport, monitors = self._translator, self._transport, self._policy.monitors
-        has_events, stop = False, None
-        while monitors or (stop is None and any(lane.wants_more(self._patience) for lane in lanes)):
+        has_events, stop, is_wanted = False, None, True
+        while monitors or (stop is None and is_wanted):
             if (event := (yield upstream.pull)) is _END:
                 return stop or (_DRAINED if has_events or not translator.is_metered else _UNREADABLE)
             if event is None:
@@ -176,7 +182,9 @@ class Relay:
             except MALFORMED:
                 pieces, stop = [], _UNREADABLE
             for piece in pieces:
-                cleared += yield from lanes[piece.choice].feed(piece)
+                if not lanes[piece.choice].absorbs(piece):
+                    cleared += yield from lanes[piece.choice].feed(piece)
+                    is_wanted = any([lane.wants_more(self._patience) for lane in lanes])
             if monitors:
                 yield Emit(event)
             elif not self._holds:

@@ -43,7 +43,9 @@ def advance(steps: Steps[Any], error: BaseException | None = None) -> Emit | Don
     outcome = None
     while isinstance(request := _resume(steps, outcome, error), Call):
         try:
-            outcome, error = _refuse_awaitable(request.function()), None
+            outcome, error = request.function(), None
+            if hasattr(outcome, "__await__"):
+                _refuse_awaitable(outcome)
         except BaseException as raised:
             error = raised
     return request
@@ -117,9 +119,7 @@ def _without_stop(function: Callable[[], Any]) -> Any:
         raise RuntimeError("a function raised StopIteration") from stop
 
 
-def _refuse_awaitable(outcome: T) -> T:
-    if hasattr(outcome, "__await__"):
-        if isinstance(outcome, Coroutine):
-            outcome.close()
-        raise InputError("an async function was used in a sync call; use acheck, aask, astream or an async client")
-    return outcome
+def _refuse_awaitable(outcome: object) -> None:
+    if isinstance(outcome, Coroutine):
+        outcome.close()
+    raise InputError("an async function was used in a sync call; use acheck, aask, astream or an async client")

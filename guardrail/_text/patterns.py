@@ -27,7 +27,3 @@ def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
 def end_of(always_matches: re.Pattern[str], text: str, position: int) -> int:
     match = always_matches.match(text, position)
     return match.end() if match else position
-
-
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())

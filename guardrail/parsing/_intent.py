@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label
@@ -11,14 +10,8 @@ from guardrail._text.patterns import UNSPACED, end_of, pattern
 from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word, classify
 from guardrail.parsing._clauses import Form, clauses_of
 from guardrail.parsing._intent_model import purpose_of
+from guardrail.parsing._segments import Role
 from guardrail.parsing._stock import StockSentences, plain
-
-__all__ = ["IntentReader", "Role", "form_of", "may_decline", "plain"]
-
-Role: TypeAlias = Literal[
-    "claim", "chatter", "question", "gap", "heading", "lead-in", "sources-heading", "source", "structure"
-]
-"""A question asks the user for something that the answer needs. An offer of more help is chatter."""
 
 _LONGEST_HARMLESS = 400
 _MOST_USER_WORDS = 10_000
@@ -65,7 +58,8 @@ def _role_of(words: list[Word], form: Form) -> Role:
         return "lead-in"
     if form == "statement" and all(name.startswith(_IMPERSONAL) for name in classes - _GLUE):
         return "claim"
-    return purpose_of(clauses_of(words, form)) or "claim"
+    purpose = purpose_of(clauses_of(words, form))
+    return "claim" if purpose is None else purpose
 
 
 class IntentReader:

@@ -9,7 +9,6 @@ from guardrail._text.language import words
 from guardrail._text.patterns import end_of, pattern
 from guardrail._types.claims import Claim, Span
 from guardrail.parsing import _inline as inline
-from guardrail.parsing._intent import Role
 from guardrail.parsing._lines import (
     BREAKS,
     LAST_BREAK,
@@ -24,7 +23,7 @@ from guardrail.parsing._lines import (
 from guardrail.parsing._links import find_links
 from guardrail.parsing._markers import MarkerReader, bare_tokens
 from guardrail.parsing._roles import RoleReader
-from guardrail.parsing._segments import Kind, Segment
+from guardrail.parsing._segments import Kind, Role, Segment
 from guardrail.parsing._sentences import ENDING, Sentence, SentenceReader
 from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Undecided, Unended, Window
@@ -58,18 +57,20 @@ class MarkdownReader:
         self._introduction = ""
         self._is_in_html = self._announces_quotation = False
 
+    def absorbs(self, text: str) -> bool:
+        if self._unended is None or ENDING.search(recent := self._unended + text):
+            return False
+        self._unended = recent.rstrip(" ")[-1:]
+        self._pieces.append(text)
+        self._unsettled += len(text)
+        return True
+
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         self._pieces.append(text)
         self._unsettled += len(text)
-        if not is_final:
-            if self._unended is not None:
-                recent = self._unended + text
-                if not ENDING.search(recent):
-                    self._unended = recent.rstrip(" ")[-1:]
-                    return []
-                self._unended = None
-            if self._unsettled < self._reread_at:
-                return []
+        self._unended = None
+        if self._unsettled < self._reread_at and not is_final:
+            return []
         window = Window("".join(self._pieces), self._offset, is_final)
         segments = []
         try:

@@ -6,10 +6,10 @@ from guardrail._text import language as data
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim
 from guardrail.parsing._footer import Footer, heading_length
-from guardrail.parsing._intent import IntentReader, Role, may_decline
+from guardrail.parsing._intent import IntentReader, may_decline
 from guardrail.parsing._lines import LAST_BREAK, WHITE_SPACE, Opening, ends_in_colon, read_opening
 from guardrail.parsing._markers import MarkerReader
-from guardrail.parsing._segments import Kind, Segment
+from guardrail.parsing._segments import Kind, Role, Segment
 from guardrail.parsing._sentences import Sentence
 from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Window

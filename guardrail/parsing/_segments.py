@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from guardrail._types.claims import Claim
-from guardrail.parsing._intent import Role
 
+Role: TypeAlias = Literal[
+    "claim", "chatter", "question", "gap", "heading", "lead-in", "sources-heading", "source", "structure"
+]
+"""A question asks the user for something that the answer needs. An offer of more help is chatter."""
 Kind: TypeAlias = Literal["text", "item", "heading", "row", "header", "rule", "code", "fence", "markup", "reasoning"]
 
 
@@ -57,5 +60,8 @@ class Segment:
 
 
 class Reader(Protocol):
+    def absorbs(self, text: str) -> bool:
+        """Take `text` only if it cannot settle anything. Most chunks of a stream cannot, and this is much quicker."""
+
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         """Return the segments that `text` settles. How the draft is cut into pieces never changes them."""

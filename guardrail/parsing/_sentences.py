@@ -34,9 +34,12 @@ _LABELS = sorted(data.words("stops.marker_labels"))
 _BEFORE_MARKER = ("<sup>", *(f"({label} " for label in _LABELS), *(f"{label} " for label in _LABELS if ":" in label))
 _LABEL_INITIALS = frozenset(label[0].upper() for label in _LABELS)
 _CAPTION = pattern(r"""(?i)\b(?:alt|title|value)\s*+=\s*+["']?\s*+\w""")
-_NAME_WORD = rf"[*_]?(?:[A-Z][\w'’.&-]*+|{data.phrases('stops.in_case_names')})[*_]?,?[*_]? "
+_NAME_WORD = rf"[*_]?(?:[A-Z][\w'’.&-]{{0,30}}+|{data.phrases('stops.in_case_names')})[*_]?,?[*_]? "
+_PARTIES = rf"(?:[*_]?{data.phrases('stops.signals')}[*_]? )?(?:{_NAME_WORD}){{0,14}}+"
+_UP_TO_VOLUME = pattern(rf"{_PARTIES}\S{{0,40}}")
+_BEFORE_VOLUME = pattern(rf"{_PARTIES}\d")
 _CITATION_SENTENCE = pattern(
-    rf"(?:[*_]?{data.phrases('stops.signals')}[*_]? )?(?:{_NAME_WORD}){{0,14}}\d{{1,4}} [A-Z][A-Za-z]*+\."
+    rf"{_PARTIES}\d{{1,4}} [A-Z][A-Za-z]*+\."
     r"(?:[A-Z][a-z]*+|\d\w*+|at|n|[ .,§¶–-]|\([\w.'’ ]{1,30}\))*?(?<=[\d)])\.? ?(?=\[)"
 )
 _LONGEST_CITATION = 240
@@ -283,6 +286,9 @@ class SentenceReader:
 
 def _citation_sentence(window: Window, start: int) -> int | None:
     """Where the marker stands after a bare legal citation, which lawyers set as a sentence after the one it backs."""
+    window.skip(_UP_TO_VOLUME, start)
+    if not _BEFORE_VOLUME.match(window.text, start):
+        return None
     found = _CITATION_SENTENCE.match(window.text, start, window.line_end(start, within=_LONGEST_CITATION))
     return found.end() if found else None
 

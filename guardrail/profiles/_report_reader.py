@@ -49,6 +49,9 @@ class ReportReader:
         self._has_title = self._in_metadata_table = self._in_test_table = self._in_footer = False
         self._test_field = OpenField()
 
+    def absorbs(self, text: str) -> bool:
+        return self._markdown.absorbs(text)
+
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         # Copies, since the Markdown reader consults the last segment that it made.
         segments = [replace(segment) for segment in self._markdown.feed(text, is_final)]

@@ -19,6 +19,23 @@ _DECADE = pattern(rf"\d*0{phrases('numerals.decade')}")
 _DASHES = ("-", "−", "–")
 _HEDGES = ("about", "over", "under")
 _PERIOD_REACH = 6
+_MOST_REMEMBERED = 20_000
+_LONGEST_REMEMBERED = 40
+
+
+class _Opens(dict[str, bool]):
+    """Whether each token may open a number."""
+
+    def __missing__(self, token: str) -> bool:
+        if token[0].isdecimal() or len(token) > _LONGEST_REMEMBERED:
+            return token[0].isnumeric()
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        opens = self[token] = bool(OPENERS[token]) or token[0].isnumeric()
+        return opens
+
+
+_OPENS = _Opens()
 
 
 def read_quantities(text: str) -> list[Quantity]:
@@ -27,8 +44,7 @@ def read_quantities(text: str) -> list[Quantity]:
     unread_codes = codes[::-1]
     found: list[tuple[Quantity, int, int]] = []
     after = 0
-    opens = (OPENERS[word] or word[0].isnumeric() for word in tokens.lowered)
-    for index in compress(range(tokens.count), opens):
+    for index in compress(range(tokens.count), map(_OPENS.__getitem__, tokens.lowered)):
         while unread_codes and unread_codes[-1].end <= tokens.start(index):
             unread_codes.pop()
         if index < after or (unread_codes and unread_codes[-1].start <= tokens.start(index)):

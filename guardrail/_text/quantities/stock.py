@@ -8,6 +8,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from guardrail._text.patterns import pattern
@@ -103,6 +104,10 @@ class Stock:
 
     def sentence(self, place: int) -> str:
         return self.text[self._starts[place] : self._starts[place + 1]] if 0 <= place < len(self) else ""
+
+    def sentences_around(self, place: int, reach: int) -> Iterable[tuple[int, str]]:
+        starts = self._starts[(first := max(0, place - reach)) : place + reach + 2]
+        return enumerate([self.text[start:end] for start, end in pairwise(starts)], first)
 
     def at(self, place: int) -> list[Found]:
         if (found := self._read.get(place)) is None:

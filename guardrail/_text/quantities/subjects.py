@@ -184,7 +184,6 @@ def _counts_instead(claimed: Quantity, found: Found, other: Found) -> bool:
 def _neighbours(found: Found, wanted: frozenset[str]) -> Iterator[Found]:
     """The other quantities in nearby sentences that have one of these words."""
     stock = found.stock
-    for place in range(max(0, found.place - _SENTENCES_IN_REACH), found.place + _SENTENCES_IN_REACH + 1):
-        sentence = stock.sentence(place).lower()
-        if any(word in sentence for word in wanted):
+    for place, sentence in stock.sentences_around(found.place, _SENTENCES_IN_REACH):
+        if any(map(sentence.lower().__contains__, wanted)):
             yield from (other for other in stock.at(place) if other.quantity is not found.quantity)

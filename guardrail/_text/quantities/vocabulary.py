@@ -119,6 +119,7 @@ class Tokens:
         self.lowered = list(map(str.lower, self.written))
         self.count = len(self.written)
         self.vocabulary = vocabulary()
+        self._phrases: dict[int, tuple[Roles, int]] = {}
 
     @cached_property
     def language(self) -> str:
@@ -149,8 +150,11 @@ class Tokens:
 
     def at(self, index: int) -> tuple[Roles, int]:
         """What the longest phrase from here can mean, and the index after it."""
-        if not 0 <= index < self.count:
-            return _NO_ROLES, index + 1
+        if (found := self._phrases.get(index)) is None:
+            found = self._phrases[index] = self._phrase(index) if 0 <= index < self.count else (_NO_ROLES, index + 1)
+        return found
+
+    def _phrase(self, index: int) -> tuple[Roles, int]:
         roles, end = _NO_ROLES, index + 1
         if entry := self.vocabulary.words.get(self.lowered[index]):
             roles, end = self._longest(entry, self.lowered, index)
