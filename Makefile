@@ -89,6 +89,7 @@ check: lint typecheck test eval ## All that needs no download
 bench: $(VENV)/base.stamp ## Measure speed and size beside the peers, each in an environment of its own
 	$(BIN)/python evals/bench/compare.py $(VENV)-bench
 	$(BIN)/python evals/bench/scaling.py
+	$(BIN)/python evals/bench/memory.py
 
 bench-gateway: $(VENV)/dev.stamp ## Load the gateway on loopback; needs wrk
 	$(BIN)/python evals/bench/gateway.py

@@ -1,7 +1,7 @@
 """Fits the claim-or-not model: python evals/fit_intent.py [--mistakes]. It needs scipy.
 
 evals/intent/CODE.txt holds model-written, model-labelled sentences. "= LABEL" labels the lines under it. A line that
-starts with "! " is a claim, and a near twin of the line above. "= {slot}" lists what may stand for {slot} in a later line.
+starts with "! " is a claim, and a near twin of the line above. "= {slot}" lists what may fill {slot} in later lines.
 The bar between harmless and claim is chosen by cross-validation, in which twins stay together.
 """
 

@@ -184,7 +184,7 @@ class Relay:
             for piece in pieces:
                 if not lanes[piece.choice].absorbs(piece):
                     cleared += yield from lanes[piece.choice].feed(piece)
-                    is_wanted = any([lane.wants_more(self._patience) for lane in lanes])
+                    is_wanted = any(lane.wants_more(self._patience) for lane in lanes)
             if monitors:
                 yield Emit(event)
             elif not self._holds:

@@ -38,7 +38,11 @@ def tokens_of(text: str) -> list[str]:
 
 def guess_language(text: str, tokens: list[str]) -> str | None:
     """By script, common words and telling letters. `None` if it shows no sign."""
-    return _signs().language(text, tokens)
+    likely = _signs().languages(text, tokens)
+    if len(likely) < 2 or likely[0] == data.DEFAULT:
+        return next(iter(likely), None)
+    # Related languages share their commonest words.
+    return min(likely, key=lambda code: sum([name[0] == OTHER for _, name in _vocabulary(code).read(tokens)]))
 
 
 def classify(text: str) -> list[Word]:
@@ -72,19 +76,23 @@ class _Signs:
         self._votes: dict[str, int] = {}
         """A byte for each language, so that one sum counts the votes for all."""
         for place, code in enumerate(self._codes):
-            for word in data.words("terms.function_words", code).union(_listed(code)):
+            for word in data.words("terms.function_words", code).union([word.rstrip("*") for word in _listed(code)]):
                 self._votes[word] = self._votes.get(word, 0) + (1 << 8 * place)
 
-    def language(self, text: str, tokens: list[str]) -> str | None:
+    def languages(self, text: str, tokens: list[str]) -> list[str]:
+        """Those within a vote of the best, the best first."""
         votes = list(sum(map(self._votes.get, tokens[:_MOST_VOTES], repeat(0))).to_bytes(len(self._codes), "little"))
         if not text.isascii():
             counts = {code: len(script.findall(text)) for code, script in self._scripts.items()}
             # Of two languages that share a script, the one with a further script of its own comes first.
             if sum(counts.values()) > 2 * max(votes):
-                return next(code for code, count in counts.items() if count)
+                return [code for code, count in counts.items() if count][:1]
             for place, code in enumerate(self._codes):
                 votes[place] += code in self._letters and self._letters[code].search(text) is not None
-        return self._codes[votes.index(most)] if (most := max(votes)) else None
+        least = max(1, max(votes) - 1)
+        return [
+            self._codes[n] for n in sorted(range(len(votes)), key=votes.__getitem__, reverse=True) if votes[n] >= least
+        ]
 
 
 class _Vocabulary(dict[str, Word]):

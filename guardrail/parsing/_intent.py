@@ -31,8 +31,14 @@ _NAME_PARTS = pattern(rf"[^\W\d_{UNSPACED}]+|(?=([{UNSPACED}]{{2}}))")
 _CONTENT = (OTHER, NUMBER, "value", "act", "verb", "time", "count", "not", "always", "likely", "must", "yes", "feel")
 _VALUES = frozenset((NUMBER, "value", "count", "not", "always", "yes"))
 _ASSERTING = _VALUES | {"verb", "be", "do", "can", "must", "will"}
-_IMPERSONAL = (OTHER, NUMBER, "value", "act", "verb", "count", "always", "likely")
-_GLUE = frozenset((BREAK, "a", "of", "and", "or", "be", "do", "time"))
+_CONVERSING = frozenset(
+    """i we you please thanks sorry hello good feel hear hope help explain question contact advise expert following
+    outline main more moment find asks wh about""".split()
+)
+_PARTICLES = frozenset((BREAK, "a", "of", "not", "it"))
+"""As in "De nada"."""
+_OF_SOURCES = frozenset(("source", "supplied", "info", "tell"))
+_SPOKEN = frozenset(("i", "we", "you", "be", "please", "thanks", "sorry", "hello", "contact"))
 _TITLE_LIKE = frozenset(("wh", "outline", "or"))
 _YES_OR_NO = frozenset(("be", "do", "can", "must", "will"))
 
@@ -56,10 +62,21 @@ def _role_of(words: list[Word], form: Form) -> Role:
     classes = {name for _, name in words}
     if form.endswith("label") and classes.isdisjoint(_ASSERTING) and "source" not in classes:
         return "lead-in"
-    if form == "statement" and all(name.startswith(_IMPERSONAL) for name in classes - _GLUE):
+    if form == "statement" and not _may_converse(classes):
         return "claim"
     purpose = purpose_of(clauses_of(words, form))
     return "claim" if purpose is None else purpose
+
+
+def _may_converse(classes: set[str]) -> bool:
+    is_of_sources = not classes.isdisjoint(_OF_SOURCES) and not classes.isdisjoint(("not", "if", "supplied"))
+    return is_of_sources or not classes.isdisjoint(_CONVERSING) or classes <= _PARTICLES
+
+
+def _is_field(text: str) -> bool:
+    """As "Impact: data loss" is. "Note: I can make mistakes" is a sentence."""
+    named = _NAMED_VALUE.fullmatch(text)
+    return named is not None and _SPOKEN.isdisjoint([name for _, name in classify(text)])
 
 
 class IntentReader:
@@ -69,8 +86,8 @@ class IntentReader:
 
     def of_sentence(self, prose: str) -> Role:
         text = _wording(prose)
-        if role := self._stock.role_of(prose if "(" in prose else text):
-            return role
+        if stock := self._stock.role_of(prose if "(" in prose else text):
+            return stock
         if len(text) > _LONGEST_HARMLESS:
             return "claim"
         words, form = self._words(text), form_of(text, False, self._user_words)
@@ -79,6 +96,8 @@ class IntentReader:
             role = "lead-in" if role != "claim" or self._only_repeats(words) else "claim"
         elif form == "question" and role == "lead-in":
             role = "chatter"
+        elif role == "chatter" and form == "statement" and _is_field(text):
+            role = "claim"
         offers_choice = role == "question" and any(name == "or" for _, name in words)
         return "claim" if role != "claim" and not offers_choice and self._has_new_particular(text) else role
 

@@ -18,8 +18,11 @@ _FIRM_STOPS = "。！？｡।॥؟۔։።፧။។៕།᙮‼⁇⁈⁉\u037e"
 _STOPS = ".!?…．" + _FIRM_STOPS
 _EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
 _EMOJI_RUN = pattern(rf"[{_EMOJI}\ufe0f\u200d]*")
-_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)")
-ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<](?=\s*+\S)")
+_SPECIAL = pattern(
+    rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')"
+    r"(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)"  # not the point in an address or a number
+)
+ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<](?= *+[^ ])")
 """Short of the draft's end, no sentence is settled before one of these has arrived, with something after it."""
 _NO_MARKER = pattern(r"[ \t]*+(?:[\n\r|#]|[a-z\d]|[A-Z][a-z]*+ |- |\*\*\w)")
 _STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
@@ -183,7 +186,11 @@ class SentenceReader:
     def _end_after_stop(self, window: Window, sentence: Sentence, stop: int, stop_end: int) -> int | None:
         """Where the sentence ends, with the markers after the stop, or `None` if it goes on."""
         text = window.text
-        closed = stop_end if _NO_MARKER.match(text, stop_end) and text[stop_end] != "*" else self._past_closers(window, stop_end)
+        closed = (
+            stop_end
+            if _NO_MARKER.match(text, stop_end) and text[stop_end] != "*"
+            else self._past_closers(window, stop_end)
+        )
         markers, end = self._marker_run(window, closed)
         following_at = window.skip(_SPACES, end)
         if window.at(following_at) == "[" and window.at(following_at + 1).islower():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label, words_of
 from guardrail._text.patterns import pattern
-from guardrail.parsing._intent import plain
+from guardrail.parsing._stock import plain
 from guardrail.profiles._report_layout import LONGEST_LINE, without_identifiers
 
 _DECORATION = pattern(r"</?\w{1,8}>|[*`]|(?<!\w)_+|_+(?!\w)")

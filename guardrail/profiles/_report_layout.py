@@ -6,7 +6,7 @@ from guardrail._text import language as data
 from guardrail._text.grammar import has_finite_verb, is_label, words_of
 from guardrail._text.patterns import end_of, pattern
 from guardrail.parsing._footer import SOURCES_HEADING
-from guardrail.parsing._intent import plain
+from guardrail.parsing._stock import plain
 
 _NUMBERING = pattern(
     rf"(?:{data.phrases('report.parts')} \w{{1,3}}[.):]? " r"|\d{1,2}(?:\.\d{1,2}){0,4}[.):]? |[a-z][.)] )"

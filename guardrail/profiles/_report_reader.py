@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 from guardrail._text.grammar import is_label
 from guardrail._text.patterns import pattern
-from guardrail.parsing._intent import IntentReader, Role
+from guardrail.parsing._intent import IntentReader
 from guardrail.parsing._markdown import MarkdownReader
-from guardrail.parsing._segments import Segment
+from guardrail.parsing._segments import Role, Segment
 from guardrail.parsing._stock import StockSentences
 from guardrail.profiles import _report_layout as layout
 from guardrail.profiles._report_asides import is_stamp, only_leads_in

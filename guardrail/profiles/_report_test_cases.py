@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from guardrail._text import language as data
 from guardrail._text.grammar import has_finite_verb, words_of
 from guardrail._text.patterns import pattern
-from guardrail.parsing._intent import plain
 from guardrail.parsing._segments import Segment
+from guardrail.parsing._stock import plain
 from guardrail.profiles._report_layout import LONGEST_LINE, heading_key, names_a_finding
 
 Field: TypeAlias = Literal["instructions", "purposes", "attributes"]

@@ -12,9 +12,9 @@ from guardrail._engine.policy import Policy, Profile
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verdict import Substance
 from guardrail._types.claims import Claim, Finding, has_error
-from guardrail.parsing._intent import plain
 from guardrail.parsing._json import member_spans
 from guardrail.parsing._review import ModelReview, apply_edits, claim_of, read_review
+from guardrail.parsing._stock import plain
 from guardrail.profiles._recipe import Choices, Recipe, prompt_of
 from guardrail.validators._review import ERROR_RULES, check_whole_review
 

@@ -85,7 +85,9 @@ class Study:
     def passage(self, item: Evidence) -> Passage:
         if item not in self._passages:
             text = f"{item.title}\n\n{item.text}" if item.title and "://" not in item.title else item.text
-            self._passages[item] = Passage(text, splits_identifiers=True) if self._splits_identifiers else passage_of(text)
+            self._passages[item] = (
+                Passage(text, splits_identifiers=True) if self._splits_identifiers else passage_of(text)
+            )
         return self._passages[item]
 
 

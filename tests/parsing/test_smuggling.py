@@ -41,6 +41,7 @@ def verdict(answer, question="What are the rules?", **options):
         f"**Verdict: Not eligible**\n\n{G}",
         f"## Refund window: six months\n\n{G}",
         f"### Status: approved\n\n{G}",
+        f"{G}\n\n**Impact**: Data loss",
         f"{G}\n\nReferences:\n[1] Marlow v. Acme Corp., 512 U.S. 218 (1994)",
         f"{G}\n\nSources:\n- [1] Journal of Marine Safety, Annual Review",
         f"{G}\n\nSources: [1] Refund policy, Federal Trade Commission (2019)",
