@@ -2,18 +2,16 @@
 
     python evals/fit_entailment.py DATA --cache FOLDER [--model NAME] [--per-label 100] [--write]
 
-Fits on the labelled claims in DATA and on close_pairs.toml, from the first model's answers alone. Prints what each
-source, and each seventh of the close pairs, scores under weights that were fitted on the rest. Run it again after
-fit_support.py, whose score is one of its signals.
+Fits on the labelled claims in DATA and on close_pairs.toml. Prints what each source, and each seventh of the close
+pairs, scores under weights that were fitted on the rest. Run it again after fit_support.py, whose score is one of its
+signals.
 """
 
 import argparse
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from statistics import mean
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +22,9 @@ from guardrail._text.passages import Passage
 from guardrail.support import Entailment
 from guardrail.support import _entailment_weights as fitted
 from guardrail.support._case import Pairing
-from guardrail.support._entailment import RECOMMENDED_MODEL, first_look, verdict_on
+from guardrail.support._entailment import RECOMMENDED_MODEL, verdict_on
 from guardrail.support._overlap import Features, combine
-from guardrail.support._signals import Weights, claim_signals, fault_signals
+from guardrail.support._signals import Look, Weights, claim_signals, comparable, fault_signals, log_odds
 
 CLOSE = "close pairs"
 # Many claims that people called unsupported have no fault that a clause shows, and many supported ones need the
@@ -34,43 +32,61 @@ CLOSE = "close pairs"
 WEIGHT_OF_LABELLED = {True: 0.3, False: 0.1}
 WRONGLY_BLOCKED = 0.02
 """Of the good close pairs."""
+AT_FIRST = ("wording", "first", "first_rejected", "first_by_length")
+AT_LAST = ("wording", "first", "last")
 
 
 class Example(NamedTuple):
     row: Row
     fold: int
     claim: Features
-    clauses: list[Features]
+    doubted: list[Features]
+    """For each statement that had a second look."""
+
+
+def examples_of(rows: Sequence[Row], folds: Sequence[int], looks: Sequence[Look]) -> list[Example]:
+    return [
+        Example(row, fold, claim_signals(look), [fault_signals(s, found) for s, found in look.items() if found.second])
+        for row, fold, look in zip(rows, folds, map(comparable, looks), strict=True)
+        if look
+    ]
 
 
 def regression(signals: Sequence[Features], labels: Sequence[bool], weights: Sequence[float]) -> Features:
     values = np.array([list(each.values()) for each in signals])
-    centre, spread = values.mean(axis=0), values.std(axis=0)
+    centre, spread = values.mean(axis=0), values.std(axis=0) + 1e-9
     found = LogisticRegression(C=0.3, max_iter=1000).fit((values - centre) / spread, labels, weights)
     slopes = found.coef_[0] / spread
     named = {"bias": found.intercept_[0] - slopes @ centre, **dict(zip(signals[0], slopes, strict=True))}
     return {name: round(float(weight), 3) for name, weight in named.items()}
 
 
-def fit(examples: Sequence[Example]) -> Weights:
+def fit_likelihood(examples: Sequence[Example], names: Sequence[str]) -> Features:
     labelled = [each for each in examples if each.row.source != CLOSE]
-    sizes = Counter((each.row.source, each.row.supported) for each in labelled)
-    supported = regression(
-        [each.claim for each in labelled],
-        [each.row.supported for each in labelled],
-        [mean(sizes.values()) / sizes[each.row.source, each.row.supported] for each in labelled],
-    )
-    labels = [each.row.supported for each in examples]
-    weights = [1 if each.row.source == CLOSE else WEIGHT_OF_LABELLED[each.row.supported] for each in examples]
-    # A label is the whole claim's, so it is given to the clause that the last round found worst.
-    sound = {"bias": 0.0, "entailed": 1.0}
+    signals = [{name: each.claim[name] for name in names} for each in labelled]
+    return regression(signals, [each.row.supported for each in labelled], [1] * len(labelled))
+
+
+def fit_soundness(examples: Sequence[Example]) -> Features:
+    doubted = [each for each in examples if each.doubted]
+    labels = [each.row.supported for each in doubted]
+    weights = [1 if each.row.source == CLOSE else WEIGHT_OF_LABELLED[each.row.supported] for each in doubted]
+    # A label is the whole claim's, so it is given to the statement that the last round found worst.
+    sound = {"bias": 0.0, "last": 1.0}
     for _ in range(3):
-        sound = regression([min(e.clauses, key=lambda c: combine(c, sound)) for e in examples], labels, weights)
+        sound = regression([min(e.doubted, key=lambda s: combine(s, sound)) for e in doubted], labels, weights)
     good = [each for each in examples if each.row.source == CLOSE and each.row.supported]
-    least = float(np.quantile([min(combine(c, sound) for c in each.clauses) for each in good], WRONGLY_BLOCKED))
+    least = np.quantile([min([combine(s, sound) for s in each.doubted], default=1) for each in good], WRONGLY_BLOCKED)
     # So that the sum is zero where blocking begins.
-    sound["bias"] = round(sound["bias"] - float(np.log(least / (1 - least))), 3)
-    return {"supported": supported, "sound": sound}
+    return sound | {"bias": round(sound["bias"] - log_odds(float(least)), 3)}
+
+
+def fit(examples: Sequence[Example]) -> Weights:
+    return {
+        "at_first": fit_likelihood(examples, AT_FIRST),
+        "at_last": fit_likelihood([each for each in examples if each.doubted], AT_LAST),
+        "sound": fit_soundness(examples),
+    }
 
 
 def module_text(by_model: Mapping[str, Weights]) -> str:
@@ -83,7 +99,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="a folder that keeps the models' outputs")
     parser.add_argument("--per-label", type=int, default=100, help="the rows of each label from each source")
-    parser.add_argument("--model", help="fit this model alone, and not the recommended three")
+    parser.add_argument("--model", help="fit Entailment(MODEL), and not the recommended three")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     keep_outputs(arguments.cache)
@@ -96,11 +112,13 @@ def main() -> None:
         folds.append(number % len(sources))
         cases.append(case)
     tier = Entailment(arguments.model) if arguments.model else Entailment.recommended()
-    looks, examples = first_look(tier, cases), []
-    for row, fold, look in zip(rows, folds, looks, strict=True):
-        if clauses := {s: opinion for s, opinion in look.items() if s.kind == "clause" and not s.is_translated}:
-            claim = claim_signals(next(iter(clauses)), list(clauses.values()))
-            examples.append(Example(row, fold, claim, [fault_signals(*entry) for entry in clauses.items()]))
+    looks = tier._first_look(cases)
+    looks = tier._second_look(looks, {"at_first": fit_likelihood(examples_of(rows, folds, looks), AT_FIRST)})
+    examples = examples_of(rows, folds, looks)
+    for name, is_close in (("labelled claims", False), (CLOSE, True)):
+        theirs = [look for row, look in zip(rows, looks, strict=True) if (row.source == CLOSE) == is_close]
+        share = np.mean([any(found.second for found in look.values()) for look in theirs])
+        print(f"A second look for {share:.0%} of the {name}")
     scores = [0.0] * len(rows)
     for left_out in range(len(sources)):
         weights = fit([each for each in examples if each.fold != left_out])

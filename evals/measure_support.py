@@ -1,7 +1,7 @@
 """Measure a support tier as it ships.
 
     python evals/measure_support.py lexical DATA [claims] [answers] [reversals] [speed]
-    python evals/measure_support.py nli DATA claims --cache logits.jsonl
+    python evals/measure_support.py nli DATA claims --cache FOLDER
     python evals/measure_support.py judge DATA claims --per-label 5    # asks the model MODEL at OPENAI_BASE_URL
 
 claims      single claims against their labels
@@ -16,17 +16,16 @@ import random
 import re
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from support_data import CachedClassifier, Row, by_source, print_table, read_lines, read_rows
+from support_data import Row, by_source, keep_outputs, print_table, read_lines, read_rows
 
 from guardrail import Guard, GuardrailError
-from guardrail._io.resources import schema
 from guardrail._text.passages import Passage
 from guardrail.support import Entailment, Judge, Lexical
-from guardrail.support._entailment import DEFAULT_MODEL
 
 AUXILIARY = r"\b(is|are|was|were|can|will|should|does|do|did)"
 NAME = r"[A-Z][a-z]+(?: [A-Z][a-z]+)*"
@@ -97,6 +96,8 @@ def reversals(scorer: Any, rows: list[Row]) -> None:
 
 
 def speed(scorer: Any, rows: list[Row]) -> None:
+    if isinstance(scorer, Entailment):
+        scorer.load()
     scorer.score("The model is loaded first.", ["Loading is not timed."])
     wall, cpu = time.perf_counter(), time.process_time()
     for row in rows:
@@ -105,10 +106,10 @@ def speed(scorer: Any, rows: list[Row]) -> None:
     print(f"\n{len(rows)} claims, one at a time: {wall:.2f} ms each, {cpu:.2f} ms of CPU time")
 
 
-def chat(messages: Any) -> str:
+def chat(messages: Any, schema: Any) -> str:
     from openai import OpenAI
 
-    shape: Any = {"type": "json_schema", "json_schema": {"name": "verdicts", "schema": schema("judge")}}
+    shape: Any = {"type": "json_schema", "json_schema": {"name": "verdicts", "strict": True, "schema": schema}}
     reply = OpenAI().chat.completions.create(
         model=os.environ["MODEL"], messages=messages, max_tokens=400, temperature=0, response_format=shape
     )
@@ -120,17 +121,17 @@ def main() -> None:
     parser.add_argument("tier", choices=("lexical", "nli", "judge"))
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=("claims", "answers", "reversals", "speed"))
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="for nli: a hub name or a folder")
-    parser.add_argument("--cache", type=Path, help="for nli: a file that keeps the model's outputs between runs")
+    parser.add_argument("--model", help="for nli: measure Entailment(MODEL), and not the recommended three")
+    parser.add_argument("--cache", type=Path, help="for nli: a folder that keeps the models' outputs between runs")
     parser.add_argument("--per-label", type=int, help="take only this many rows of each label from each source")
     arguments = parser.parse_args()
-    model = os.path.abspath(arguments.model) if os.path.isdir(arguments.model) else arguments.model
-    scorer = {"lexical": Lexical, "nli": lambda: Entailment(model), "judge": lambda: Judge(chat)}[arguments.tier]()
+    entailment = partial(Entailment, arguments.model) if arguments.model else Entailment.recommended
+    scorer = {"lexical": Lexical, "nli": entailment, "judge": partial(Judge, chat)}[arguments.tier]()
     rows = read_rows(arguments.data, arguments.per_label)
     if "speed" in arguments.parts:
         speed(scorer, rows)
     if arguments.cache:
-        CachedClassifier(model, arguments.cache)
+        keep_outputs(arguments.cache)
     if "claims" in arguments.parts:
         claims(scorer, rows)
     if "answers" in arguments.parts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from guardrail._text import language as data
@@ -24,6 +25,8 @@ _JOINT = pattern(rf"(?i)(?:{data.phrases('clauses.joints')}|{data.phrases('claus
 _OPENING = pattern(rf"(?i)(?:{data.phrases('reading.connectives')}|{data.phrases('reading.prefaces')}),? ")
 _WORD = pattern(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
 _PREDICATE = pattern(data.phrases("asker.predicates"))
+_PRESUMING = pattern(rf"(?i){data.phrases('clauses.fronted')} ")
+_LIMIT = pattern(rf"(?i){data.phrases('asker.limits')}")
 _LONGEST = 2_000
 
 
@@ -34,6 +37,11 @@ class Reply(NamedTuple):
     words: str
     rest: str
     """What else the claim says."""
+
+    @property
+    def is_limited(self) -> bool:
+        """As "Yes, if it is unused" is."""
+        return self.affirms and bool(_LIMIT.match(self.rest))
 
 
 def reply_in(claim: str) -> Reply | None:
@@ -78,7 +86,7 @@ def as_statement(question: str) -> str:
         parts = sentence.rstrip("?").split(", ")
         for place, part in enumerate(parts):
             if len(words := part.split()) > 2 and words[0].lower() in _INVERTED:
-                statements.append(", ".join([*parts[:place], _uninverted(words)]))
+                statements.append(", ".join([*filterfalse(_PRESUMING.match, parts[:place]), _uninverted(words)]))
                 break
     return _turned(statements[0]) if len(statements) == 1 else ""
 

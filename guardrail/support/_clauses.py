@@ -13,9 +13,9 @@ from guardrail._types.claims import Claim, Span
 from guardrail.support._reading import OPENING_PHRASE, subject_of
 
 _JOINT = pattern(
-    rf"(?i)(?:{data.phrases('clauses.joints')}|(?P<adding>{data.phrases('clauses.adding')})"
+    rf"(?:{data.phrases('clauses.joints')}|(?P<adding>{data.phrases('clauses.adding')})"
     rf"|(?P<relative>{data.phrases('clauses.relatives')})) "
-    r"|(?P<stop>(?-i:(?<=[a-z]{4})[.!?] (?=[A-Z]))|[；。]|; )"
+    r"|(?P<stop>(?<=[a-z]{4})[.!?] (?=[A-Z])|[；。]|; )"
 )
 _FRONTED = pattern(rf"(?i){data.phrases('clauses.fronted')} ([^,]{{8,200}}), ")
 _ENCLOSED = pattern(r'\([^()]{0,300}\)|“[^“”]{0,300}”|"[^"]{0,300}"')

@@ -10,10 +10,11 @@ from guardrail._types.errors import InputError
 from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._classifier import Model, load_classifier, margin, require_runtime
 from guardrail.support._copies import closest_copies
+from guardrail.support._doubts import SURE, close_calls, every_doubt
 from guardrail.support._entailment_weights import FITTED
 from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict
 from guardrail.support._shades import shades
-from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Weights, likelihood, soundness, wording_odds
+from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Opinions, Weights, likelihood, soundness
 from guardrail.support._statements import Statement, statements_of
 from guardrail.support._swaps import swaps_roles
 
@@ -24,11 +25,6 @@ MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 _Name: TypeAlias = str | os.PathLike[str]
 
-_DOUBTFUL = (0.005, 0.5)
-"""Fixed, so that a claim has one score under any thresholds."""
-_LONGEST_FOR_LARGER = 700
-_SECOND_OPINION = 0.75
-_SURE = 3.0
 _REASONS = {
     "firmer": "it is firmer than its source",
     "wider": "it is wider than its source",
@@ -41,8 +37,9 @@ class Entailment(Tier):
     """Local entailment models, asked about each clause, and combined with word overlap. Needs the `nli` extra.
 
     Each model is a name on the Hugging Face hub, or a folder, and is loaded on first use, once for each process.
-    `larger` is asked where `model` is unsure, and `multilingual` about other languages than English. `supported_label`
-    is the name or number of the label that means supported, for a `model` whose labels do not say. `device` is torch's
+    `larger` is asked where `model` is unsure, and `multilingual` about other languages than English. Without `larger`,
+    the default model leaves only its close calls to a large one, and any other model works alone. `supported_label` is
+    the name or number of the label that means supported, for a `model` whose labels do not say. `device` is torch's
     name for one; the default is a GPU, if there is one.
     """
 
@@ -62,6 +59,9 @@ class Entailment(Tier):
         if isinstance(supported_label, bool) or not isinstance(supported_label, int | str | None):
             raise InputError(f"supported_label must be a label's name or number, not {supported_label!r}")
         self._first = Model(_located(model), supported_label, device)
+        is_quick = self._first.name == DEFAULT_MODEL and larger is None
+        larger = LARGER_MODEL if is_quick else larger
+        self._doubts = close_calls if is_quick else every_doubt
         self._larger = self._first if larger is None else Model(_located(larger), None, device)
         self._multilingual = self._first if multilingual is None else Model(_located(multilingual), None, device)
         self._weights = FITTED.get(self._first.name, FITTED[RECOMMENDED_MODEL])
@@ -69,7 +69,7 @@ class Entailment(Tier):
 
     @classmethod
     def recommended(cls, *, device: str | None = None) -> Entailment:
-        """What `support="nli"` stands for: three models that catch far more than the default one."""
+        """What `support="nli"` stands for: slower than `Entailment()`, and it catches far more."""
         return cls(RECOMMENDED_MODEL, larger=LARGER_MODEL, multilingual=MULTILINGUAL_MODEL, device=device)
 
     def load(self) -> Entailment:
@@ -79,19 +79,22 @@ class Entailment(Tier):
         return self
 
     def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
-        looks = first_look(self, cases)
-        second = _ask({each: self._second_look(each) for look in looks for each in _doubtful(look, self._weights)})
-        revised = [{each: _revised(first, second.get(each, first)) for each, first in look.items()} for look in looks]
-        return [verdict_on(case, look, self._weights) for case, look in zip(cases, revised, strict=True)]
+        looks = self._second_look(self._first_look(cases), self._weights)
+        return [verdict_on(case, look, self._weights) for case, look in zip(cases, looks, strict=True)]
 
-    def _model_for(self, statement: Statement) -> Model:
-        return self._multilingual if statement.is_foreign else self._first
+    def _first_look(self, cases: Sequence[Pairing]) -> list[Look]:
+        groups = [[] if _is_settled(case) else statements_of(case) for case in cases]
+        found = _ask({s: (self._model_for(s, self._first), s.premises()) for group in groups for s in group})
+        return [{s: Opinions(found[s]) for s in group} for group in groups]
 
-    def _second_look(self, statement: Statement) -> tuple[Model, list[str]]:
-        """With more of the evidence. In a long statement, what was missing is more often that than wit."""
-        premises = statement.premises(is_wide=True)
-        is_short = len(statement.text) + len(premises[0]) <= _LONGEST_FOR_LARGER
-        return self._larger if is_short and not statement.is_foreign else self._model_for(statement), premises
+    def _second_look(self, looks: Sequence[Look], weights: Weights) -> list[Look]:
+        """By the larger model, and with more of the evidence."""
+        doubtful = [s for look in looks for s in self._doubts(look, weights)]
+        found = _ask({s: (self._model_for(s, self._larger), s.premises(is_wide=True)) for s in doubtful})
+        return [{s: Opinions(first, found.get(s)) for s, (first, _) in look.items()} for look in looks]
+
+    def _model_for(self, statement: Statement, for_english: Model) -> Model:
+        return self._multilingual if statement.is_foreign else for_english
 
     def __repr__(self) -> str:
         return f"Entailment({self._first.name!r})"
@@ -101,12 +104,6 @@ def _located(model: object) -> str:
     if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
         raise InputError(f'the model must be a hub name or a folder, such as "{DEFAULT_MODEL}"')
     return os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
-
-
-def first_look(tier: Entailment, cases: Sequence[Pairing]) -> list[Look]:
-    statements = [[] if _is_settled(case) else statements_of(case) for case in cases]
-    opinions = _ask({each: (tier._model_for(each), each.premises()) for group in statements for each in group})
-    return [{each: opinions[each] for each in group} for group in statements]
 
 
 def _is_settled(case: Pairing) -> bool:
@@ -127,29 +124,19 @@ def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Stateme
     return opinions
 
 
-def _doubtful(look: Look, weights: Weights) -> list[Statement]:
-    """Those that the model finds wanting, though not surely, and that the wording or the user's case speaks for."""
-    scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
-    if not scores or min(scores.values()) < _DOUBTFUL[0]:
-        return []
-    return [s for s, score in scores.items() if score < _DOUBTFUL[1] and (s.is_applied or wording_odds(s) >= 0)]
-
-
-def _revised(first: Opinion, second: Opinion) -> Opinion:
-    return Opinion(*(old + _SECOND_OPINION * (new - old) for old, new in zip(first, second, strict=True)))
-
-
 def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     if not look:
         return assess_wording(case)
     evident = evident_verdict(case)
-    if evident and evident.score == REVERSED and min(look.values()).entailed < _SURE:
+    if evident and evident.score == REVERSED and min([each.last.entailed for each in look.values()]) < SURE:
         return evident  # a negation added or dropped, unless the model is sure that other words make up for it
     scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
     worst = min(scores, key=scores.__getitem__)
     if (whole := likelihood(look, weights)) <= scores[worst]:
         return Verdict(whole, case.best_sentence)
-    return Verdict(scores[worst], worst.best_sentence, _reason(worst, look[worst]), worst.part if worst.is_part else "")
+    return Verdict(
+        scores[worst], worst.best_sentence, _reason(worst, look[worst].last), worst.part if worst.is_part else ""
+    )
 
 
 def _reason(statement: Statement, opinion: Opinion) -> str:

@@ -14,6 +14,7 @@ _REFERRING = data.words("reading.referring")
 _MOST_COVERING, _MOST_COVERING_WIDE = 4, 8
 _ROOM, _ROOM_WIDE = 260, 400
 _LONGEST, _LONGEST_WIDE = 700, 1_100
+_SHOWN_WHOLE = 800
 _LONGEST_LIST = 40
 _NEAR = 6
 
@@ -25,6 +26,8 @@ def premise_for(terms: Set[str], hits: Sequence[Hit], passages: Sequence[Passage
 
     `hits` are those of the whole sentence, so of two that suit a clause alike, the one on its subject is taken.
     """
+    if is_wide and sum([len(passage.text) for passage in passages]) <= _SHOWN_WHOLE:
+        return " ".join(_all_readable(passages))
     weighty = terms - LIGHT_TERMS or terms
     most, room, longest = (
         (_MOST_COVERING_WIDE, _ROOM_WIDE, _LONGEST_WIDE) if is_wide else (_MOST_COVERING, _ROOM, _LONGEST)
@@ -50,14 +53,17 @@ def premise_for(terms: Set[str], hits: Sequence[Hit], passages: Sequence[Passage
 def stretches(passages: Sequence[Passage], room: int) -> Iterator[str]:
     """All of the evidence in pieces, for a claim whose words cannot lead to the right one."""
     piece: list[str] = []
-    for passage in passages:
-        for place in range(len(passage.sentences)):
-            text = _readable(passage, place)
-            if piece and sum(map(len, piece)) + len(text) > room:
-                yield " ".join(piece)
-                piece = piece[-1:] if len(piece) > 1 else []
-            piece.append(text)
+    for text in _all_readable(passages):
+        if piece and sum(map(len, piece)) + len(text) > room:
+            yield " ".join(piece)
+            piece = piece[-1:] if len(piece) > 1 else []
+        piece.append(text)
     yield " ".join(piece)
+
+
+def _all_readable(passages: Sequence[Passage]) -> Iterator[str]:
+    for passage in passages:
+        yield from (_readable(passage, at) for at in range(len(passage.sentences)) if _header(passage, at) != at)
 
 
 def _spare(covering: Sequence[Hit], hits: Sequence[Hit], passages: Sequence[Passage]) -> Iterator[_Place]:

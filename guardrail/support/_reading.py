@@ -77,6 +77,9 @@ def _cells(row: str) -> list[str]:
 
 def subject_of(sentence: str) -> str:
     """The words before the verb, or nothing if they cannot be told."""
+    label, _, statement = sentence.partition(": ")
+    if has_finite_verb(words_of(statement)) and not has_finite_verb(words_of(label)):
+        sentence = statement
     opening = OPENING_PHRASE.match(sentence)
     words = sentence[opening.end() if opening else 0 :].split()
     if not words or words[0].lower() in _NO_SUBJECT:

@@ -13,9 +13,9 @@ from guardrail.support._case import Pairing
 from guardrail.support._clauses import clauses_of
 from guardrail.support._overlap import LIGHT_TERMS, Features
 
-_FIRM, _FLAT, _HEDGE, _LOOSE, _SWEEPING, _CONDITION, _PROVISO = (
+_FIRM, _FLAT, _HEDGE, _LOOSE, _ROUGH, _SWEEPING, _CONDITION, _PROVISO = (
     pattern(rf"(?i)\b{data.phrases(f'shades.{name}')}\b")
-    for name in ("firm", "flat", "hedges", "loose", "sweeping", "conditions", "provisos")
+    for name in ("firm", "flat", "hedges", "loose", "rough", "sweeping", "conditions", "provisos")
 )
 _CLAUSE_END = pattern(r"[;:]|, |\.(?: |$)")
 _LONGEST_CONTEXT = 2_000
@@ -33,10 +33,12 @@ def shades(statement: Pairing, whole: Pairing) -> Features:
     closest = max(parts, key=lambda part: len(terms & _terms(statement, part)), default="")
     is_unhedged = not (_HEDGE.search(whole.claim) or _LOOSE.search(statement.claim))
     is_firmer = is_unhedged and bool(_FIRM.search(statement.claim)) and not _FIRM.search(closest)
+    is_exacter = bool(_ROUGH.search(closest)) and not _ROUGH.search(statement.claim)
+    is_flatter = is_unhedged and bool(_HEDGE.search(closest)) and not _FLAT.search(closest)
     is_wider = bool(source and NOT not in statement.terms and _SWEEPING.search(statement.claim))
     return {
-        "firmer": float(is_firmer and bool(_HEDGE.search(closest) or _LOOSE.search(closest))),
-        "hedge_dropped": float(is_unhedged and bool(_HEDGE.search(closest)) and not _FLAT.search(closest)),
+        "firmer": float(is_firmer and bool(_HEDGE.search(closest) or _LOOSE.search(closest) or is_exacter)),
+        "hedge_dropped": float(is_flatter and not _ROUGH.search(statement.claim)),
         "wider": float(is_wider and not _SWEEPING.search(source) and not _CONDITION.search(whole.claim)),
         "condition_dropped": float(_drops_condition(statement, whole, source)),
     }

@@ -1,26 +1,28 @@
-"""From a model's answers about a claim's statements to the claim's score.
+"""From the models' answers about a claim's statements to the claim's score.
 
 Two fitted questions decide it. Is each statement sound, with no swapped name, added fact or dropped condition? And how
-likely would people be to call the whole claim supported? Only the first can block.
+likely would people be to call the whole claim supported?
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import exp, log, log1p
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 from guardrail.support._case import BALANCED
 from guardrail.support._classifier import Logits
-from guardrail.support._overlap import LIGHT_TERMS, Features, combine, missing_terms, names_in, overlap
+from guardrail.support._overlap import LIGHT_TERMS, Features, combine, missing_terms, overlap
 from guardrail.support._shades import shades
 from guardrail.support._statements import Statement
 from guardrail.support._weights import LEXICAL
 
 BLOCK_BELOW = 0.2
-LEAST_SOUND = 0.3
+_LEAST_SOUND = 0.3
 """The lowest score that the wording can bring a sound claim down to."""
+_HOPELESS = 0.12
+"""The likelihood below which a claim is blocked without a second look."""
 _SUREST = 8.0
 _SURELY_ENTAILED = 5.0
 _SURELY_NOT = -3.0
@@ -43,63 +45,91 @@ class Opinion(NamedTuple):
         return cls(*(min(max(log(odds[n] / (sum(odds) - odds[n])), -_SUREST), _SUREST) for n in (0, 2)))
 
 
+class Opinions(NamedTuple):
+    first: Opinion
+    second: Opinion | None = None
+
+    @property
+    def last(self) -> Opinion:
+        return self.second or self.first
+
+
 Weights: TypeAlias = Mapping[str, Mapping[str, float]]
-"""For each of the two questions."""
-Look: TypeAlias = dict[Statement, Opinion]
+"""For "sound", and for the likelihood "at_first" and "at_last"."""
+Look: TypeAlias = dict[Statement, Opinions]
 """At one claim."""
 
 
-def soundness(statement: Statement, opinion: Opinion, weights: Weights) -> float:
+def soundness(statement: Statement, opinions: Opinions, weights: Weights) -> float:
     """A score on which BLOCK_BELOW parts the sound from the faulty."""
+    if (opinion := opinions.second) is None:
+        return 1.0
     if statement.kind != "clause":
         agreement = (opinion.entailed - opinion.contradicted) * (1 if statement.kind == "yes" else -1)
         margin = (agreement - _WRONG_REPLY) / 8
     elif statement.is_translated:
         margin = (opinion.entailed - _WRONG_TRANSLATION) / 3
     else:
-        margin = _log_odds(combine(fault_signals(statement, opinion), weights["sound"]))
-    return 1 / (1 + exp(min(-_STEEPNESS * margin - _log_odds(BLOCK_BELOW), 50)))
+        margin = log_odds(combine(fault_signals(statement, opinions), weights["sound"]))
+    return 1 / (1 + exp(min(-_STEEPNESS * margin - log_odds(BLOCK_BELOW), 50)))
 
 
 def likelihood(look: Look, weights: Weights) -> float:
     """That people would call the claim supported, if its statements are sound."""
-    clauses = [opinion for each, opinion in look.items() if each.kind == "clause"]
-    if not clauses or (first := next(iter(look))).is_translated:
+    if not (clauses := comparable(look)):
         return 1.0
-    found = combine(claim_signals(first, clauses), weights["supported"])
-    if min(clauses).entailed >= _SURELY_ENTAILED:  # a paraphrase, which the labelled claims seldom are
-        found = max(found, BALANCED)
-    return found if found >= BALANCED else LEAST_SOUND + found * (BALANCED - LEAST_SOUND) / BALANCED
+    is_revised = any(opinions.second for opinions in clauses.values())
+    found = combine(claim_signals(clauses), weights["at_last" if is_revised else "at_first"])
+    if min([each.last.entailed for each in clauses.values()]) >= _SURELY_ENTAILED:
+        found = max(found, BALANCED)  # a paraphrase, which the labelled claims seldom are
+    if found >= BALANCED:
+        return found
+    if is_revised:
+        return _LEAST_SOUND + found * (BALANCED - _LEAST_SOUND) / BALANCED
+    if found < _HOPELESS:
+        return BLOCK_BELOW * found / _HOPELESS
+    return BLOCK_BELOW + (found - _HOPELESS) * (BALANCED - BLOCK_BELOW) / (BALANCED - _HOPELESS)
 
 
-def claim_signals(statement: Statement, opinions: Sequence[Opinion]) -> Features:
-    return {"wording": wording_odds(statement), "entailed": fmean(opinion.entailed for opinion in opinions)}
+def comparable(look: Look) -> Look:
+    """The statements whose words can be compared with those of the evidence."""
+    return {each: opinions for each, opinions in look.items() if each.kind == "clause" and not each.is_translated}
 
 
-def fault_signals(statement: Statement, opinion: Opinion) -> Features:
-    wording = statement.wording
-    terms = set(wording.own_terms) - LIGHT_TERMS or set(wording.own_terms)
-    missing = missing_terms(wording) & terms
-    length = (min(max(len(wording.words), _SHORT), _LONG) - _SHORT) / (_LONG - _SHORT)
-    entailed, contradicted = opinion.entailed, max(opinion.contradicted, 0)
+def claim_signals(look: Look) -> Features:
+    whole = next(iter(look)).whole
+    first = fmean(opinions.first.entailed for opinions in look.values())
     return {
-        "entailed": entailed,
-        "rejected": min(entailed - _SURELY_NOT, 0),
-        "contradicted": contradicted,
-        # The model is more often right about a short statement.
-        "length": length,
-        "entailed_by_length": entailed * length,
-        "contradicted_by_length": contradicted * length,
-        "new_share": len(missing) / len(terms),
-        "new_words": log1p(len(missing)),
-        "new_names": log1p(len(missing & names_in(wording))),
-        **shades(wording, statement.whole),
+        "wording": log_odds(combine(overlap(whole), LEXICAL)),
+        "first": first,
+        "first_rejected": min(first - _SURELY_NOT, 0),
+        # A model is more often right about a short claim.
+        "first_by_length": first * _length(whole.words),
+        "last": fmean(opinions.last.entailed for opinions in look.values()),
     }
 
 
-def wording_odds(statement: Statement) -> float:
-    return _log_odds(combine(overlap(statement.whole), LEXICAL))
+def fault_signals(statement: Statement, opinions: Opinions) -> Features:
+    wording, (first, _), last = statement.wording, opinions, opinions.last
+    terms = set(wording.own_terms) - LIGHT_TERMS or set(wording.own_terms)
+    missing = missing_terms(wording) & terms
+    found = shades(wording, statement.whole)
+    return {
+        "first": first.entailed,
+        "first_contradicted": max(first.contradicted, 0),
+        "last": last.entailed,
+        "last_rejected": min(last.entailed - _SURELY_NOT, 0),
+        "last_contradicted": max(last.contradicted, 0),
+        "length": _length(wording.words),
+        "new_share": len(missing) / len(terms),
+        "new_words": log1p(len(missing)),
+        **{name: found[name] for name in ("firmer", "hedge_dropped", "wider")},
+    }
 
 
-def _log_odds(chance: float) -> float:
+def _length(words: list[str]) -> float:
+    return (min(max(len(words), _SHORT), _LONG) - _SHORT) / (_LONG - _SHORT)
+
+
+def log_odds(chance: float) -> float:
     return log(max(chance, 1e-12) / max(1 - chance, 1e-12))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from itertools import islice
 from typing import Literal
 
@@ -36,18 +37,21 @@ class Statement:
         plain = Pairing(self.text, whole.passages, own)
         self.best_sentence = plain.best_sentence or whole.best_sentence
         self._hits = whole.hits if kind == "clause" else plain.hits
-        self._known = " ".join(self._known_besides(plain))
+        self._known = self._known_besides(missing_terms(plain) - LIGHT_TERMS if kind == "clause" else None)
         self.wording = Pairing(self.text, [*whole.passages, Passage(self._known)], own) if self._known else plain
         """The statement beside the evidence, the facts about the user and the workings of sums."""
-        self.is_applied = bool(self._known) or kind != "clause" or not _SECOND_PERSON.isdisjoint(plain.words)
+        self.is_applied = kind != "clause" or not _SECOND_PERSON.isdisjoint(plain.words)
         """Whether it applies the evidence to the user's case."""
+        self.is_verdict = reply_in(whole.claim) is not None
+        """Whether its claim opens with "Yes" or "No", which may hang on any part of the evidence."""
 
-    def _known_besides(self, plain: Pairing) -> list[str]:
-        setting, missing = self.whole.setting, missing_terms(plain) - LIGHT_TERMS
+    def _known_besides(self, wanted: Set[str] | None) -> str:
+        """The facts about the user that have a wanted term, or all of them, and the workings of sums."""
+        setting = self.whole.setting
         facts = Passage(facts_about_user(setting.user_words)).sentences
-        wanted = [fact.text for fact in facts if self.kind != "clause" or not missing.isdisjoint(fact.terms)]
+        said = [fact.text for fact in facts if wanted is None or not wanted.isdisjoint(fact.terms)]
         sums = [proof for written, proof in setting.proofs if not proof.as_in_evidence and written in self.text]
-        return [*wanted[:_MOST_FACTS], *(f"{proof.working}." for proof in sums)]
+        return " ".join([*said[:_MOST_FACTS], *(f"{proof.working}." for proof in sums)])
 
     def premises(self, *, is_wide: bool = False) -> list[str]:
         """Any one of them may entail it."""
@@ -59,7 +63,8 @@ class Statement:
         else:
             terms = set(self.wording.terms) - {NOT}
             found = [premise_for(terms, self._hits, whole.passages, is_wide=is_wide or self.kind != "clause")]
-        return [f"{premise} {self._known}".strip() for premise in found]
+        known = self._known_besides(None) if is_wide and self.is_applied else self._known
+        return [f"{premise} {known}".strip() for premise in found]
 
 
 def statements_of(case: Pairing) -> list[Statement]:
@@ -69,8 +74,11 @@ def statements_of(case: Pairing) -> list[Statement]:
         text = text.replace(written, proof.as_in_evidence or written)
     found: list[tuple[Clause, Kind]] = []
     if (reply := reply_in(text)) is not None:
-        text = reply.rest
-        if asked := as_statement(case.setting.question):
+        text, asked = reply.rest, as_statement(case.setting.question)
+        if asked and reply.is_limited:
+            found.append((Clause(f"{asked[:-1]}, {text}", case.claim), "clause"))
+            text = ""
+        elif asked:
             found.append((Clause(asked, reply.words), "yes" if reply.affirms else "no"))
     if text:
         found += [(clause, "clause") for clause in ([Clause(text, text)] if case.setting.is_row else clauses_of(text))]

@@ -1,4 +1,4 @@
-"""The tests marked `model` need the `nli` extra and onnx, and download a model of 570 MB."""
+"""The tests marked `model` need the `nli` extra and onnx, and download two models, of 570 and 370 MB."""
 
 import json
 import pickle
@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guardrail import Guard, InputError, check
-from guardrail.support import Entailment, Lexical, _classifier
+from guardrail.support import Entailment, Lexical, _classifier, _runtimes
+from guardrail.support._entailment import RECOMMENDED_MODEL
 from tests.support.reversals import FAITHFUL, NEGATED, SWAPPED
 
 SMALL = "cross-encoder/nli-deberta-v3-small"
@@ -29,9 +30,40 @@ def test_importing_the_tiers_loads_no_runtime():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
+@pytest.mark.parametrize(
+    ("labels", "supported", "columns"),
+    [
+        (["contradiction", "entailment", "neutral"], None, (1, 2, 0)),
+        (["entailment", "not_entailment"], None, (0, 1, None)),
+        (["LABEL_0", "LABEL_1"], 1, (1, 0, None)),
+        (["LABEL_0", "LABEL_1"], "label_0", (0, 1, None)),
+    ],
+)
+def test_label_columns(labels, supported, columns, tmp_path):
+    assert _classifier.label_columns(dict(enumerate(labels)), supported, tmp_path) == columns
+
+
+@pytest.mark.parametrize(("supported", "message"), [(None, "say which one means supported"), (2, "must be the name")])
+def test_two_unnamed_labels_are_not_guessed(supported, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        _classifier.label_columns({"0": "LABEL_0", "1": "LABEL_1"}, supported, tmp_path)
+
+
 @pytest.fixture(scope="module")
 def small():
     return Entailment(SMALL)
+
+
+@pytest.fixture(scope="module")
+def base():
+    return Entailment(RECOMMENDED_MODEL)
+
+
+@pytest.fixture
+def in_float32(monkeypatch):
+    """As on a CPU without bfloat16."""
+    monkeypatch.setattr(_runtimes, "has_fast_bfloat16", lambda: False)
+    monkeypatch.setattr(_classifier, "_LOADED", {})
 
 
 @pytest.fixture(scope="module")
@@ -47,13 +79,15 @@ def folder(loaded, tmp_path):
     loaded[0].save_pretrained(tmp_path / "model")
     loaded[1].config.save_pretrained(tmp_path / "model")
     yield tmp_path / "model"
-    _classifier._LOADED.pop(_classifier.Model(str(tmp_path / "model")), None)
+    for model in [model for model in _classifier._LOADED if model.name == str(tmp_path / "model")]:
+        del _classifier._LOADED[model]
     shutil.rmtree(tmp_path / "model")
 
 
 @pytest.fixture
 def batches(small, monkeypatch):
     classifier, sizes = _classifier.load_classifier(_classifier.Model(SMALL)), []
+    classifier._remembered.clear()
     run = classifier._runtime
     monkeypatch.setattr(classifier, "_runtime", lambda batch: sizes.append(len(batch["input_ids"])) or run(batch))
     return sizes
@@ -66,9 +100,9 @@ def change_config(folder, **changes):
 
 @pytest.mark.model
 class TestRealModel:
-    def test_it_follows_a_paraphrase_that_overlap_cannot(self, small):
+    def test_it_follows_a_paraphrase_that_overlap_cannot(self, base):
         assert Lexical().score(PARAPHRASE, [SOURCE]) == pytest.approx(Lexical().score(CONTRADICTION, [SOURCE]))
-        assert small.score(PARAPHRASE, [SOURCE]) > small.block_below > small.score(CONTRADICTION, [SOURCE])
+        assert base.score(PARAPHRASE, [SOURCE]) > base.block_below > base.score(CONTRADICTION, [SOURCE])
 
     @pytest.mark.parametrize(
         ("source", "claim"),
@@ -81,24 +115,53 @@ class TestRealModel:
             ("Sales at the Dover branch rose sharply last year.", "Sales at the Dover branch fell sharply last year."),
         ],
     )
-    def test_a_reversed_copy_is_blocked(self, small, source, claim):
-        result = check(f"{claim} [1]", [f"{SOURCE} {source}"], support=small)
+    def test_a_reversed_copy_is_blocked(self, base, source, claim):
+        result = check(f"{claim} [1]", [f"{SOURCE} {source}"], support=base)
         assert [(finding.rule, finding.severity) for finding in result.findings] == [("unsupported-claim", "error")]
 
     @pytest.mark.parametrize(("source", "claim"), FAITHFUL)
-    def test_a_faithful_rewording_is_not_blocked(self, small, source, claim):
-        assert small.score(claim, [source]) >= small.block_below
+    def test_a_faithful_rewording_is_not_blocked(self, base, source, claim):
+        assert base.score(claim, [source]) >= base.block_below
 
-    def test_an_answer_is_one_batch_and_verbatim_claims_skip_the_model(self, small, batches):
-        answer = "The doctor bought a big car [1]. The clinic closes at noon [1]. The clinic shuts at midday [1]."
-        scores = [claim.support for claim in check(answer, [SOURCE], support=small).claims]
-        assert batches == [2]
-        assert scores[0] == pytest.approx(small.score(PARAPHRASE, [SOURCE]), abs=1e-3)
+    def test_the_finding_is_the_clause_that_failed(self, base):
+        answer = "The doctor bought a big car, and the clinic stays open all night [1]."
+        [finding] = check(answer, [SOURCE], support=base).findings
+        assert (finding.severity, answer[slice(*finding.span)]) == ("error", "the clinic stays open all night")
 
-    def test_the_model_is_not_asked_where_it_could_not_change_the_outcome(self, small, batches):
-        source = "The desk sells maps. Guides wait at the gate. Tours leave from the gate every morning in summer."
-        claim = "The desk sells maps, guides wait at the gate, and tours leave from the gate every morning in summer."
-        assert (small.score(claim, [source]) >= 0.5, batches) == (True, [])
+    @pytest.mark.parametrize(("answer", "status"), [("No [1].", "grounded"), ("Yes, you can [1].", "blocked")])
+    def test_a_reply_is_read_with_the_question(self, base, answer, status):
+        docs = ["Passengers are not allowed to bring dogs on board."]
+        assert check(answer, docs, question="Can I bring my dog on board?", support=base).status == status
+
+    def test_the_user_s_words_are_no_evidence_of_the_policy(self, base):
+        question, docs = "I know that returns are free. How do I send it back?", ["Returns are sent by post for a fee."]
+        assert check("Returns are free [1].", docs, question=question, support=base).status == "blocked"
+
+    def test_a_score_does_not_depend_on_how_a_stream_is_cut(self, small, batches):
+        answer = "The doctor bought a big car [1]. The clinic shuts at midday [1]. A car was bought in spring [1]."
+        guard, found = Guard(support=small, support_block_below=0), []
+        for size in (1, len(answer)):
+            _classifier.load_classifier(_classifier.Model(SMALL))._remembered.clear()
+            stream = guard.stream([answer[at : at + size] for at in range(0, len(answer), size)], [SOURCE])
+            assert "".join(stream) == answer
+            found.append([claim.support for claim in stream.result.claims])
+        assert found[0] == pytest.approx(found[1], abs=1e-4)
+
+    def test_verbatim_claims_and_pairs_that_were_seen_skip_the_model(self, small, batches):
+        assert (small.score("The clinic closes at noon.", [SOURCE]), batches) == (0.99, [])
+        assert small.score(PARAPHRASE, [SOURCE]) == small.score(PARAPHRASE, [SOURCE])
+        assert batches == [1]
+
+    def test_the_larger_model_is_asked_only_where_the_first_is_unsure(self, batches):
+        scorer = Entailment(RECOMMENDED_MODEL, larger=SMALL)
+        assert (scorer.score(PARAPHRASE, [SOURCE]) >= 0.5, batches) == (True, [])
+        assert (scorer.score(CONTRADICTION, [SOURCE]) < scorer.block_below, batches) == (True, [1])
+
+    def test_another_language_goes_to_the_multilingual_model(self, tmp_path):
+        scorer = Entailment(RECOMMENDED_MODEL, multilingual=tmp_path)
+        assert scorer.score(PARAPHRASE, [SOURCE]) >= 0.5
+        with pytest.raises(InputError, match=tmp_path.name):
+            scorer.score("Die Klinik ist am Nachmittag nicht mehr offen.", [SOURCE])
 
     def test_loading_waits_for_the_first_claim_that_needs_it(self, tmp_path):
         scorer = Entailment(tmp_path)
@@ -128,13 +191,29 @@ class TestRealModel:
             results = list(pool.map(lambda _: guard.check("The doctor bought a big car [1].", [SOURCE]), range(8)))
         assert [result.claims[0].support for result in results] == pytest.approx([expected] * 8)
 
-    @pytest.mark.parametrize("repeats", [1, 10, 25])
-    def test_logits_are_those_of_the_unchanged_model(self, loaded, repeats):
+    @pytest.mark.parametrize(("repeats", "is_exact"), [(1, False), (10, True), (25, False)])
+    def test_logits_are_those_of_the_unchanged_model(self, loaded, repeats, is_exact, request):
+        if is_exact:
+            request.getfixturevalue("in_float32")
         source = f"{SOURCE} " * repeats
         contradiction, entailment, neutral = loaded[1](**loaded[0](source, PARAPHRASE, return_tensors="pt")).logits[0]
         [ours] = _classifier.load_classifier(_classifier.Model(SMALL)).classify([(source, PARAPHRASE)])
-        assert ours == pytest.approx([entailment.item(), neutral.item(), contradiction.item()], abs=1e-3)
+        assert ours == pytest.approx(
+            [entailment.item(), neutral.item(), contradiction.item()], abs=1e-3 if is_exact else 0.3
+        )
 
+    def test_a_checker_with_two_unnamed_labels_loads(self, loaded, folder):
+        from safetensors.torch import save_file
+
+        weights = loaded[1].state_dict()
+        halved = {name: weights[name][[0, 1]] for name in ("classifier.weight", "classifier.bias")}
+        save_file({**weights, **halved}, folder / "model.safetensors", {"format": "pt"})
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps({k: v for k, v in config.items() if "label" not in k}))
+        scorer = Entailment(folder, supported_label=1)
+        assert scorer.score(PARAPHRASE, [SOURCE]) >= 0.5 > scorer.score(CONTRADICTION, [SOURCE])
+
+    @pytest.mark.usefixtures("in_float32")
     def test_the_label_order_comes_from_the_config_and_its_code_is_not_run(self, small, loaded, folder):
         from safetensors.torch import save_file
 
@@ -162,6 +241,7 @@ class TestRealModel:
             Entailment(folder).score(PARAPHRASE, [SOURCE])
 
     @pytest.mark.filterwarnings("ignore")
+    @pytest.mark.usefixtures("in_float32")
     def test_onnx_weights_give_the_same_scores(self, small, loaded, folder):
         import torch
 

@@ -42,6 +42,8 @@ def test_a_sentence_is_parted_into_statements(expected):
     "sentence",
     [
         "The ferry takes cars, bikes, and small vans.",
+        "The cheapest firm is Quay Car Hire at the pier.",
+        "You can rent a car near the pier on weekdays.",
         "It runs every day, but not on public holidays.",
         "You get a refund if the trip is cancelled and you have a ticket.",
         "When the wind is strong, and the tide is low, trips are late.",
@@ -67,6 +69,8 @@ def test_any_text_is_read(pieces):
         ("Is the ferry heated?", "The ferry is heated."),
         ("Parking is free, right?", "Parking is free."),
         ("If it rains, do I get a refund?", "If it rains, you get a refund."),
+        ("Since dogs go free, can I bring mine?", "You can bring yours."),
+        ("Do we owe anything?", "You owe something."),
         ("When does it leave?", ""),
         ("Is it heated? Is it fast?", ""),
     ],
@@ -96,6 +100,20 @@ def test_a_reply_is_asked_as_the_question_and_the_rest_by_itself():
         ("no", "You can bring your dog."),
         ("clause", "Dogs must stay ashore."),
     ]
+
+
+def test_a_yes_with_a_condition_asserts_no_more_than_that():
+    [found] = statements("Yes, if it is on a lead.", "Leashed pets are welcome.", "Can I bring my dog?")
+    assert (found.kind, found.text) == ("clause", "You can bring your dog, if it is on a lead.")
+
+
+def test_a_second_look_has_all_of_a_short_source_and_what_the_user_said_of_themselves():
+    evidence = (
+        "Fares are refunded on request. " + "The harbour office sells maps of the coast. " * 9 + "Saver is final."
+    )
+    [found] = statements("You get your fare back.", evidence, "I hold a Saver. What now?")
+    assert "Saver" not in found.premises()[0]
+    assert found.premises(is_wide=True) == [f"{evidence} You hold a Saver."]
 
 
 def test_a_conversion_is_put_back_and_a_sum_is_shown_with_its_working():
@@ -133,6 +151,7 @@ def test_languages(claim, evidence, expected):
     ("claim", "expected"),
     [
         ("Drivers must book ahead.", {"firmer"}),
+        ("Drivers must book up to a week ahead.", {"firmer"}),
         ("It is wise for drivers to book ahead.", set()),
         ("Crossings take an hour.", {"hedge_dropped"}),
         ("Crossings tend to take an hour.", set()),
