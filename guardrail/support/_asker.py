@@ -18,7 +18,7 @@ _TURNED = data.pairs("asker.turned")
 _FACT_IN_QUESTION = pattern(rf"(?i){data.phrases('asker.fact_in_question')}[^,;?]*")
 _TAG = pattern(rf"(?i){data.phrases('asker.tags')}\?")
 _AFFIRMS, _DENIES = (
-    pattern(rf"(?i)\W{{0,8}}{data.phrases(f'asker.{kind}')}(?:\s*[,.!:;—–，。-]+\s*|\s*$)") for kind in ("yes", "no")
+    pattern(rf"(?i)\W{{0,8}}{data.phrases(f'asker.{kind}')}(?:\s*[,.!:;—–，。]+\s*|\s+-+\s*|\s*$)") for kind in ("yes", "no")
 )
 _SENTENCE = pattern(r"(?:[^.!?。！？\n]|\.(?=\S))+[.!?。！？]?")
 _JOINT = pattern(rf"(?i)(?:{data.phrases('clauses.joints')}|{data.phrases('clauses.adding')}) |; ")

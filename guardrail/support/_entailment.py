@@ -44,7 +44,7 @@ class Entailment(Tier):
     """
 
     block_below = BLOCK_BELOW
-    attach_from = (0.25, 0.4)
+    attach_from = (BLOCK_BELOW, 0.4)
     unsure_between = (0.005, 0.7)
 
     def __init__(
@@ -127,7 +127,7 @@ def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Stateme
 def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     if not look:
         return assess_wording(case)
-    evident = evident_verdict(case)
+    evident = None if next(iter(look)).is_verdict else evident_verdict(case)  # its "No" negates none of its words
     if evident and evident.score == REVERSED and min([each.last.entailed for each in look.values()]) < SURE:
         return evident  # a negation added or dropped, unless the model is sure that other words make up for it
     scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}

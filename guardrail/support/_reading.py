@@ -82,7 +82,7 @@ def subject_of(sentence: str) -> str:
         sentence = statement
     opening = OPENING_PHRASE.match(sentence)
     words = sentence[opening.end() if opening else 0 :].split()
-    if not words or words[0].lower() in _NO_SUBJECT:
+    if not words or words[0].lower().replace("’", "'").partition("'")[0] in _NO_SUBJECT:
         return ""
     for place in range(1, min(len(words), _LONGEST_SUBJECT + 1)):
         if _ends_subject(words, place):

@@ -29,7 +29,8 @@ _SURELY_NOT = -3.0
 _SHORT, _LONG = 8, 24
 _STEEPNESS = 2.0
 # A reply often rests on reasoning that the model cannot follow, so it fails only where the model is sure of that.
-_WRONG_REPLY = -9.0
+# Most of all a "No", whose reason is often an exception that the model overlooks.
+_WRONG_REPLY = {"yes": -7.0, "no": -12.0}
 _WRONG_TRANSLATION = -2.5
 
 
@@ -66,7 +67,7 @@ def soundness(statement: Statement, opinions: Opinions, weights: Weights) -> flo
         return 1.0
     if statement.kind != "clause":
         agreement = (opinion.entailed - opinion.contradicted) * (1 if statement.kind == "yes" else -1)
-        margin = (agreement - _WRONG_REPLY) / 8
+        margin = (agreement - _WRONG_REPLY[statement.kind]) / 8
     elif statement.is_translated:
         margin = (opinion.entailed - _WRONG_TRANSLATION) / 3
     else:

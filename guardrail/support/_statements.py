@@ -9,6 +9,9 @@ from typing import Literal
 from guardrail._text import language as data
 from guardrail._text.passages import Passage
 from guardrail._text.terms import NOT
+from guardrail._types.result import REFUSAL
+from guardrail.parsing._intent import IntentReader, may_decline
+from guardrail.parsing._stock import StockSentences
 from guardrail.support._asker import as_statement, facts_about_user, reply_in
 from guardrail.support._case import Pairing
 from guardrail.support._clauses import Clause, clauses_of
@@ -83,7 +86,15 @@ def statements_of(case: Pairing) -> list[Statement]:
     if text:
         found += [(clause, "clause") for clause in ([Clause(text, text)] if case.setting.is_row else clauses_of(text))]
     statements = [Statement(clause, case, kind, is_part=len(found) > 1) for clause, kind in found]
-    return [each for each in statements if each.wording.own_terms and not _is_given(each)]
+    return [each for each in statements if each.wording.own_terms and not _is_given(each) and not _is_gap(each)]
+
+
+def _is_gap(statement: Statement) -> bool:
+    """As in "…, but the documents do not say when", which would need no citation as a sentence of its own."""
+    if not statement.is_part or statement.kind != "clause" or not may_decline(statement.text):
+        return False
+    reader = IntentReader(statement.whole.setting.user_words, StockSentences(REFUSAL))
+    return reader.of_sentence(statement.text) == "gap"
 
 
 def _is_given(statement: Statement) -> bool:

@@ -102,6 +102,16 @@ def test_a_reply_is_asked_as_the_question_and_the_rest_by_itself():
     ]
 
 
+def test_a_word_that_starts_like_a_reply_is_none():
+    [found] = statements("No-shows pay in full.", "The fare is kept.", "Can I skip it?")
+    assert (found.kind, found.text) == ("clause", "No-shows pay in full.")
+
+
+def test_a_clause_that_only_states_a_gap_is_not_asked_about():
+    found = statements("Boats sail daily, but the documents do not say when.", "The ferry runs every day.")
+    assert [each.text for each in found] == ["Boats sail daily."]
+
+
 def test_a_yes_with_a_condition_asserts_no_more_than_that():
     [found] = statements("Yes, if it is on a lead.", "Leashed pets are welcome.", "Can I bring my dog?")
     assert (found.kind, found.text) == ("clause", "You can bring your dog, if it is on a lead.")
