@@ -9,7 +9,7 @@ from guardrail.support._statements import Statement
 
 SURE = 3.5
 """The log-odds of entailment from which a model is taken at its word."""
-_CLOSE_CALL = 0.5
+_CLOSE_CALL = 0.45
 
 
 def every_doubt(look: Look, weights: Weights) -> list[Statement]:
@@ -25,7 +25,9 @@ def close_calls(look: Look, weights: Weights) -> list[Statement]:
     if (clauses := comparable(look)) != look or not look:
         return every_doubt(look, weights)
     if (odds := log_odds(combine(claim_signals(clauses), weights["at_first"]))) <= _CLOSE_CALL:
-        return every_doubt(look, weights) if odds >= -_CLOSE_CALL else []
+        # What is put in the user's terms shares few words with its source, true or not.
+        is_open = odds >= -_CLOSE_CALL or any(each.is_applied for each in look)
+        return every_doubt(look, weights) if is_open else []
     return [
         each
         for each, opinions in look.items()
