@@ -26,7 +26,9 @@ ROUNDS, ROUND = 5, 300
 STREAMS = 200
 WARM_UP, STEPS, STEP, CONNECTIONS = 4_000, 5, 10_000, 4
 PEER, PEER_STEP, PEER_SECONDS = "guardrails-ai", 1_000, 60
-MOST_ADDED_MS, MOST_GROWTH_MB = 3, 2
+MOST_ADDED_MS = 3
+MOST_GROWTH_MB = 7
+"""Each request brings a new word, and the cache of words fills to 5 MB before it is emptied."""
 
 
 class Target:
