@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardrail._types.errors import GuardrailError, InputError, missing_extra
-from guardrail.support._runtimes import Runtime, device_for, onnx_runtime, torch_runtime
+from guardrail.support._runtimes import Runtime, device_for, is_torch_faster, onnx_runtime, torch_runtime
 
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _TEXT_FILES = ("*.json", "*.model", "vocab.txt", "merges.txt")
@@ -50,9 +50,7 @@ def load_classifier(model: Model) -> Classifier:
     with _LOADING:
         if model not in _LOADED:
             try:
-                _LOADED[model] = Classifier(
-                    Path(model.name) if os.path.isdir(model.name) else _download(model.name), model
-                )
+                _LOADED[model] = Classifier(Path(model.name) if os.path.isdir(model.name) else _download(model), model)
             except InputError:
                 raise
             except Exception as error:  # the hub client and each file format have error types of their own
@@ -167,7 +165,7 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
 def _runtime(folder: Path, device: str | None) -> Runtime:
     exported = next((folder / name for name in _ONNX_FILES if (folder / name).is_file()), None)
     has_tensors = any(folder.glob("*.safetensors"))
-    if exported and find_spec("onnxruntime") and not (has_tensors and device_for(device) != "cpu"):
+    if exported and find_spec("onnxruntime") and not (has_tensors and is_torch_faster(device)):
         return onnx_runtime(exported, device)
     if not has_tensors:
         raise InputError(
@@ -178,12 +176,16 @@ def _runtime(folder: Path, device: str | None) -> Runtime:
     return torch_runtime(folder, device_for(device))
 
 
-def _download(name: str) -> Path:
+def _download(model: Model) -> Path:
     """Fetch one set of weights, and neither code nor pickles."""
     from huggingface_hub import snapshot_download
 
-    exported = [*_ONNX_FILES, *(f"{file}?data" for file in _ONNX_FILES)] if find_spec("onnxruntime") else []
-    folder = Path(snapshot_download(name, allow_patterns=[*_TEXT_FILES, *exported]))
-    if exported and any((folder / file).is_file() for file in _ONNX_FILES):
-        return folder
-    return Path(snapshot_download(name, allow_patterns=[*_TEXT_FILES, "model*.safetensors"]))
+    formats = [["model*.safetensors"]]
+    if find_spec("onnxruntime"):
+        exported = [*_ONNX_FILES, *(f"{file}?data" for file in _ONNX_FILES)]
+        formats.insert(1 if is_torch_faster(model.device) else 0, exported)
+    for patterns in formats:
+        folder = Path(snapshot_download(model.name, allow_patterns=[*_TEXT_FILES, *patterns]))
+        if any(any(folder.glob(each)) for each in patterns):
+            break
+    return folder

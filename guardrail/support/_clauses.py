@@ -93,7 +93,7 @@ def _parts(left: str, joint: re.Match[str], right: str) -> bool:
     if theirs[0] in _ELLIPTICAL or (_CONDITION.match(left) and ", " not in left):
         return False
     if joint["relative"]:
-        return ", " not in right and theirs[0] not in _SUBJECTS
+        return ", " not in _JOINT.split(right, maxsplit=1)[0] and theirs[0] not in _SUBJECTS
     if _PARTICIPLE.fullmatch(theirs[0]) and not is_verb(theirs[1 % len(theirs)]):
         return False
     if not joint["adding"]:

@@ -49,10 +49,17 @@ class ClaimReader:
             self._subjects[text] = subject
             rest = text[pronoun.end() :]
             return pronoun[1] + subject + (_POSSESSIVE_ENDING if pronoun[2] else "") + rest, None
-        is_introduced = not before.endswith((".", "!", "?", "。"))
+        is_introduced = not before.endswith((".", "!", "?", "。", "|")) and not (
+            _is_item(before) and text.endswith(".")
+        )
         if is_introduced and (text[:1].islower() or not has_finite_verb(words_of(text))):
             return f"{before.rstrip(':')}: {text}", text
         return text, None
+
+
+def _is_item(text: str) -> bool:
+    """ "Fee: none" is complete, and introduces nothing."""
+    return ": " in text and not text.endswith(":")
 
 
 def tidy(prose: str) -> str:

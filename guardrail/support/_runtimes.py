@@ -22,6 +22,11 @@ def device_for(wanted: str | None) -> str:
     return str(found.type) if found else "cpu"
 
 
+def is_torch_faster(device: str | None) -> bool:
+    """Than ONNX Runtime, which wins only in float32 on a CPU."""
+    return bool(find_spec("torch")) and (device_for(device) != "cpu" or has_fast_bfloat16())
+
+
 def onnx_runtime(file: Path, device: str | None) -> Runtime:
     import onnxruntime
 

@@ -7,10 +7,12 @@ likely would people be to call the whole claim supported?
 from __future__ import annotations
 
 from collections.abc import Mapping
-from math import exp, log, log1p
+from math import exp, inf, log, log1p
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
+from guardrail._text import language as data
+from guardrail._text.patterns import pattern
 from guardrail.support._case import BALANCED
 from guardrail.support._classifier import Logits
 from guardrail.support._overlap import LIGHT_TERMS, Features, combine, missing_terms, overlap
@@ -21,6 +23,9 @@ from guardrail.support._weights import LEXICAL
 BLOCK_BELOW = 0.2
 _LEAST_SOUND = 0.3
 """The lowest score that the wording can bring a sound claim down to."""
+_LEAST_CONCLUSION = 0.4
+"""The same for a conclusion, whose words are seldom those of its source."""
+_CONCLUDES = pattern(rf"(?i)\W{{0,8}}{data.phrases('summaries.concludes')}")
 _HOPELESS = 0.12
 """The likelihood below which a claim is blocked without a second look."""
 _SUREST = 8.0
@@ -31,7 +36,8 @@ _STEEPNESS = 2.0
 # A reply often rests on reasoning that the model cannot follow, so it fails only where the model is sure of that.
 # Most of all a "No", whose reason is often an exception that the model overlooks.
 _WRONG_REPLY = {"yes": -7.0, "no": -12.0}
-_WRONG_TRANSLATION = -2.5
+_WRONG_IF_FOREIGN = -2.5
+"""The multilingual model is never as sure as the English ones that the weights were fitted on."""
 
 
 class Opinion(NamedTuple):
@@ -69,9 +75,11 @@ def soundness(statement: Statement, opinions: Opinions, weights: Weights) -> flo
         agreement = (opinion.entailed - opinion.contradicted) * (1 if statement.kind == "yes" else -1)
         margin = (agreement - _WRONG_REPLY[statement.kind]) / 8
     elif statement.is_translated:
-        margin = (opinion.entailed - _WRONG_TRANSLATION) / 3
+        margin = inf
     else:
         margin = log_odds(combine(fault_signals(statement, opinions), weights["sound"]))
+    if statement.kind == "clause" and statement.is_foreign:
+        margin = min(margin, (opinion.entailed - _WRONG_IF_FOREIGN) / 3)
     return 1 / (1 + exp(min(-_STEEPNESS * margin - log_odds(BLOCK_BELOW), 50)))
 
 
@@ -86,7 +94,8 @@ def likelihood(look: Look, weights: Weights) -> float:
     if found >= BALANCED:
         return found
     if is_revised:
-        return _LEAST_SOUND + found * (BALANCED - _LEAST_SOUND) / BALANCED
+        least = _LEAST_CONCLUSION if _CONCLUDES.match(next(iter(look)).whole.claim) else _LEAST_SOUND
+        return least + found * (BALANCED - least) / BALANCED
     if found < _HOPELESS:
         return BLOCK_BELOW * found / _HOPELESS
     return BLOCK_BELOW + (found - _HOPELESS) * (BALANCED - BLOCK_BELOW) / (BALANCED - _HOPELESS)

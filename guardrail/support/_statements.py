@@ -85,8 +85,14 @@ def statements_of(case: Pairing) -> list[Statement]:
             found.append((Clause(asked, reply.words), "yes" if reply.affirms else "no"))
     if text:
         found += [(clause, "clause") for clause in ([Clause(text, text)] if case.setting.is_row else clauses_of(text))]
-    statements = [Statement(clause, case, kind, is_part=len(found) > 1) for clause, kind in found]
+    # A sentence that was put in front, for a pronoun's sake, is judged by its own sources.
+    own = [(clause, kind) for clause, kind in found if not _is_borrowed(clause, case)] or found
+    statements = [Statement(clause, case, kind, is_part=len(found) > 1) for clause, kind in own]
     return [each for each in statements if each.wording.own_terms and not _is_given(each) and not _is_gap(each)]
+
+
+def _is_borrowed(clause: Clause, case: Pairing) -> bool:
+    return case.own != case.claim and clause.own in case.claim.removesuffix(case.own) and clause.own not in case.own
 
 
 def _is_gap(statement: Statement) -> bool:

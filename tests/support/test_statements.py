@@ -30,6 +30,12 @@ def statements(claim, evidence, question="", proofs=()):
             "If it storms, trips are cancelled.",
             "If it storms, you get a refund.",
         ),
+        (
+            "There is a fee, which covers a hot lunch, and you pay it on board.",
+            "There is a fee.",
+            "This covers a hot lunch.",
+            "You pay it on board.",
+        ),
         ("However, according to the documents, dogs are welcome.", "Dogs are welcome."),
         ("Die Fähre ist klein, aber sie hat ein Café.", "Die Fähre ist klein.", "Sie hat ein Café."),
     ],
@@ -112,8 +118,15 @@ def test_a_clause_that_only_states_a_gap_is_not_asked_about():
     assert [each.text for each in found] == ["Boats sail daily."]
 
 
-def test_a_yes_with_a_condition_asserts_no_more_than_that():
-    [found] = statements("Yes, if it is on a lead.", "Leashed pets are welcome.", "Can I bring my dog?")
+def test_a_sentence_that_was_put_in_front_is_not_judged_again():
+    own = "It costs five euros."
+    case = Pairing(f"There is a lounge, but pets stay outside. {own}", [Passage("Entry is five euros.")], own)
+    assert [each.text for each in statements_of(case)] == [own]
+
+
+@pytest.mark.parametrize("reply", ["Yes", "You can"])
+def test_a_yes_with_a_condition_asserts_no_more_than_that(reply):
+    [found] = statements(f"{reply}, if it is on a lead.", "Leashed pets are welcome.", "Can I bring my dog?")
     assert (found.kind, found.text) == ("clause", "You can bring your dog, if it is on a lead.")
 
 
