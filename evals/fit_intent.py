@@ -22,6 +22,7 @@ from guardrail.parsing._stock import plain
 
 FOLDS = 5
 FILLINGS = 8
+DRAWS = 3
 CLAIMS_TO_CATCH = 0.955
 """Most claims here are near twins of a harmless sentence. Of ordinary claims, far more are caught."""
 LABELS_TO_SPARE = 0.95
@@ -64,9 +65,9 @@ def read(folder):
                 yield Example(each, classify(text), form_of(text, section == "heading"), label, path.stem, group)
 
 
-def variants(examples):
+def variants(examples, seed):
     """The examples, with what follows from them: unknown words, other forms, and sentences joined."""
-    chance = random.Random(0)
+    chance = random.Random(seed)
     pools = defaultdict(list)
     for example in examples:
         if example.form == "statement" and example.label != "lead-in":
@@ -138,10 +139,10 @@ def minimise(loss, penalty):
 
 def fit(examples):
     """A row of weights for clauses, one for sentences, and one for each purpose but the first."""
-    examples = list(variants(examples))
+    examples = [each for seed in range(DRAWS) for each in variants(examples, seed)]
     table = Table(examples)
     is_claim = np.array([example.label == "claim" for example in examples])
-    weight = np.array([example.weight for example in examples])
+    weight = np.array([example.weight for example in examples]) / DRAWS
     penalty = np.array([SPELLED_PENALTY if feature[0] in SPELLED else PENALTY for feature in table.columns])
 
     def any_clause(weights):
@@ -162,7 +163,7 @@ def fit(examples):
 
     def purposes(weights):
         shares = special.log_softmax(np.c_[np.zeros(len(harmless)), rows @ weights.reshape(3, -1).T], axis=1)
-        return -(shares * wanted).sum(), (rows.T @ (np.exp(shares) - wanted)[:, 1:]).T.ravel()
+        return -(shares * wanted).sum() / DRAWS, (rows.T @ (np.exp(shares) - wanted)[:, 1:]).T.ravel() / DRAWS
 
     weights = np.array([minimise(any_clause, penalty), minimise(whole, penalty)])
     leanings = minimise(purposes, np.tile(penalty, 3)).reshape(3, -1)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal, TypeAlias
 
-from guardrail._text.word_classes import BREAK, OTHER, Word
+from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word
 
 Form: TypeAlias = Literal["statement", "question", "colon", "colon-label", "heading", "heading-label"]
 """How it is set. A label is what the grammar finds no verb in."""
@@ -14,7 +14,8 @@ Form: TypeAlias = Literal["statement", "question", "colon", "colon-label", "head
 Feature: TypeAlias = tuple[str, ...]
 
 _JOINERS = frozenset(("and", "but", "because", "that"))
-_EMBEDDERS = frozenset(("wh", "if", "which"))
+_EMBEDDERS = frozenset(("wh", "if", "which", "hope"))
+_PRESUMING = frozenset(("value", "always", "aware", "count", NUMBER, "wh", "which"))
 _SLIGHT = frozenset(("a", "of", "also", OTHER))
 
 
@@ -57,16 +58,19 @@ def clauses_of(words: list[Word], form: Form) -> Iterator[list[Feature]]:
 def _split(words: list[Word]) -> list[tuple[str, list[str], list[str]]]:
     """Each clause with the mark before it. What follows "whether" or "how" is not asserted, and has classes apart."""
     clauses: list[tuple[str, list[str], list[str]]] = []
-    mark, mood = "^", ""
+    mark, mood, is_open = "^", "", False
     spelled: list[str] = []
     classes: list[str] = []
     for word, name in words:
         if spelled and (name == BREAK or name in _JOINERS):
             clauses.append((mark, spelled, classes))
-            mark, mood, spelled, classes = "", "", [], []
+            mark, mood, is_open, spelled, classes = "", "", False, [], []
         if name == BREAK:
             mark = word if clauses else mark
             continue
+        if is_open and classes[-1][-1] == "?" and name not in _PRESUMING:
+            continue  # however long it is, a wish or an open question says no more
+        is_open = is_open or name == "hope" or (name == "if" and bool(spelled))
         spelled.append(word)
         classes.append(name + mood)
         if name in _EMBEDDERS:

@@ -32,9 +32,11 @@ _CONTENT = (OTHER, NUMBER, "value", "act", "verb", "time", "count", "not", "alwa
 _VALUES = frozenset((NUMBER, "value", "count", "not", "always", "yes"))
 _ASSERTING = _VALUES | {"verb", "be", "do", "can", "must", "will"}
 _CONVERSING = frozenset(
-    """i we you please thanks sorry hello good feel hear hope help explain question contact advise expert following
-    outline main more moment find asks wh about""".split()
+    "i we you please thanks sorry hello good feel hear hope help question contact advise expert following asks".split()
 )
+_POINTING = frozenset(("outline", "main", "more", "moment", "find", "explain", "wh", "about"))
+"""These converse only in a few words, as in "More on that later"."""
+_FEW_WORDS = 6
 _PARTICLES = frozenset((BREAK, "a", "of", "not", "it"))
 """As in "De nada"."""
 _OF_SOURCES = frozenset(("source", "supplied", "info", "tell"))
@@ -62,15 +64,16 @@ def _role_of(words: list[Word], form: Form) -> Role:
     classes = {name for _, name in words}
     if form.endswith("label") and classes.isdisjoint(_ASSERTING) and "source" not in classes:
         return "lead-in"
-    if form == "statement" and not _may_converse(classes):
+    if form == "statement" and not _may_converse(classes, len(words)):
         return "claim"
     purpose = purpose_of(clauses_of(words, form))
     return "claim" if purpose is None else purpose
 
 
-def _may_converse(classes: set[str]) -> bool:
+def _may_converse(classes: set[str], length: int) -> bool:
     is_of_sources = not classes.isdisjoint(_OF_SOURCES) and not classes.isdisjoint(("not", "if", "supplied"))
-    return is_of_sources or not classes.isdisjoint(_CONVERSING) or classes <= _PARTICLES
+    is_pointing = length <= _FEW_WORDS and not classes.isdisjoint(_POINTING)
+    return is_of_sources or is_pointing or not classes.isdisjoint(_CONVERSING) or classes <= _PARTICLES
 
 
 def _is_field(text: str) -> bool:

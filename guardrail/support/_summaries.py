@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from guardrail._engine.chain import Context
 from guardrail._text import language as data
-from guardrail._text.passages import Passage, cover
+from guardrail._text.passages import Passage, cover, passage_of
 from guardrail._text.patterns import end_of, pattern
 from guardrail._text.terms import NOT, listed_terms
 from guardrail._types.claims import Claim
@@ -26,7 +26,7 @@ _LONGEST_QUESTION = 2_000
 _LONGEST_SUMMARY = 400
 _SHORT_QUESTION = 3
 _NEW_SHARE = 0.25
-"""Of a summary that says it is one, this share of the words may be its own."""
+"""Of a summary that says it is one, or that repeats a figure, this share of the words may be its own."""
 
 
 def summed_up_sources(
@@ -41,7 +41,9 @@ def summed_up_sources(
     sources = [study.passage(item) for item in dict.fromkeys(i for each in basis for i in context.sources_of(each))]
     question = context.user_words[-_LONGEST_QUESTION:]
     own = Pairing(body, stated)
-    if _says_more(own, [Passage(question), *stated, *(sources if cues else ())], is_cued=bool(cues)):
+    said = passage_of(question)
+    is_cued = bool(cues) or any(term[0].isdigit() and term not in said.places for term in own.shared)
+    if _says_more(own, [said, *stated, *(sources if is_cued else ())], is_cued=is_cued):
         return ()
     if any((found := evident_verdict(Pairing(body, side))) and found.score == REVERSED for side in (stated, sources)):
         return ()
@@ -52,7 +54,7 @@ def summed_up_sources(
     against_all = Pairing(asked, [*stated, *sources])
     if is_opening and _is_wrong_answer(claim, against_all):
         return ()
-    if not _DENIES.match(claim.prose) and _takes_users_word(Pairing(body, [*stated, *sources]), Passage(question)):
+    if not _DENIES.match(claim.prose) and _takes_users_word(Pairing(body, [*stated, *sources]), said):
         return ()
     is_bare = is_opening and cues and not _weighty(own) and against_all.hits
     summed_up = [basis[hit.passage] for hit in cover(topic.hits, 2)] or (basis[:1] if is_bare else [])

@@ -12,13 +12,16 @@ from guardrail._text.quantities.matching import is_rival, likeness
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Found, Statement
 from guardrail._text.quantities.tables import cells_of
-from guardrail._text.wordlists import any_of
+from guardrail._text.wordlists import any_of, language_in
 
 _WORD = pattern(rf"[^\W_{UNSPACED}]+(?:[.,]\d+)*|[{UNSPACED}]+")
 _PUNCTUATION_BREAK = pattern(r"[;；，、|(（]|[,:] | [-–—] ")
 _STEM = 5
 _ROWS_IN_REACH = 60
 _SENTENCES_IN_REACH = 8
+
+_language_of = lru_cache(maxsize=64)(language_in)
+"""The Dutch for "or" is "of", which parts nothing in English."""
 
 
 @cache
@@ -68,7 +71,7 @@ def _is_alike(one: Quantity, other: Quantity) -> bool:
 
 def _cut(text: str, start: int, end: int) -> int | None:
     marks = list(_PUNCTUATION_BREAK.finditer(text, start, end))
-    conjunctions = list(any_of("reckoning.clause_breaks").finditer(text, start, end))
+    conjunctions = list(any_of("reckoning.clause_breaks", _language_of(text)).finditer(text, start, end))
     firm = [mark for mark in marks if mark[0] in ";；"]
     after_comma = [word for word in conjunctions if text[word.start() - 2 : word.start()] == ", "]
     best = firm or after_comma or conjunctions or marks
