@@ -118,6 +118,7 @@ def test_a_source_that_the_paragraph_cites_comes_first():
         "Life jackets are not provided at no charge.",
         "Kayaks can be rented from the Ostrava boathouse between May and September.",
         f"{KAYAKS}, and staff deliver them to nearby hotels.",
+        "A towel costs $18.",
         "So members get a free locker.",
         "In short, the kayaks are insured by Lloyds.",
     ],

@@ -19,10 +19,14 @@ _CATALOGUE = (
         "uncited-claim",
         _ALL,
         "a claim has no citation",
-        "A sentence, list item, table row or heading asserts something and no marker covers it. Courtesies, labels, "
-        "lead-ins, questions and statements of what the documents lack need none. In a review, an error names no rule.",
-        "An extra clause inside a cited sentence, an assertion worded as a verbless heading or a table header, and "
-        "anything in a fenced code block.",
+        "A sentence, list item, table row or heading asserts something and no marker covers it. A small learned model "
+        "reads each clause: courtesies, questions, referrals, labels, lead-ins and statements of what the documents "
+        "lack need no marker, unless a fact is hung on them. A label with a value is a claim, and so is an entry in a "
+        "list of sources that does not fit its item. In a review, an error names no rule.",
+        "An extra clause inside a cited sentence; a few claims in a hundred that are worded like conversation, and "
+        "more among short headings and lead-ins; the words of a table's header; and anything in a fenced code block. "
+        "It also flags about one harmless sentence in five, and nearly all in a language that it does not know: list "
+        "your own fixed ones in `harmless`.",
     ),
     Rule(
         "unknown-id",
@@ -44,10 +48,11 @@ _CATALOGUE = (
         "quote-not-found",
         _ALL,
         "a quotation is not in the cited evidence",
-        "Quotations of three or more words, block quotes included, are looked up; one that is only in the question is "
-        "a warning. Typography, case, links and tags in the source, bracketed alterations and ellipses are allowed "
+        "Quotations of three or more words are looked up, and so are block quotes after words such as 'It states:'. "
+        "One that is only in the question is a warning. "
+        "Typography, case, links and tags in the source, bracketed alterations and ellipses are allowed "
         "for, but pieces keep their order and no gap hides a negation.",
-        "Shorter quotations, and exact words taken out of context.",
+        "Shorter quotations, a block quote with no such introduction, and exact words taken out of context.",
     ),
     Rule(
         "number-not-found",
@@ -59,7 +64,8 @@ _CATALOGUE = (
         "offset, of one or two steps, from the evidence, the user's own figures and the ten claims before it, if the "
         "units work out and few figures near it would pass too. `explain()` shows the working. A number that is "
         "plainly another row's or subject's is an error. The user's own number is a warning where it is repeated as "
-        "theirs, and an error where it is stated as a rule or an entitlement.",
+        "theirs, and an error where it is stated as a rule or an entitlement. A figure in a table's header or a "
+        "displayed formula may come from any of the evidence.",
         "The right result of the wrong sum, such as a total that leaves out a fee; now and then a wrong figure that "
         "some sum gives by chance; a number moved to a subject that the claim words differently; a unit or period "
         "that the evidence does not state beside the number; and most counts in words, unless the evidence counts the "
@@ -176,8 +182,10 @@ _CATALOGUE = (
         _PROSE,
         "the cited text does not back the claim",
         "With `support=`, a claim that scores under the blocking threshold is an error, and one under the warning "
-        "threshold is a warning.",
-        "Much: the check lowers risk and proves nothing. See docs/support.md for what each tier catches.",
+        "threshold is a warning. The entailment tier scores it clause by clause, read with the question, and the "
+        "finding's span is the clause that failed. A judge's `partial` blocks.",
+        "Faults that take several steps of reasoning to see and, in the lexical tier, any that keeps the source's "
+        "words. The check lowers risk and proves nothing; docs/support.md says what each tier catches.",
     ),
     Rule(
         "check-failed",

@@ -78,7 +78,9 @@ class ResponsesCodec(WireCodec):
             )
         if "file_search" in self.searches:
             request["include"] = including_results(request.get("include"))
-        return {**request, "input": messages + added}
+        # llama.cpp cannot tell what an assistant's turn is without its type.
+        typed = [{"type": "message", **item} if item.get("role") == "assistant" else item for item in messages + added]
+        return {**request, "input": typed}
 
     def read(self, reply: Any) -> list[Draft]:
         status, usage = reply.get("status"), usage_of(reply.get("usage"))

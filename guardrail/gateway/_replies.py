@@ -8,7 +8,7 @@ from typing import Any
 
 from guardrail._engine.call import Answered
 from guardrail._engine.streams import AsyncStream
-from guardrail._text.passages import Passage
+from guardrail._text.passages import passage_of
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
 from guardrail.adapters._codec import Json
@@ -33,7 +33,7 @@ async def described(visit: Visit, results: Sequence[Result], *, include_draft: b
 def cited_by_draft(result: Result, evidence: Mapping[str, Evidence]) -> Json:
     """`sources` and `citations` are of the released text alone. These are of every claim."""
     cited = {name: evidence[name] for claim in result.claims for name in claim.cited_sources if name in evidence}
-    passages = {name: Passage(item.text) for name, item in cited.items()}
+    passages = {name: passage_of(item.text) for name, item in cited.items()}
     quotes = [
         {
             name: passages[name].quote_for(claim.prose, claim.supporting_text)

@@ -26,6 +26,7 @@ _ACRONYM = pattern(r"\b([A-Z]{3,8})s?\b")
 _MOST_TRIED = 3
 _CLAUSE = 3
 """The terms that it takes to say something."""
+_FEW_TERMS = 3
 _WORTH_A_SECOND = 0.1
 
 
@@ -107,10 +108,19 @@ def _has_a_gap(pairing: Pairing, context: Context) -> bool:
     if not (foreign := foreign_terms(pairing)):
         return False
     foreign -= _known_acronyms(pairing)
+    if _is_about_something_else(pairing, foreign):
+        return True
     parts = [*whole_names(pairing), *(clause for clause in clauses_of(pairing) if len(clause) >= _CLAUSE)]
     strangers = [terms for terms in parts if terms <= foreign]
     said = context.once(Passage, context.user_words).places.keys() if any(strangers) else set()
     return any(terms - said for terms in strangers)
+
+
+def _is_about_something_else(pairing: Pairing, foreign: set[str]) -> bool:
+    """As "A towel costs €12" is, beside "Lost keys cost €12": a figure and a verb must not carry another subject."""
+    words = [term for term in pairing.own_terms if term not in LIGHT_TERMS and not term[0].isdigit()]
+    has_figure = any(term[0].isdigit() for term in pairing.shared)
+    return has_figure and 0 < len(words) <= _FEW_TERMS and words[0] in foreign
 
 
 def _known_acronyms(pairing: Pairing) -> set[str]:

@@ -15,9 +15,12 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk, ChatCompletio
 from openai.types.responses import Response
 
 from guardrail import Guard, InputError
+from guardrail._engine.codec import Transport
+from guardrail._engine.steps import arun
+from guardrail._engine.streams import guarded
 from guardrail.adapters import _chat_fields, _message_blocks, _response_items
 from guardrail.adapters._settings import Settings
-from guardrail.adapters._wire import exchange
+from guardrail.adapters._wire import CODECS
 from tests.adapters.test_protocols import SEARCHED, UNKNOWN, WEB_SEARCH, chat_body, message_body, response_body, said
 from tests.helpers import wire
 from tests.helpers.callers import EVIDENCE, MESSAGES
@@ -39,7 +42,9 @@ def through(api, reply, policy=SETTINGS, **fields):
         return events() if body["stream"] else reply
 
     async def run():
-        out = await exchange(api, {**REQUEST, "stream": isinstance(reply, list), **fields}, send, policy, EVIDENCE)
+        body = {**REQUEST, "stream": isinstance(reply, list), **fields}
+        codec = await arun(CODECS[api].open(body, policy, EVIDENCE, None, in_async=True))
+        out = await arun(guarded(codec, Transport(send), is_stream=body["stream"], in_async=True))
         return ([event async for event in out] if isinstance(reply, list) else out.reply), out.results[0]
 
     return asyncio.run(run())
