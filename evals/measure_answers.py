@@ -1,7 +1,7 @@
-"""The accuracy figures of docs/figures.md: python evals/measure_answers.py DATA_FOLDER.
+"""The accuracy figures of docs/figures.md: python evals/measure_answers.py [DATA_FOLDER].
 
-The folder holds sentences-*.jsonl (`text`, `sentences`), answers-*.jsonl (eval cases with claim labels) and
-support-*.jsonl (`claim`, `evidence`, `supported`).
+Nothing is fitted on evals/held_out/, which is measured first. The folder holds sentences-*.jsonl (`text`,
+`sentences`), answers-*.jsonl (eval cases with claim labels) and support-*.jsonl (`claim`, `evidence`, `supported`).
 """
 
 import json
@@ -13,6 +13,8 @@ from pathlib import Path
 import guardrail
 
 LABELLED_FOR_CITATION = ("expertqa", "factcheck", "spectrum")
+HELD_OUT = Path(__file__).with_name("held_out")
+VERIFYING = guardrail.Guard(coverage="verified")
 hits, totals = Counter(), Counter()
 
 
@@ -67,16 +69,41 @@ def facts(row):
     count(f"{kind} claims flagged for a quotation or number", bool(errors & {"quote-not-found", "number-not-found"}))
 
 
-def main(folder):
+def attached(row):
+    result = VERIFYING.check(row["claim"], {"src_1": "\n".join(row["evidence"])})
+    kind = "supported" if row["supported"] else "unsupported"
+    count(f"{kind} claims with no marker that are verified", result.status == "grounded")
+
+
+def held_out():
+    for line in (HELD_OUT / "sentences.tsv").read_text(encoding="utf-8").splitlines():
+        label, language, text = line.split("\t")
+        result = guardrail.check(f"{text}\n\nIt is so [1].", ["It is so."])
+        figure = "claims caught" if label == "claim" else "harmless sentences spared"
+        is_right = (result.status == "blocked") == (label == "claim")
+        count(f"held-out {figure}, {'English' if language == 'en' else 'other languages'}", is_right)
+    for row in rows([HELD_OUT / "facts.jsonl"]):
+        result = guardrail.check(row["answer"], row["evidence"], question=row["question"])
+        count(f"held-out {row['label']} figures and names blocked", result.status == "blocked")
+
+
+def public_data(folder):
     for path in sorted(folder.glob("sentences-*.jsonl")):
         sentences(path)
     for row in rows(folder / f"answers-{name}.jsonl" for name in LABELLED_FOR_CITATION):
         answer(row)
     for row in rows(folder.glob("support-*.jsonl")):
         facts(row)
+        attached(row)
+
+
+def main(folders):
+    held_out()
+    for folder in folders:
+        public_data(Path(folder))
     for figure, total in totals.items():
         print(f"{figure}: {hits[figure] / total:.4f} ({hits[figure]} of {total})")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1:])

@@ -14,7 +14,7 @@ from probe import CALLS, LIBRARIES
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 5
-OURS_ONLY = ("warm", "verified", "streamed")
+OURS_ONLY = ("warm", "verified", "streamed", "first_check")
 QUIET = {
     "DO_NOT_TRACK": "1",
     "NEMO_GUARDRAILS_NO_USAGE_STATS": "1",

@@ -102,10 +102,13 @@ def median(times):
 
 
 def start_up(library):
-    """Ours counts a first check too; a peer's is its import alone."""
-    load, module = LIBRARIES[library]
+    return timed(__import__, LIBRARIES[library][1])[0]
+
+
+def first_check(library):
+    """With the import. It reads the language files and the claim-or-not model, and compiles patterns."""
     answer, evidence = workload.make(0)
-    return timed(lambda: load()[0](answer, evidence) if library == "guardrail" else __import__(module))[0]
+    return timed(lambda: ours()[0](answer, evidence))[0]
 
 
 def chain(library):
@@ -172,5 +175,5 @@ def added(library, url):
 if __name__ == "__main__":
     sys.addaudithook(only_loopback)
     library, what, *rest = sys.argv[1:]
-    probes = {probe.__name__: probe for probe in (start_up, chain, added, warm, verified, streamed)}
+    probes = {probe.__name__: probe for probe in (start_up, first_check, chain, added, warm, verified, streamed)}
     print(probes[what](library, *rest))
