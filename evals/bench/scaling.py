@@ -41,6 +41,18 @@ RUNS = [
     "$",
     "<",
     "- a\n",
+    "🎉 A b ",
+    "$5 a month, ",
+    "two ",
+    "1 + ",
+    "Hale v. ",
+    "§ 1 ",
+    "(Hale, 2020) ",
+    "555-0142 ",
+    "Thanks. ",
+    "It is so. See Hale ",
+    "\n> a. ",
+    "\n| 12 |\n|---|",
 ]
 
 
@@ -85,6 +97,8 @@ def growths():
     unmarked = partial(workload.make, 0, shares_markers=True)
     yield "the answer, verified", *(checking(*unmarked(answer_scale=scale), VERIFYING) for scale in (10, 100))
     yield "the evidence, verified", *(checking(*unmarked(evidence_scale=scale), VERIFYING) for scale in (10, 100))
+    lexical = Guard(support="lexical")
+    yield "the answer, lexical", *(checking(*workload.make(0, answer_scale=scale), lexical) for scale in (10, 100))
     for name, unit in (("one paragraph", "The shop shuts at six. "), ("paragraphs", "The shop shuts at six.\n\n")):
         yield f"a verified stream of {name}", *(streaming(filled("", unit, n), VERIFYING) for n in (5_000, 50_000))
     for name, opening, unit in (

@@ -95,7 +95,7 @@ class _Signs:
         ]
 
 
-class _Vocabulary(dict[str, Word]):
+class _WordClasses(dict[str, Word]):
     """One language's class for each word, worked out when it is first met."""
 
     def __init__(self, language: str) -> None:
@@ -150,4 +150,4 @@ class _Vocabulary(dict[str, Word]):
 
 
 _signs = cache(_Signs)
-_vocabulary = cache(_Vocabulary)
+_vocabulary = cache(_WordClasses)

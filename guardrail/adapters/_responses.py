@@ -79,7 +79,10 @@ class ResponsesCodec(WireCodec):
         if "file_search" in self.searches:
             request["include"] = including_results(request.get("include"))
         # llama.cpp cannot tell what an assistant's turn is without its type.
-        typed = [{"type": "message", **item} if item.get("role") == "assistant" else item for item in messages + added]
+        typed = [
+            {"type": "message", **item} if isinstance(item, dict) and item.get("role") == "assistant" else item
+            for item in messages + added
+        ]
         return {**request, "input": typed}
 
     def read(self, reply: Any) -> list[Draft]:

@@ -14,7 +14,7 @@ from guardrail._types.errors import InputError
 from guardrail.sources._addresses import read_address, same_address
 from guardrail.sources._dates import staleness
 from guardrail.sources._html_pages import HtmlPage, refresh_target
-from guardrail.sources._http import MAX_REDIRECTS, Http, Reply, host_of
+from guardrail.sources._http import MAX_REDIRECTS, Http, HttpReply, host_of
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceNotFound, SourceUnavailable
 from guardrail.sources._markdown_pages import read_markdown
 from guardrail.sources._network import is_listed, public_addresses
@@ -105,7 +105,7 @@ class Docs:
         return public_addresses(host, port)
 
 
-def _read(reply: Reply, cited: str) -> dict[str, Any] | str:
+def _read(reply: HttpReply, cited: str) -> dict[str, Any] | str:
     """The page or, if it only sends its reader on, the address."""
     if reply.status in (404, 410):
         raise SourceNotFound(f"{cited} answers {reply.status}")

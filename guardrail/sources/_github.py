@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 from guardrail._text.patterns import pattern
 from guardrail.sources._addresses import path_under
 from guardrail.sources._dates import days_of
-from guardrail.sources._http import Http, Reply
+from guardrail.sources._http import Http, HttpReply
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceNotFound, SourceUnavailable
 from guardrail.sources._settings import check_ca_file, check_url, check_variable, secret_in
 
@@ -90,7 +90,7 @@ class GitHub:
             unstated_pause=_secondary_limit,
         )
 
-    def _get(self, http: Http, path: str) -> Reply:
+    def _get(self, http: Http, path: str) -> HttpReply:
         return http.get_within(self.url, f"{self.url.rstrip('/')}/repos/{path}")
 
     def _home(self, repository: str) -> str:
@@ -120,7 +120,7 @@ class GitHub:
         return {"commits": hashes, "has_more": following is not None}
 
 
-def _secondary_limit(reply: Reply) -> float | None:
+def _secondary_limit(reply: HttpReply) -> float | None:
     """Only its message tells it from a want of permission. Older servers call it abuse detection."""
     message = reply.body[:2000].lower()
     is_named = b"rate limit" in message or b"abuse detection" in message

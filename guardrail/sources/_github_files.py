@@ -7,7 +7,7 @@ from base64 import b64decode
 from urllib.parse import quote
 
 from guardrail.sources._github import GitHub
-from guardrail.sources._http import Reply
+from guardrail.sources._http import HttpReply
 from guardrail.sources._interface import SourceNotFound, SourceUnavailable
 
 
@@ -51,5 +51,5 @@ class HostedRepository:
     def homes(self) -> list[str]:
         return [self._api._home(self._name)]
 
-    def _get(self, path: str, accept: str = "application/vnd.github+json") -> Reply:
+    def _get(self, path: str, accept: str = "application/vnd.github+json") -> HttpReply:
         return self._api._get(self._api._http(self._deadline - time.monotonic(), accept), self._name + path)

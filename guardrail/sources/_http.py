@@ -39,7 +39,7 @@ class _Passing(SourceUnavailable):
     """A fault that another attempt may not meet."""
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     url: str
     status: int
     headers: Mapping[str, str]
@@ -99,10 +99,10 @@ class Http:
     secrets: Sequence[str | None] = ()
     """Removed from replies, in case a server echoes them."""
     retries_server_errors: bool = True
-    unstated_pause: Callable[[Reply], float | None] = lambda _: None
+    unstated_pause: Callable[[HttpReply], float | None] = lambda _: None
     """For a service that may name no time: the seconds to wait, if the reply means that a rate limit is reached."""
 
-    def get_within(self, base: str, url: str) -> Reply:
+    def get_within(self, base: str, url: str) -> HttpReply:
         """Follow redirects, but never away from `base`'s scheme, host and port, which own the credentials."""
         for _ in range(MAX_REDIRECTS + 1):
             if _origin(url) != _origin(base):
@@ -113,7 +113,7 @@ class Http:
             url = reply.location
         raise SourceUnavailable(f"{host_of(base)} redirects more than {MAX_REDIRECTS} times")
 
-    def get(self, url: str, addresses: Sequence[str] = ()) -> Reply:
+    def get(self, url: str, addresses: Sequence[str] = ()) -> HttpReply:
         """With `addresses`, connect to those in turn and do not resolve the host's name again."""
         from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential, wait_random
 
@@ -130,7 +130,7 @@ class Http:
         untried = iter([*addresses] * _ATTEMPTS)
         return attempts(lambda: self._attempt(url, next(untried, None)))
 
-    def _attempt(self, url: str, address: str | None) -> Reply:
+    def _attempt(self, url: str, address: str | None) -> HttpReply:
         host = host_of(url)
         while (rest := self.pauses.get(host, 0) - time.time()) > 0:
             if time.monotonic() + rest >= self.deadline:
@@ -146,7 +146,7 @@ class Http:
             self.pauses[host] = max(self.pauses.get(host, 0), time.time() + pause)
         raise _Passing(f"{host} answered {reply.status}{': its rate limit is reached' * is_limited}")
 
-    def _send(self, url: str, address: str | None) -> Reply:
+    def _send(self, url: str, address: str | None) -> HttpReply:
         """A transport is used bare: a client would log each address, which is text from the draft."""
         import httpx2
 
@@ -163,7 +163,7 @@ class Http:
                 watchdog.start()
                 try:
                     response = transport.handle_request(request)
-                    return Reply(url, response.status_code, response.headers, self._body(response, host))
+                    return HttpReply(url, response.status_code, response.headers, self._body(response, host))
                 finally:
                     watchdog.cancel()
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:

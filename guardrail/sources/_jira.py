@@ -13,7 +13,7 @@ from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail.sources._addresses import path_under
 from guardrail.sources._dates import days_of
-from guardrail.sources._http import Http, Reply
+from guardrail.sources._http import Http, HttpReply
 from guardrail.sources._interface import Citation, Found, MalformedCitation, SourceNotFound, SourceUnavailable
 from guardrail.sources._jira_text import plain_text
 from guardrail.sources._settings import check_ca_file, check_url, check_variable, secret_in
@@ -127,7 +127,7 @@ class Jira:
             secrets=(token, credentials),
         )
 
-    def _get(self, http: Http, path: str) -> Reply:
+    def _get(self, http: Http, path: str) -> HttpReply:
         host = urlsplit(self.url).hostname or ""
         is_cloud = self.email or self.email_env or host.endswith((".atlassian.net", ".atlassian.com"))
         version = self.api_version or (3 if is_cloud else 2)

@@ -9,7 +9,7 @@ from functools import partial
 from guardrail._engine.chain import Context
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
-from guardrail._text.quantities.review import Review, Standing, searchable
+from guardrail._text.quantities.review import Reckoning, Standing, searchable
 from guardrail._text.quantities.stock import stock_of
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail._types.evidence import Evidence
@@ -78,10 +78,10 @@ class NumberNotFound:
         )
 
 
-def _review(claim: Claim, sources: Iterable[Evidence], context: Context) -> Review:
+def _review(claim: Claim, sources: Iterable[Evidence], context: Context) -> Reckoning:
     stocks = [context.once(stock_of, context.once(searchable, item) if item.title else item.text) for item in sources]
     context._count_search(len(stocks) * 2_000)
-    return Review(claim, stocks, context.once(stock_of, context.user_words), context._count_search)
+    return Reckoning(claim, stocks, context.once(stock_of, context.user_words), context._count_search)
 
 
 def _sound_before(claim: Claim, sources: list[Evidence], context: Context) -> list[Standing]:

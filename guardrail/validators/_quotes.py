@@ -97,7 +97,7 @@ def _pieces(quoted: str) -> Iterator[_Piece]:
             yield piece
 
 
-class _Source:
+class _Letters:
     """A text's letters run together, since extracted text breaks and joins words freely."""
 
     def __init__(self, text: str) -> None:
@@ -177,10 +177,10 @@ class _Source:
         return self._plain[block]
 
 
-_source = keeping_recent(_Source)
+_source = keeping_recent(_Letters)
 
 
 @keeping_recent
-def _visible_source(text: str) -> _Source | None:
+def _visible_source(text: str) -> _Letters | None:
     visible = without_markup(text)
-    return None if len(visible) == len(text) else _Source(visible)
+    return None if len(visible) == len(text) else _Letters(visible)

@@ -8,7 +8,7 @@ from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.spelled import OPENERS
-from guardrail._text.quantities.stock import Statement
+from guardrail._text.quantities.stock import Wording
 from guardrail._text.quantities.tables import read_heading
 from guardrail._text.quantities.vocabulary import vocabulary
 from guardrail._text.wordlists import plain_words
@@ -41,12 +41,12 @@ def may_have_quantities(prose: str) -> bool:
     )
 
 
-def read_claim(claim: Claim) -> Statement:
+def read_claim(claim: Claim) -> Wording:
     prose = _without_tex(claim.prose) if claim.prose.count("$") > 1 or "\\" in claim.prose else claim.prose
     if "|" in prose and "|" in claim.antecedent:
-        return Statement(prose, header=claim.antecedent)
+        return Wording(prose, header=claim.antecedent)
     headings = (read_heading(words) for words in _DECLARATION.findall(f"{claim.antecedent[-200:]} {prose}")[:5])
-    return Statement(prose, declared=next((each for each in headings if each.scale != 1), None))
+    return Wording(prose, declared=next((each for each in headings if each.scale != 1), None))
 
 
 def _without_tex(prose: str) -> str:
@@ -63,7 +63,7 @@ def _without_tex(prose: str) -> str:
     return _TEX.sub(plain, prose) if "\\" in prose or "{,}" in prose else prose
 
 
-def is_checked(quantity: Quantity, claim: Statement) -> bool:
+def is_checked(quantity: Quantity, claim: Wording) -> bool:
     """Not "B12", "the second", "passage 2" or "(1) this and (2) that"."""
     text, start = claim.text, quantity.start
     if quantity.is_in_word or quantity.form == "ordinal" or (quantity.form == "code" and text[start].isalpha()):

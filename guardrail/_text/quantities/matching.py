@@ -6,7 +6,7 @@ import math
 from typing import Literal, TypeAlias
 
 from guardrail._text.quantities.quantity import Quantity
-from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.stock import Sighting, Wording
 from guardrail._text.quantities.units import COUNT, DAY, MONTH, SHARE, TEMPERATURE, TIME, TIMES, WORKING, Unit, times_in
 from guardrail._text.quantities.vocabulary import Tokens
 from guardrail._text.wordlists import any_of
@@ -18,7 +18,7 @@ _MAX_ROUNDING = 0.1
 _SHORTEST_CODE = 7
 
 
-def likeness(claimed: Quantity, claim: Statement, found: Found) -> Likeness | None:
+def likeness(claimed: Quantity, claim: Wording, found: Sighting) -> Likeness | None:
     given = found.quantity
     if claimed.days and given.days:
         is_same = any(
@@ -143,7 +143,7 @@ def rounds_to(claimed: Quantity, exact: float) -> bool:
     return False
 
 
-def _is_label(claimed: Quantity, claim: Statement, given: Quantity) -> bool:
+def _is_label(claimed: Quantity, claim: Wording, given: Quantity) -> bool:
     """Whether the claim too uses the number as a name. The 9 of "ABC-9" or "line 9" is no amount."""
     if claimed.units and not claimed.is_unit_assumed:
         return False
@@ -156,7 +156,7 @@ def _is_label(claimed: Quantity, claim: Statement, given: Quantity) -> bool:
     return is_named or len(claimed.values[-1]) > 2
 
 
-def _signs_agree(claimed: Quantity, claim: Statement, found: Found) -> bool:
+def _signs_agree(claimed: Quantity, claim: Wording, found: Sighting) -> bool:
     given = found.quantity
     if (claimed.sign < 0) == (given.sign < 0):
         return True
@@ -169,7 +169,7 @@ def _signs_agree(claimed: Quantity, claim: Statement, found: Found) -> bool:
     return unsigned.sign == 0 and bool(in_words or is_cost or (is_bracketed and unsigned is given))
 
 
-def _rates_agree(claimed: Quantity, found: Found) -> bool:
+def _rates_agree(claimed: Quantity, found: Sighting) -> bool:
     given = found.quantity
     for one in claimed.rates:
         for other in given.rates:

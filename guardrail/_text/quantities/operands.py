@@ -10,9 +10,9 @@ from guardrail._text.patterns import pattern
 from guardrail._text.quantities.arithmetic import AVERAGE, DIFFERENCE, SUM, Term, term_of, work_out
 from guardrail._text.quantities.matching import periods_in
 from guardrail._text.quantities.offsets import is_duration, is_moment, offset_to, spans_between
-from guardrail._text.quantities.ownership import Clause, standing_of
+from guardrail._text.quantities.ownership import Surroundings, standing_of
 from guardrail._text.quantities.quantity import Quantity
-from guardrail._text.quantities.stock import Found, Statement, Stock
+from guardrail._text.quantities.stock import Sighting, Stock, Wording
 from guardrail._text.quantities.subjects import own_words, title_of, topic_of
 from guardrail._text.quantities.units import DAY, HOUR, MINUTE, MONTH, TIME, WEEK
 from guardrail._text.wordlists import any_of, language_in
@@ -28,7 +28,7 @@ _IN_CLAIM, _NAMED, _FITTING, _RELATED, _UNRELATED = 0.0, 0.5, 1.0, 2.0, 3.0
 class Operand(NamedTuple):
     quantity: Quantity
     cost: float
-    statement: Statement | None = None
+    statement: Wording | None = None
     is_users: bool = False
 
     @property
@@ -41,7 +41,7 @@ class Operands:
 
     def __init__(
         self,
-        claim: Statement,
+        claim: Wording,
         antecedent: str,
         stocks: Sequence[Stock],
         user: Stock,
@@ -72,7 +72,7 @@ class Operands:
 
     def _announced(self, claimed: Quantity) -> int:
         texts = [self._claim.text]
-        if not Clause(claimed, self._claim).is_led_by("limits"):  # "within 90 days" states a rule
+        if not Surroundings(claimed, self._claim).is_led_by("limits"):  # "within 90 days" states a rule
             texts += [self._antecedent, self._user.text[-500:]]
         cues = ((SUM, "sums", "+"), (DIFFERENCE, "differences", "−"), (AVERAGE, "averages", "÷"))
         languages = [language_in(text) for text in texts]
@@ -122,7 +122,7 @@ class Operands:
         return None
 
 
-def is_calendar_fact(claimed: Quantity, claim: Statement, stocks: Sequence[Stock]) -> bool:
+def is_calendar_fact(claimed: Quantity, claim: Wording, stocks: Sequence[Stock]) -> bool:
     """Whether it is the 12 of "$15 × 12 months", where the evidence has a monthly rate."""
     before, after = claim.text[: claimed.left].rstrip(" *")[-1:], claim.text[claimed.right :].lstrip(" *")[:1]
     if not ({before, after} & set("×x÷/")) or not (shorter := _CALENDAR.get(claimed.values[0])):
@@ -130,7 +130,7 @@ def is_calendar_fact(claimed: Quantity, claim: Statement, stocks: Sequence[Stock
     return any(shorter in periods_in(stock.text[:8_000])[0] for stock in stocks)
 
 
-def _fit(found: Found, said: frozenset[str], asked: frozenset[str]) -> int:
+def _fit(found: Sighting, said: frozenset[str], asked: frozenset[str]) -> int:
     """How many of its words the claim and the question have."""
     statement = found.statement
     if len(statement.quantities) > 40:

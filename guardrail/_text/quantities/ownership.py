@@ -7,7 +7,7 @@ from typing import Literal
 
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Quantity
-from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.stock import Sighting, Wording
 from guardrail._text.quantities.subjects import topic_of
 from guardrail._text.wordlists import any_of, language_in
 
@@ -19,10 +19,10 @@ _REACH = 120
 _REACH_UNSPACED = 8
 
 
-class Clause:
+class Surroundings:
     """The words around a quantity."""
 
-    def __init__(self, quantity: Quantity, statement: Statement) -> None:
+    def __init__(self, quantity: Quantity, statement: Wording) -> None:
         text = statement.text
         self._language = language_in(text[max(0, quantity.left - 5 * _REACH) : quantity.right + 5 * _REACH])
         before = _CLAUSE_BREAK.split(text[max(0, quantity.left - _REACH) : quantity.left].replace("*", ""))[-1]
@@ -62,9 +62,9 @@ class Clause:
         return self.has("benefits", self.just_after)
 
 
-def standing_of(said: Found) -> Literal["fact", "premise", "unclear"]:
+def standing_of(said: Sighting) -> Literal["fact", "premise", "unclear"]:
     """Whether the user tells their own circumstances, or what they take the rules to be."""
-    clause = Clause(said.quantity, said.statement)
+    clause = Surroundings(said.quantity, said.statement)
     if clause.has("hearsay", clause.whole):
         return "premise"
     if clause.has("acts", clause.whole):
@@ -76,14 +76,14 @@ def standing_of(said: Found) -> Literal["fact", "premise", "unclear"]:
     return "premise" if clause.sets_limit else "unclear"
 
 
-def _asks(said: Found, clause: Clause) -> bool:
+def _asks(said: Sighting, clause: Surroundings) -> bool:
     rest = said.statement.text[said.quantity.end :].replace("*", "")[len(clause.after) :]
     return rest[:1] in ("?", "？") and not clause.has("first_person", " ".join(clause.before.split()[-1:]))
 
 
-def is_theirs(claimed: Quantity, claim: Statement, said: Found, *, is_contested: bool, is_compared: bool) -> bool:
+def is_theirs(claimed: Quantity, claim: Wording, said: Sighting, *, is_contested: bool, is_compared: bool) -> bool:
     """`is_contested` if the evidence gives another such quantity, and `is_compared` if the claim does too."""
-    clause, standing = Clause(claimed, claim), standing_of(said)
+    clause, standing = Surroundings(claimed, claim), standing_of(said)
     is_denied = clause.has("denials", clause.just_before) or clause.has("denials", clause.just_after)
     if (is_denied and not clause.sets_limit) or clause.has("reported", clause.whole):
         return True
@@ -96,7 +96,7 @@ def is_theirs(claimed: Quantity, claim: Statement, said: Found, *, is_contested:
     if clause.is_led_by("limits") and not (standing == "fact" and clause.is_framed):
         return False
     if is_granted or (clause.names_benefit and not is_compared):
-        theirs = Clause(said.quantity, said.statement)
+        theirs = Surroundings(said.quantity, said.statement)
         nearby = topic_of(f"{theirs.just_before} {theirs.just_after}") - topic_of(said.quantity.written)
         return standing == "fact" and not nearby.isdisjoint(topic_of(clause.just_after))
     if standing == "fact" or not is_contested:

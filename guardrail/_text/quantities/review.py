@@ -15,7 +15,7 @@ from guardrail._text.quantities.matching import is_rival, likeness, periods_in
 from guardrail._text.quantities.operands import Operands, is_calendar_fact
 from guardrail._text.quantities.ownership import is_theirs
 from guardrail._text.quantities.quantity import Quantity
-from guardrail._text.quantities.stock import Found, Stock, stock_of
+from guardrail._text.quantities.stock import Sighting, Stock, stock_of
 from guardrail._text.quantities.subjects import own_words, rightful, topic_of
 from guardrail._text.quantities.units import SHARE, TIME, TIMES
 from guardrail._text.wordlists import any_of
@@ -50,11 +50,11 @@ def searchable(item: Evidence) -> str:
 
 def proofs_for(claim: Claim, sources: Iterable[Evidence], user_words: str = "") -> list[Proof]:
     """The conversions and results in a claim that follow from these sources. Nothing is reported or stored."""
-    review = Review(claim, [stock_of(searchable(item)) for item in sources], stock_of(user_words))
+    review = Reckoning(claim, [stock_of(searchable(item)) for item in sources], stock_of(user_words))
     return [each.proof(claim.span[0]) for each in review.standings(tuple) if each.working]
 
 
-class Review:
+class Reckoning:
     def __init__(
         self, claim: Claim, stocks: Sequence[Stock], user: Stock, spend: Callable[[int], None] = lambda work: None
     ) -> None:
@@ -98,7 +98,7 @@ class Review:
             return Standing(claimed, "misplaced", given=misplaced.quantity.written)
         return Standing(claimed, "evidence" if self._is_implied(claimed) else "missing")
 
-    def _counted(self, groups: Iterable[Iterable[Found]]) -> Iterator[Found]:
+    def _counted(self, groups: Iterable[Iterable[Sighting]]) -> Iterator[Sighting]:
         for found in chain.from_iterable(groups):
             self._spend(_WORK_OF_A_COMPARISON)
             yield found
@@ -184,7 +184,7 @@ class Review:
         return False
 
     @cached_property
-    def _sample(self) -> list[Found]:
+    def _sample(self) -> list[Sighting]:
         return list(self._counted(stock.sample() for stock in self._stocks[:20]))
 
     def _rival(self, claimed: Quantity) -> Quantity | None:

@@ -37,7 +37,7 @@ _MOST_NEAR = 200
 _BUCKETS = 0xFFFF
 
 
-class Statement:
+class Wording:
     """A sentence or table row, with its quantities."""
 
     def __init__(self, text: str, *, header: str = "", caption: str = "", declared: Heading | None = None) -> None:
@@ -50,9 +50,9 @@ class Statement:
             apply_declaration(self.quantities, declared)
 
 
-class Found(NamedTuple):
+class Sighting(NamedTuple):
     quantity: Quantity
-    statement: Statement
+    statement: Wording
     stock: Stock
     place: int
     """The statement's number in its stock."""
@@ -64,7 +64,7 @@ class Stock:
             text = _HTML_ROW.sub("\n", _HTML_CELL.sub("|", text)) if "<td" in text else text
         self.text = without_markup(text)
         self.is_small = len(text) <= _READ_WHOLE
-        self._read: dict[int, list[Found]] = {}
+        self._read: dict[int, list[Sighting]] = {}
 
     @cached_property
     def _tables(self) -> list[tuple[int, int]]:
@@ -109,16 +109,16 @@ class Stock:
         starts = self._starts[(first := max(0, place - reach)) : place + reach + 2]
         return enumerate([self.text[start:end] for start, end in pairwise(starts)], first)
 
-    def at(self, place: int) -> list[Found]:
+    def at(self, place: int) -> list[Sighting]:
         if (found := self._read.get(place)) is None:
             statement = self._statement(place)
-            found = [Found(quantity, statement, self, place) for quantity in statement.quantities]
+            found = [Sighting(quantity, statement, self, place) for quantity in statement.quantities]
             if len(self._read) >= _MOST_KEPT and not self.is_small:
                 self._read.clear()
             self._read[place] = found
         return found
 
-    def _statement(self, place: int) -> Statement:
+    def _statement(self, place: int) -> Wording:
         text, start = self.text, self._starts[place]
         table = bisect_right(self._tables, (start, len(text))) - 1
         if table >= 0 and self._tables[table][0] < start < self._tables[table][1]:
@@ -126,10 +126,10 @@ class Stock:
             header = text[top : text.find("\n", top)][:_LONGEST_SENTENCE]
             above = text[max(top - _CAPTION_LENGTH, self._tables[table - 1][1] if table else 0) : top]
             below = _DECLARATION.match(text[bottom : bottom + 100].lstrip(" \n*_"))
-            return Statement(self.sentence(place), header=header, caption=above + (below[0] if below else ""))
-        return Statement(self.sentence(place), declared=self._declared)
+            return Wording(self.sentence(place), header=header, caption=above + (below[0] if below else ""))
+        return Wording(self.sentence(place), declared=self._declared)
 
-    def with_text(self, written: str) -> Iterator[Found]:
+    def with_text(self, written: str) -> Iterator[Sighting]:
         """The quantities in the first sentences that hold these characters. Most numbers are simply copied."""
         position = 0
         for _ in range(_MOST_COPIES):
@@ -143,29 +143,29 @@ class Stock:
             yield from self.at(place)
             position = self._starts[place + 1]
 
-    def around(self, place: int, reach: int) -> list[Found]:
+    def around(self, place: int, reach: int) -> list[Sighting]:
         places = range(max(0, place - reach), min(len(self), place + reach + 1))
         return [found for each in places for found in self.at(each)]
 
     @cached_property
-    def _all(self) -> list[Found]:
+    def _all(self) -> list[Sighting]:
         return self.around(0, len(self))
 
-    def like(self, quantity: Quantity) -> Iterable[Found]:
+    def like(self, quantity: Quantity) -> Iterable[Sighting]:
         """At least all that has its value in any unit, and some of what is near it."""
         if self.is_small:
             return self._all
         near = [key + step for key in _magnitudes(quantity) for step in (0, -1, 1, -2, 2)]
         return self._indexed([*_exact_keys(quantity), *near])
 
-    def with_value(self, value: str) -> Iterable[Found]:
+    def with_value(self, value: str) -> Iterable[Sighting]:
         return self._all if self.is_small else self._indexed([value])
 
-    def sample(self) -> list[Found]:
+    def sample(self) -> list[Sighting]:
         """All of a text of ordinary length, and the start of a longer one."""
         return self._all if self.is_small else self.around(0, bisect_right(self._starts, _READ_WHOLE))
 
-    def _indexed(self, keys: Iterable[object]) -> Iterator[Found]:
+    def _indexed(self, keys: Iterable[object]) -> Iterator[Sighting]:
         for key in keys:
             places = self._index.get(hash(key) & _BUCKETS, array("I"))
             for place in places if isinstance(key, str) else places[:_MOST_NEAR]:

@@ -10,7 +10,7 @@ from guardrail._text.language import words
 from guardrail._text.patterns import UNSPACED, pattern
 from guardrail._text.quantities.matching import is_rival, likeness
 from guardrail._text.quantities.quantity import Quantity
-from guardrail._text.quantities.stock import Found, Statement
+from guardrail._text.quantities.stock import Sighting, Wording
 from guardrail._text.quantities.tables import cells_of
 from guardrail._text.wordlists import any_of, language_in
 
@@ -43,11 +43,11 @@ def topic_of(text: str) -> frozenset[str]:
     return frozenset(found) - {""}
 
 
-def own_words(quantity: Quantity, statement: Statement) -> str:
+def own_words(quantity: Quantity, statement: Wording) -> str:
     return " ".join(_sides(quantity, statement))
 
 
-def _sides(quantity: Quantity, statement: Statement) -> tuple[str, str]:
+def _sides(quantity: Quantity, statement: Wording) -> tuple[str, str]:
     """Before and after it, its part of the sentence, which is cut between each two quantities of one sort."""
     text, start, end = statement.text, 0, len(statement.text)
     alike = [each for each in statement.quantities if each is quantity or _is_alike(quantity, each)]
@@ -78,7 +78,7 @@ def _cut(text: str, start: int, end: int) -> int | None:
     return best[0 if best is marks else -1].start() if best else None
 
 
-def rightful(claimed: Quantity, claim: Statement, found: Found) -> Found | None:
+def rightful(claimed: Quantity, claim: Wording, found: Sighting) -> Sighting | None:
     """The quantity that the evidence gives for the claim's subject, where that is plainly not the one found."""
     if claimed.form == "article" or claimed.label or len(claim.quantities) > 40:
         return None
@@ -90,7 +90,7 @@ def rightful(claimed: Quantity, claim: Statement, found: Found) -> Found | None:
     return None if other is None or any_of("reckoning.contrasts").search(said) else other
 
 
-def _in_table(claimed: Quantity, claim: Statement, said: str, found: Found) -> Found | None:
+def _in_table(claimed: Quantity, claim: Wording, said: str, found: Sighting) -> Sighting | None:
     column = _column_of(found)
     if column == 0:
         return None
@@ -121,20 +121,20 @@ def _names_only(said: frozenset[str], other: frozenset[str], own: frozenset[str]
     return bool(marks) and 3 * len(marks & said) >= 2 * len(marks) and said.isdisjoint((own | own_too) - other)
 
 
-def _column_of(found: Found) -> int:
+def _column_of(found: Sighting) -> int:
     return found.statement.columns[found.statement.quantities.index(found.quantity)]
 
 
-def _label(found: Found) -> str:
+def _label(found: Sighting) -> str:
     return found.statement.text[slice(*cells_of(found.statement.text)[0])]
 
 
-def title_of(found: Found) -> str:
+def title_of(found: Sighting) -> str:
     titles, column = cells_of(found.statement.header), _column_of(found)
     return found.statement.header[slice(*titles[column])] if column < len(titles) else ""
 
 
-def _in_prose(claimed: Quantity, claim: Statement, said: frozenset[str], found: Found) -> Found | None:
+def _in_prose(claimed: Quantity, claim: Wording, said: frozenset[str], found: Sighting) -> Sighting | None:
     if not (found.quantity.units or found.quantity.is_count) or len(found.statement.quantities) > 40:
         return None
     own = topic_of(own_words(found.quantity, found.statement))
@@ -177,14 +177,14 @@ def _are_peers(one: Quantity, other: Quantity) -> bool:
     return is_same_period and one.units == other.units and is_rival(one, other)
 
 
-def _counts_instead(claimed: Quantity, found: Found, other: Found) -> bool:
+def _counts_instead(claimed: Quantity, found: Sighting, other: Sighting) -> bool:
     """ "37 fires", where the sentence has "37 reports" and "9 fires"."""
     given = found.quantity
     are_counts = claimed.is_count and given.is_count and other.place == found.place
     return are_counts and is_rival(claimed, other.quantity) and not is_rival(claimed, given)
 
 
-def _neighbours(found: Found, wanted: frozenset[str]) -> Iterator[Found]:
+def _neighbours(found: Sighting, wanted: frozenset[str]) -> Iterator[Sighting]:
     """The other quantities in nearby sentences that have one of these words."""
     stock = found.stock
     for place, sentence in stock.sentences_around(found.place, _SENTENCES_IN_REACH):

@@ -28,7 +28,7 @@ _SIGNS = {"per": "/ ／", "about": "~ ≈", "joiners": "- – — ~ ～ 〜 ×",
 _LONGEST_PHRASE = 6
 
 
-class _Entry:
+class _Phrase:
     """A phrase, and those that go on from it."""
 
     __slots__ = ("local", "longer", "roles")
@@ -37,13 +37,13 @@ class _Entry:
         self.roles: dict[str, Any] = {}
         self.local: dict[str, dict[str, Any]] = {}
         """By language, what it means only there."""
-        self.longer: dict[str, _Entry] = {}
+        self.longer: dict[str, _Phrase] = {}
 
 
 class _Vocabulary:
     def __init__(self) -> None:
-        self.symbols: dict[str, _Entry] = {}
-        self.words: dict[str, _Entry] = {}
+        self.symbols: dict[str, _Phrase] = {}
+        self.words: dict[str, _Phrase] = {}
         self.last_tokens: set[str] = set()
         """Of the phrases that have several."""
         self.homographs = set(listed("numerals.homographs"))
@@ -66,12 +66,12 @@ class _Vocabulary:
         for symbol, role, value in _signed():
             self._entry(self.symbols, symbol).roles[role] = value
 
-    def _entry(self, entries: dict[str, _Entry], phrase: str) -> _Entry:
+    def _entry(self, entries: dict[str, _Phrase], phrase: str) -> _Phrase:
         *first, last = [phrase] if phrase.isalpha() and phrase < "\u0e00" else _TOKEN.findall(phrase)
         for token in first:
-            entries = entries.setdefault(token, _Entry()).longer
+            entries = entries.setdefault(token, _Phrase()).longer
             self.last_tokens.add(last.lower())
-        return entries.setdefault(last, _Entry())
+        return entries.setdefault(last, _Phrase())
 
 
 def _named() -> Iterator[tuple[str, str, str, Any]]:
@@ -174,7 +174,7 @@ class Tokens:
         roles, end = self.at(index - 1)
         return roles if end == index else _NO_ROLES, index - 1
 
-    def _longest(self, entry: _Entry, tokens: list[str], index: int) -> tuple[Roles, int]:
+    def _longest(self, entry: _Phrase, tokens: list[str], index: int) -> tuple[Roles, int]:
         roles, end = _NO_ROLES, index + 1
         while True:
             index += 1
