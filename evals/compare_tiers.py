@@ -7,6 +7,7 @@ ANSWERS has rows with a `question`, `evidence`, an `answer` and the `label` good
 """
 
 import argparse
+from math import nan
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -28,7 +29,7 @@ def errors(rows: list[Any], **options: Any) -> tuple[float, float]:
     for row in rows:
         is_blocked = guard.check(row["answer"], row["evidence"], question=row["question"]).status == "blocked"
         wrong[row["label"]].append(is_blocked == (row["label"] == "good"))
-    return mean(wrong["good"]), mean(wrong["bad"] or [0])
+    return mean(wrong["good"] or [nan]), mean(wrong["bad"] or [nan])
 
 
 def plot(rows: list[Any], tiers: dict[str, Any], defaults: dict[str, tuple[float, float]], path: Path) -> None:

@@ -7,7 +7,7 @@ fit to learn from. So copies are found here, and rules look at them.
 from __future__ import annotations
 
 from guardrail._text import language as data
-from guardrail._text.passages import Excerpt, Hit
+from guardrail._text.passages import Hit
 from guardrail._text.terms import NOT, words_of
 from guardrail.support._case import Pairing
 from guardrail.support._negation import NEGATIVE_TERMS
@@ -42,13 +42,6 @@ def closest_copies(case: Pairing) -> list[Hit]:
     copies = _statements([hit for hit in case.hits if len(hit.shared & terms) == most])
     # A heading such as "Free shipping" does not outweigh the sentence under it.
     return [hit for hit in copies if hit.sentence.text.endswith(_STOPS)] or copies
-
-
-def copied_sentence(case: Pairing) -> Excerpt | None:
-    """The sentence that has nearly all of the claim's words, and not only its terms."""
-    words = set(case.words)
-    close = (hit.sentence for hit in closest_copies(case))
-    return next((found for found in close if len(words.intersection(found.words)) >= _CLOSE_COPY * len(words)), None)
 
 
 def _statements(hits: list[Hit]) -> list[Hit]:
