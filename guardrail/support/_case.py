@@ -78,6 +78,8 @@ class Verdict(NamedTuple):
     """Why the score is low, where a tier knows."""
     part: str = ""
     """The clause that has this score, where that is not the whole claim."""
+    is_refuted: bool = False
+    """Whether the evidence surely says otherwise, and does not merely leave it out."""
     step: int = 0
     """In a cascade, the place of the tier that gave it."""
 

@@ -134,9 +134,9 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     worst = min(scores, key=scores.__getitem__)
     if (whole := likelihood(look, weights)) <= scores[worst]:
         return Verdict(whole, case.best_sentence)
-    return Verdict(
-        scores[worst], worst.best_sentence, _reason(worst, look[worst].last), worst.part if worst.is_part else ""
-    )
+    opinion, part = look[worst].last, worst.part if worst.is_part else ""
+    is_refuted = scores[worst] < BLOCK_BELOW and worst.kind != "no" and opinion.contradicted >= SURE
+    return Verdict(scores[worst], worst.best_sentence, _reason(worst, opinion), part, is_refuted)
 
 
 def _reason(statement: Statement, opinion: Opinion) -> str:

@@ -39,6 +39,8 @@ class Study:
         """By claim, the sources that attribution verified it against, so that no tier is asked twice."""
         self.proposed: set[tuple[object, ...]] = set()
         """Each claim with the sources that have been tried for it."""
+        self.refuted: set[Span] = set()
+        """The claims that a source which their paragraph cites speaks against."""
         self._context = context
         self._splits_identifiers = splits_identifiers
         self._reader = ClaimReader()

@@ -63,7 +63,8 @@ class SourceFinder:
         found: dict[Span, Names] = {}
         for is_near, least in ((True, self.near_from), (False, self.far_from)):
             waiting = [each for each in wanted if each.claim.span not in found and (each.near or not is_near)]
-            if not waiting:
+            # Some other item, read alone, may well seem to agree: the rule of which the cited one is the exception.
+            if not (waiting := [each for each in waiting if each.claim.span not in study.refuted]):
                 continue
             proposals = yield Call(partial(self._propose_all, waiting, is_near, study, context))
             verdicts = yield from self._verify(list(proposals.values()))
@@ -72,10 +73,13 @@ class SourceFinder:
                     found[span] = tuple(item.id for item in proposal.sources)
                     study.verdicts[span] = (found[span], verdict)
                     context.support[span] = (verdict.score, verdict.sentence)
+                elif is_near and verdict.is_refuted:
+                    study.refuted.add(span)
         return found
 
     def sum_up(self, claim: Claim, basis: Sequence[Claim], context: Context, *, is_opening: bool) -> Names:
-        return summed_up_sources(claim, basis, Study.of(context, self.splits_identifiers), context, is_opening)
+        study = Study.of(context, self.splits_identifiers)
+        return () if claim.span in study.refuted else summed_up_sources(claim, basis, study, context, is_opening)
 
     def _verify(self, proposals: list[_Proposal]) -> Steps[list[Verdict]]:
         if self._is_wording or not proposals:
