@@ -12,9 +12,10 @@ from guardrail.support._classifier import Model, load_classifier, margin, requir
 from guardrail.support._copies import closest_copies
 from guardrail.support._doubts import SURE, close_calls, every_doubt
 from guardrail.support._entailment_weights import FITTED
-from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict
+from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict, unrelated_verdict
+from guardrail.support._overlap import is_unrelated
 from guardrail.support._shades import shades
-from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Opinions, Weights, likelihood, soundness
+from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Opinions, Weights, comparable, likelihood, soundness
 from guardrail.support._statements import Statement, statements_of
 from guardrail.support._swaps import swaps_roles
 
@@ -130,6 +131,8 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     evident = None if next(iter(look)).is_verdict else evident_verdict(case)  # its "No" negates none of its words
     if evident and evident.score == REVERSED and min([each.last.entailed for each in look.values()]) < SURE:
         return evident  # a negation added or dropped, unless the model is sure that other words make up for it
+    if _is_beside_the_point(look) and (unrelated := unrelated_verdict(case)):
+        return unrelated
     scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
     worst = min(scores, key=scores.__getitem__)
     if (whole := likelihood(look, weights)) <= scores[worst]:
@@ -137,6 +140,13 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     opinion, part = look[worst].last, worst.part if worst.is_part else ""
     is_refuted = scores[worst] < BLOCK_BELOW and worst.kind != "no" and opinion.contradicted >= SURE
     return Verdict(scores[worst], worst.best_sentence, _reason(worst, opinion), part, is_refuted)
+
+
+def _is_beside_the_point(look: Look) -> bool:
+    """The fit forgives new words, since it saw them in paraphrases and never in a claim on another subject."""
+    return comparable(look) == look and all(
+        is_unrelated(each.wording) and opinions.last.entailed < 0 for each, opinions in look.items()
+    )
 
 
 def _reason(statement: Statement, opinion: Opinion) -> str:

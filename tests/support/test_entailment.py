@@ -123,6 +123,10 @@ class TestRealModel:
     def test_a_faithful_rewording_is_not_blocked(self, base, source, claim):
         assert base.score(claim, [source]) >= base.block_below
 
+    def test_a_claim_on_another_subject_is_blocked(self, base):
+        claim = "Many of the islands in the southern ocean host large colonies of penguins during most of a mild summer."
+        assert base.score(claim, [SOURCE]) < 0.05
+
     def test_the_finding_is_the_clause_that_failed(self, base):
         answer = "The doctor bought a big car, and the clinic stays open all night [1]."
         [finding] = check(answer, [SOURCE], support=base).findings
