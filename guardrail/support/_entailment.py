@@ -13,7 +13,6 @@ from guardrail.support._copies import closest_copies
 from guardrail.support._doubts import SURE, close_calls, every_doubt
 from guardrail.support._entailment_weights import FITTED
 from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict, unrelated_verdict
-from guardrail.support._overlap import is_unrelated
 from guardrail.support._shades import shades
 from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Opinions, Weights, comparable, likelihood, soundness
 from guardrail.support._statements import Statement, statements_of
@@ -26,6 +25,7 @@ MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 _Name: TypeAlias = str | os.PathLike[str]
 
+_CLAUSE_REJECTED = -5.5
 _REASONS = {
     "firmer": "it is firmer than its source",
     "wider": "it is wider than its source",
@@ -131,8 +131,10 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     evident = None if next(iter(look)).is_verdict else evident_verdict(case)  # its "No" negates none of its words
     if evident and evident.score == REVERSED and min([each.last.entailed for each in look.values()]) < SURE:
         return evident  # a negation added or dropped, unless the model is sure that other words make up for it
-    if _is_beside_the_point(look) and (unrelated := unrelated_verdict(case)):
-        return unrelated
+    for each, opinions in comparable(look).items():
+        # The fit forgives new words, since it saw them in paraphrases and never in a claim on another subject.
+        if opinions.last.entailed < _surely_not(each) and (unrelated := unrelated_verdict(each.wording)):
+            return unrelated._replace(part=each.part if each.is_part else "")
     scores = {each: soundness(each, opinion, weights) for each, opinion in look.items()}
     worst = min(scores, key=scores.__getitem__)
     if (whole := likelihood(look, weights)) <= scores[worst]:
@@ -142,11 +144,9 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
     return Verdict(scores[worst], worst.best_sentence, _reason(worst, opinion), part, is_refuted)
 
 
-def _is_beside_the_point(look: Look) -> bool:
-    """The fit forgives new words, since it saw them in paraphrases and never in a claim on another subject."""
-    return comparable(look) == look and all(
-        is_unrelated(each.wording) and opinions.last.entailed < 0 for each, opinions in look.items()
-    )
+def _surely_not(statement: Statement) -> float:
+    """A clause has few words to share, so it takes more of the model to call it unrelated."""
+    return _CLAUSE_REJECTED if statement.is_part else 0
 
 
 def _reason(statement: Statement, opinion: Opinion) -> str:

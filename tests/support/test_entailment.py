@@ -124,8 +124,11 @@ class TestRealModel:
         assert base.score(claim, [source]) >= base.block_below
 
     def test_a_claim_on_another_subject_is_blocked(self, base):
-        claim = "Many of the islands in the southern ocean host large colonies of penguins during most of a mild summer."
+        claim = (
+            "Many of the islands in the southern ocean host large colonies of penguins during most of a mild summer."
+        )
         assert base.score(claim, [SOURCE]) < 0.05
+        assert base.score(f"The clinic closes at noon, but {claim.lower()}", [SOURCE]) < base.block_below
 
     def test_the_finding_is_the_clause_that_failed(self, base):
         answer = "The doctor bought a big car, and the clinic stays open all night [1]."
