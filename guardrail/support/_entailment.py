@@ -26,6 +26,7 @@ MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 _Name: TypeAlias = str | os.PathLike[str]
 
 _CLAUSE_REJECTED = -5.5
+_FEW_TERMS = 5
 _REASONS = {
     "firmer": "it is firmer than its source",
     "wider": "it is wider than its source",
@@ -145,8 +146,8 @@ def verdict_on(case: Pairing, look: Look, weights: Weights) -> Verdict:
 
 
 def _surely_not(statement: Statement) -> float:
-    """A clause has few words to share, so it takes more of the model to call it unrelated."""
-    return _CLAUSE_REJECTED if statement.is_part else 0
+    """A short clause has few words to share, so it takes more of the model to call it unrelated."""
+    return _CLAUSE_REJECTED if statement.is_part and len(statement.wording.own_terms) <= _FEW_TERMS else 0
 
 
 def _reason(statement: Statement, opinion: Opinion) -> str:
