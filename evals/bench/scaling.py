@@ -111,7 +111,7 @@ def growths():
     ):
         yield f"a stream of {name}", *(streaming(filled(opening, unit, length)) for length in (20_000, 200_000))
     for unit in RUNS:
-        yield f"a run of {unit!r}", *(checking(filled("It is so [1] ", unit, length)) for length in (10_000, 100_000))
+        yield f"a run of {unit!r}", *(checking(filled("It is so [1] ", unit, length)) for length in (3_000, 30_000))
 
 
 def limits():

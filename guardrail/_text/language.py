@@ -24,7 +24,7 @@ def _languages() -> dict[str, dict[str, Any]]:
     languages: dict[str, dict[str, Any]] = {DEFAULT: {}}
     for name in sorted(os.listdir(_FOLDER)):
         with open(os.path.join(_FOLDER, name), "rb") as file:
-            languages.setdefault(name.partition(".")[0], {}).update(tomllib.load(file))
+            languages[name.removesuffix(".toml")] = tomllib.load(file)
     return languages
 
 
