@@ -86,10 +86,9 @@ rules-page: $(VENV)/base.stamp ## Make docs/rules.md from the catalogue of rules
 
 check: lint typecheck test eval ## All that needs no download
 
-bench: $(VENV)/base.stamp ## Measure speed and size beside the peers, each in an environment of its own
-	$(BIN)/python evals/bench/compare.py $(VENV)-bench
-	$(BIN)/python evals/bench/scaling.py
-	$(BIN)/python evals/bench/memory.py
+bench: $(VENV)/base.stamp ## Measure speed, size, growth and memory beside the peers; fails on a missed target
+	missed=0; for part in 'compare.py $(VENV)-bench' scaling.py memory.py; do \
+		$(BIN)/python evals/bench/$$part || missed=1; done; exit $$missed
 
 bench-gateway: $(VENV)/dev.stamp ## Load the gateway on loopback; needs wrk
 	$(BIN)/python evals/bench/gateway.py

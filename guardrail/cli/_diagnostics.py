@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -18,14 +19,14 @@ _STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 def print_findings(findings: Iterable[Finding], text: str, name: str, *, stderr: bool = False) -> None:
     """`text` is what the spans point into, and `name` what to call it."""
-    line_starts = [0, *(index + 1 for index, character in enumerate(text) if character == "\n")]
+    line_starts = list(accumulate([len(line) + 1 for line in text.split("\n")[:-1]], initial=0))
     out = console(stderr=stderr)
-    for finding in findings:
-        diagnostic = _diagnostic(finding, text, name, line_starts)
-        if out.is_terminal:
-            out.print(diagnostic, end="\n\n")
-        else:  # rich's layout is most of the time that a long list takes
-            out.file.write(f"{diagnostic.plain}\n\n")
+    diagnostics = (_diagnostic(finding, text, name, line_starts) for finding in findings)
+    if out.is_terminal:
+        for pieces in diagnostics:
+            out.print(Text.assemble(*pieces), end="\n\n")
+    else:  # rich's layout is most of the time that a long list takes
+        out.file.write("".join(["".join([piece for piece, _ in pieces]) + "\n\n" for pieces in diagnostics]))
 
 
 def print_verdict(result: Result, name: str, *, stderr: bool = False) -> None:
@@ -39,7 +40,8 @@ def print_verdict(result: Result, name: str, *, stderr: bool = False) -> None:
     out.print(Text(printable(verdict), "bold red" if result.status == "blocked" else "bold green"))
 
 
-def _diagnostic(finding: Finding, text: str, name: str, line_starts: list[int]) -> Text:
+def _diagnostic(finding: Finding, text: str, name: str, line_starts: list[int]) -> list[tuple[str, str]]:
+    """Each piece with its style."""
     start, end = finding.span
     number = bisect_right(line_starts, start)
     line_start = line_starts[number - 1]
@@ -53,16 +55,16 @@ def _diagnostic(finding: Finding, text: str, name: str, line_starts: list[int]) 
         "fix": None if finding.fix is None else f"“{finding.fix}”",
         "rule": finding.reference,
     }
-    return Text.assemble(
+    return [
         (f"{finding.severity}[{_flat(finding.rule)}]", style),
         (f": {_flat(finding.message)}\n", "bold"),
         (f"{margin}--> {_flat(name)}:{number}:{start - line_start + 1}\n{number} | ", "blue"),
-        f"{before}{marked}{after}".rstrip(),
+        (f"{before}{marked}{after}".rstrip(), ""),
         (f"\n{margin} | ", "blue"),
         (" " * cell_len(before) + "^" * max(1, cell_len(marked)), style),
-        *(f"\n{margin} = {label}: {_flat(note)}" for label, note in notes.items() if note),
-    )
+        *[(f"\n{margin} = {label}: {_flat(note)}", "") for label, note in notes.items() if note],
+    ]
 
 
 def _flat(text: str) -> str:
-    return printable(text.replace("\t", " ").replace("\r", " ").replace("\n", " "))
+    return text if text.isprintable() else printable(text.replace("\t", " ").replace("\r", " ").replace("\n", " "))
