@@ -76,6 +76,10 @@ def _may_converse(classes: set[str], length: int) -> bool:
     return is_of_sources or is_pointing or not classes.isdisjoint(_CONVERSING) or classes <= _PARTICLES
 
 
+def _has_content(words: list[Word]) -> bool:
+    return any(name.startswith(_CONTENT) for _, name in words)
+
+
 def _is_field(text: str) -> bool:
     """As "Impact: data loss" is. "Note: I can make mistakes" is a sentence."""
     named = _NAMED_VALUE.fullmatch(text)
@@ -96,7 +100,7 @@ class IntentReader:
         words, form = self._words(text), form_of(text, False, self._user_words)
         role = _role_of(words, form) if words else "claim"
         if form.startswith("colon") and role != "gap":
-            role = "lead-in" if role != "claim" or self._only_repeats(words) else "claim"
+            role = "lead-in" if role != "claim" or self._only_announces(words) else "claim"
         elif form == "question" and role == "lead-in":
             role = "chatter"
         elif role == "chatter" and form == "statement" and _is_field(text):
@@ -146,16 +150,25 @@ class IntentReader:
             return True
         return has_new_figure(text, self._user_words)
 
+    def _only_announces(self, words: list[Word]) -> bool:
+        """Whether a lead-in asserts nothing once the question's topic is taken out of it."""
+        own = self._without_topic(words)
+        return len(own) < len(words) and (not _has_content(own) or _role_of(own, "colon") != "claim")
+
     def _only_repeats(self, words: list[Word]) -> bool:
-        """Whether all that it says is the question's topic. To repeat a yes-or-no question would be to answer it."""
+        return _has_content(words) and not _has_content(self._without_topic(words))
+
+    def _without_topic(self, words: list[Word]) -> list[Word]:
+        """A yes-or-no question has none, since to repeat it would be to answer it."""
         asked, stems = self._asked
-        content = [word for word, name in words if name.startswith(_CONTENT)]
-        is_open = any(name in ("wh", "which") for _, name in asked) or not (asked and asked[0][1] in _YES_OR_NO)
-        return (
-            is_open
-            and bool(content)
-            and all(word[:_SAME_STEM] in stems or (word >= "\u2e80" and word in self._user_words) for word in content)
-        )
+        if asked and asked[0][1] in _YES_OR_NO and all(name not in ("wh", "which") for _, name in asked):
+            return words
+        return [
+            (word, name)
+            for word, name in words
+            if not name.startswith(_CONTENT)
+            or not (word[:_SAME_STEM] in stems or (word >= "\u2e80" and word in self._user_words))
+        ]
 
     @cached_property
     def _asked(self) -> tuple[list[Word], set[str]]:

@@ -125,3 +125,33 @@ def test_an_introduced_block_quote_is_a_quotation(answer):
 )
 def test_the_twins_are_released(answer):
     assert verdict(answer) == "grounded"
+
+
+@pytest.mark.parametrize(
+    ("question", "lead_in", "expected"),
+    [
+        (
+            "How do I speed up a refund for a cancelled night crossing?",
+            "To speed up a refund for a cancelled night crossing, you should follow these steps:",
+            "grounded",
+        ),
+        (
+            "What does the Island Saver pass offer commuters?",
+            "The Island Saver pass offers commuters several benefits, including:",
+            "grounded",
+        ),
+        (
+            "What does the Island Saver pass offer?",
+            "The Island Saver pass never expires, and offers the following:",
+            ["uncited-claim"],
+        ),
+        (
+            "What does the Island Saver pass offer?",
+            "The Island Saver pass offers free meals, as follows:",
+            ["uncited-claim"],
+        ),
+        ("Does this drug cure cancer?", "This drug cures cancer in the following ways:", ["uncited-claim"]),
+    ],
+)
+def test_a_lead_in_may_repeat_the_questions_topic_and_no_more(question, lead_in, expected):
+    assert verdict(f"{lead_in}\n\n- {G}", question) == expected
