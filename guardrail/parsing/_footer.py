@@ -33,6 +33,7 @@ def heading_length(text: str) -> int:
 class Footer:
     def __init__(self, evidence: Mapping[str, Evidence]) -> None:
         self._evidence = evidence
+        self._words: dict[Evidence, str] = {}
 
     def is_entry(self, claim: Claim, skip: int = 0) -> bool:
         """Whether it only names a source, rightly or not. `skip` is the length of a heading on the same line."""
@@ -65,7 +66,12 @@ class Footer:
         return [self._evidence[name] for name in claim.cited_sources[:5] if name in self._evidence]
 
     def _known(self, claim: Claim) -> str:
-        return " ".join(_key(f"{item.title or ''} {item.text[:_SEARCHED]}") for item in self._cited(claim))
+        return " ".join(map(self._words_in, self._cited(claim)))
+
+    def _words_in(self, item: Evidence) -> str:
+        if item not in self._words:
+            self._words[item] = _key(f"{item.title or ''} {item.text[:_SEARCHED]}")
+        return self._words[item]
 
     @cached_property
     def _names(self) -> set[str]:

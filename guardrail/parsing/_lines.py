@@ -23,7 +23,7 @@ _CHECKBOX = ("[ ] ", "[x] ")
 _RULE_RUN = pattern(r"[-=*_|:+ \t]*")
 _FENCE_RUN = pattern(r"`+|~+")
 _WORD = pattern(r"[^\W\d_]{0,30}")
-_DANGLING = data.words("stops.dangling")
+DANGLING = data.words("stops.dangling")
 _PLAIN_FENCES = frozenset("text txt plain plaintext markdown md none output answer quote".split())
 _CODE_SIGN = pattern(r"[{}=<>\\|]|\w\(|^\s*(?:[#$%/]|--)|\s--?[a-z]|;\s*$|\w_\w|^\s*\"")
 _COMMAND = pattern(
@@ -90,13 +90,13 @@ def continues_line(window: Window, line: str, line_break: int, is_cited: bool, i
         return False
     if line.endswith(("  ", "\\")) or ends_in_colon(line) or not (words := line.split()):
         return False
-    if words[-1] in _DANGLING or words[-1].endswith((",", "，", "、")):
+    if words[-1] in DANGLING or words[-1].endswith((",", "，", "、")):
         return True
     if is_cited and not first.islower():
         return False
     word = window.text[opening.content : window.skip(_WORD, opening.content)]
     if first.islower():
-        return word in _DANGLING if is_cited else word.islower()
+        return word in DANGLING if is_cited else word.islower()
     is_full_line = 60 <= len(line.rpartition("\n")[2]) <= 120
     return is_full_line and (first.isdigit() or (words[-1].istitle() and word.istitle() and word not in STARTERS))
 

@@ -9,7 +9,7 @@ from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_followi
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
-from guardrail.parsing._lines import BREAKS, continues_line, next_line
+from guardrail.parsing._lines import BREAKS, DANGLING, continues_line, next_line
 from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
 from guardrail.parsing._window import Unended, Window
 
@@ -46,7 +46,6 @@ _CITATION_SENTENCE = pattern(
     r"(?:[A-Z][a-z]*+|\d\w*+|at|n|[ .,§¶–-]|\([\w.'’ ]{1,30}\))*?(?<=[\d)])\.? ?(?=\[)"
 )
 _LONGEST_CITATION = 240
-_DANGLING = data.words("stops.dangling")
 _BARE_ANSWERS = data.words("stops.bare_answers")
 
 
@@ -303,7 +302,7 @@ def _citation_sentence(window: Window, start: int) -> int | None:
 def _emoji_ends_it(window: Window, start: int, emoji: int, emoji_end: int) -> bool:
     """Whether some words stand before it, and a new sentence after it."""
     before = window.text[max(start, emoji - 60) : emoji].split()
-    if not before or before[-1] in _DANGLING or not before[-1].rstrip("*_)")[-1:].isalnum():
+    if not before or before[-1] in DANGLING or not before[-1].rstrip("*_)")[-1:].isalnum():
         return False
     following = window.at(window.skip(_EMPHASIS, window.skip(_SPACES, emoji_end)))
     return (following.isupper() and len(before) > 1) or (following.isalpha() and following >= "\u2e80")

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from guardrail._text import language as data
-from guardrail._text.passages import Passage
+from guardrail._text.passages import Passage, passage_of
 from guardrail._text.terms import NOT
 from guardrail._types.result import REFUSAL
 from guardrail.parsing._intent import IntentReader, may_decline
@@ -51,7 +51,7 @@ class Statement:
     def _known_besides(self, wanted: Set[str] | None) -> str:
         """The facts about the user that have a wanted term, or all of them, and the workings of sums."""
         setting = self.whole.setting
-        facts = Passage(facts_about_user(setting.user_words)).sentences
+        facts = passage_of(facts_about_user(setting.user_words)).sentences
         said = [fact.text for fact in facts if wanted is None or not wanted.isdisjoint(fact.terms)]
         sums = [proof for written, proof in setting.proofs if not proof.as_in_evidence and written in self.text]
         return " ".join([*said[:_MOST_FACTS], *(f"{proof.working}." for proof in sums)])

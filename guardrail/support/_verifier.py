@@ -11,7 +11,7 @@ from typing import NamedTuple
 from guardrail._engine.chain import Context
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verification import Names, Unmarked
-from guardrail._text.passages import Passage
+from guardrail._text.passages import passage_of
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 from guardrail._types.evidence import Evidence
@@ -116,7 +116,7 @@ def _has_a_gap(pairing: Pairing, context: Context) -> bool:
         return True
     parts = [*whole_names(pairing), *(clause for clause in clauses_of(pairing) if len(clause) >= _CLAUSE)]
     strangers = [terms for terms in parts if terms <= foreign]
-    said = context.once(Passage, context.user_words).places.keys() if any(strangers) else set()
+    said = context.once(passage_of, context.user_words).places.keys() if any(strangers) else set()
     return any(terms - said for terms in strangers)
 
 
