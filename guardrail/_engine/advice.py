@@ -22,7 +22,7 @@ def advise_verification(verifying: Callable[[], Policy], is_sure: bool, result: 
         return result
     if len(result.draft) + sum([len(item.text) for item in context.evidence.values()]) > _MOST_CHARACTERS:
         return result
-    policy, trial = verifying(), Context(context.question, context.evidence, dropped=context._dropped)
+    policy, trial = verifying(), context._for_another_draft()
     verified = run(policy.profile.gate(policy, trial, False).finish(Draft([result.draft]))).result
     accepted = {c.span: c.cited_sources for c in verified.claims if c.attached and c.span not in trial.failed}
 

@@ -45,7 +45,7 @@ class Context:
         """By claim span, the values for `Claim.proofs`."""
         self._pieces = [draft] if draft else []
         self._searched = 0
-        self._dropped = dropped
+        self._dropped, self._earlier = dropped, earlier_questions
         self._claims: list[Claim] = []
         """All that is read so far, in order, whether or not it is checked yet."""
 
@@ -68,6 +68,9 @@ class Context:
             self.notes[key] = make(*arguments)
         value: T = self.notes[key]
         return value
+
+    def _for_another_draft(self, draft: str = "") -> Context:
+        return Context(self.question, self.evidence, draft, dropped=self._dropped, earlier_questions=self._earlier)
 
     def _extend(self, text: str) -> None:
         self._pieces.append(text)

@@ -109,7 +109,7 @@ class ProseGate(Gate):
         substance = self._substance(has_tool_calls)
         self._composer.finish()
         if self._has_error and self._strips and substance == "claims" and self._chain.checks_whole_text:
-            remainder = Context(self.context.question, self.context.evidence, self._output.text)
+            remainder = self.context._for_another_draft(self._output.text)
             if has_error((yield from self._chain.check_answer(remainder))):
                 return "nothing"
         return substance

@@ -40,10 +40,10 @@ _ALWAYS_REREAD = 1200
 
 
 class MarkdownReader:
-    def __init__(self, markers: MarkerReader, stock: StockSentences, offset: int = 0, user_words: str = "") -> None:
+    def __init__(self, markers: MarkerReader, stock: StockSentences, offset: int = 0) -> None:
         self._markers = markers
         self._sentences = SentenceReader(markers)
-        self._roles = RoleReader(markers, stock, user_words or markers.question)
+        self._roles = RoleReader(markers, stock)
         self._pieces: list[str] = []
         self._offset = offset
         self._position = self._unsettled = self._reread_at = 0

@@ -35,9 +35,9 @@ _INTERVAL_WORDS = words("marker_words.before_intervals")
 class MarkerReader:
     """Reads the markers of one draft. A profile with another kind of citation overrides `resolve`."""
 
-    def __init__(self, evidence: Mapping[str, Evidence], question: str = "", dropped: Iterable[str] = ()) -> None:
+    def __init__(self, evidence: Mapping[str, Evidence], user_words: str = "", dropped: Iterable[str] = ()) -> None:
         self.evidence = evidence
-        self.question = question
+        self.user_words = user_words
         self.ids = Ids(evidence, dropped)
 
     def resolve(self, content: str) -> Named | None:
@@ -160,7 +160,7 @@ class MarkerReader:
 
     @cached_property
     def _bracketed_words(self) -> list[tuple[str, str, str]]:
-        texts = (self.question, *(item.text for item in self.evidence.values()))
+        texts = (self.user_words, *(item.text for item in self.evidence.values()))
         return [found for text in texts if "[" in text for found in _WORD_THEN_BRACKET.findall(text)]
 
     @cached_property
@@ -177,7 +177,7 @@ class MarkerReader:
 
     @cached_property
     def _spoken_of(self) -> set[str]:
-        texts = (self.question, *(item.text for item in self.evidence.values()))
+        texts = (self.user_words, *(item.text for item in self.evidence.values()))
         return {serial[0] for text in texts for serial in _SERIAL_NUMBER.finditer(text)}
 
     @cached_property

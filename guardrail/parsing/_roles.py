@@ -21,9 +21,9 @@ _DISPLAY_MATHS = pattern(r"(?s)(?:\$\$|\\\[)(?!.*[^\W\d_]{3} [^\W\d_]{2}).*(?:\$
 
 
 class RoleReader:
-    def __init__(self, markers: MarkerReader, stock: StockSentences, user_words: str) -> None:
+    def __init__(self, markers: MarkerReader, stock: StockSentences) -> None:
         self.in_footer = False
-        self._intent = IntentReader(user_words, stock)
+        self._intent = IntentReader(markers.user_words, stock)
         self._footer = Footer(markers.evidence)
         self._block = Opening("text", 0)
         self._has_asserted = False

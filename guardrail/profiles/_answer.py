@@ -38,4 +38,4 @@ def _prompt(own: str | None, slots: Mapping[str, str]) -> Prompt:
 
 
 def _reader(context: Context, stock: StockSentences, offset: int) -> Reader:
-    return MarkdownReader(MarkerReader(context.supplied, context.question, context._dropped), stock, offset)
+    return MarkdownReader(MarkerReader(context.supplied, context.user_words, context._dropped), stock, offset)

@@ -81,5 +81,5 @@ def _prompt(choices: Choices, slots: Mapping[str, str]) -> Prompt:
 
 
 def _reader(choices: Choices, context: Context, stock: StockSentences, offset: int) -> Reader:
-    markers = ReportMarkers(context.supplied, context.question, context._dropped, type_names(choices.sources))
+    markers = ReportMarkers(context.supplied, context.user_words, context._dropped, type_names(choices.sources))
     return ReportReader(markers, context.once(TypedCitations), stock, choices.exempt_sections, offset)

@@ -25,9 +25,9 @@ _WITH_BRACKETS = pattern(r"(?:[^\[\]\n\r]|\[{1,2}[^\[\]\n\r]{0,100}+(?:\]\](?=/)
 
 class ReportMarkers(MarkerReader):
     def __init__(
-        self, evidence: Mapping[str, Evidence], question: str, dropped: Collection[str], types: Collection[str]
+        self, evidence: Mapping[str, Evidence], user_words: str, dropped: Collection[str], types: Collection[str]
     ) -> None:
-        super().__init__(evidence, question, dropped)
+        super().__init__(evidence, user_words, dropped)
         self._types = types
         self._prefixes = [f"{name}:" for name in types]
         self._typed: set[str] = set()

@@ -37,7 +37,7 @@ class ReportReader:
         self, markers: ReportMarkers, typed: TypedCitations, stock: StockSentences, exempt: Iterable[str], offset: int
     ) -> None:
         self._markdown = MarkdownReader(markers, stock, offset)
-        self._intent = IntentReader(markers.question, stock)
+        self._intent = IntentReader(markers.user_words, stock)
         self._markers = markers
         self._typed = typed
         self._exempt = {layout.heading_key(heading) for heading in exempt}

@@ -41,7 +41,7 @@ class QuoteNotFound:
             texts = (text for item in sources for text in (item.text, item.title) if text)
             if _is_verbatim(quoted, sources[0].text) or _is_short(quoted) or is_quoted_from(quoted, texts, context):
                 continue
-            if is_quoted_from(quoted, [context.question], context):
+            if is_quoted_from(quoted, [context.user_words], context):
                 findings.append(
                     Finding(self.rule, "warning", span, "this quotation is from the question, not the evidence")
                 )

@@ -135,6 +135,18 @@ def test_a_contact_that_the_user_gave_earlier_is_theirs(said):
     assert [asked(history, reply, conversation=counts)[0].status for counts in (True, False)] == ["grounded", "blocked"]
 
 
+@pytest.mark.parametrize(
+    ("said", "reply"),
+    [
+        ("My order 1234567 arrived broken.", "Sorry to hear about order 1234567. Returns are accepted [1]."),
+        ("The box says keep away from heat.", 'Returns are accepted for a box marked "keep away from heat" [1].'),
+    ],
+)
+def test_a_courtesy_or_quotation_may_repeat_an_earlier_turn(said, reply):
+    statuses = [asked([said, "Thank you."], reply, conversation=counts)[0].status for counts in (True, False)]
+    assert statuses == ["grounded", "blocked"]
+
+
 def test_a_claim_in_small_talk_is_checked_and_the_assistants_words_are_not_the_users():
     assert asked([], "Hello! Everything is free today.", (), conversation=True)[0].status == "blocked"
     result, _ = asked(["Can I?", "You have 14 mugs [1]."], "Your 14 mugs are accepted [2].", conversation=True)
