@@ -108,7 +108,7 @@ class Table:
     """Examples as a sparse matrix with a row for each clause."""
 
     def __init__(self, examples, columns=None):
-        clauses = [list(clauses_of(example.words, example.form)) for example in examples]
+        clauses = [list(map(list, clauses_of(example.words, example.form))) for example in examples]
         if columns is None:
             groups = defaultdict(set)
             for example, own in zip(examples, clauses, strict=True):

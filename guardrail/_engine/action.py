@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -15,6 +14,7 @@ from guardrail._engine.output import Layout
 from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps
 from guardrail._types.claims import Span
+from guardrail._types.copying import changed
 from guardrail._types.errors import InputError
 from guardrail._types.result import Blocked, ProviderError, Result
 
@@ -59,10 +59,10 @@ def cleared(checked: Checked, refusal: str, carriers: Carriers | None = None) ->
     """The text that the verdict lets out, and the result with that as its answer. Nothing stands in for a block yet."""
     result, output = checked.result, checked.output
     if result.status == "refused":
-        return refusal, replace(result, answer=refusal)
+        return refusal, changed(result, answer=refusal)
     text = output.given if result.status == "blocked" else output.text
     layout = output.layout(text, carriers(text) if carriers else ())
-    return text, replace(result, answer=layout.answer, released=layout.released, _apparatus=layout)
+    return text, changed(result, answer=layout.answer, released=layout.released, _apparatus=layout)
 
 
 def act(
@@ -86,7 +86,7 @@ def act(
         release = Release(_as_it_went_out(checked, result, text, draft, carriers), {})
     elif result.status == "blocked":
         added = "" if is_aborted else (yield from _ending(policy, result, draft, refusal))
-        release = _blocked(checked, replace(result, answer=result.answer + added), added, draft)
+        release = _blocked(checked, changed(result, answer=result.answer + added), added, draft)
     else:
         release = _passed(checked, result, text, draft)
     yield from announce(release.result)
@@ -131,7 +131,7 @@ def _ending(policy: Policy, result: Result, draft: Draft, refusal: str) -> Steps
     """What follows the part of a blocked draft that a stream has released, or stands in for the whole."""
     own = None
     if callable(policy.on_block) and not result.provider_error:
-        own = yield Call(partial(policy.on_block, replace(result, answer=result.answer or refusal)))
+        own = yield Call(partial(policy.on_block, changed(result, answer=result.answer or refusal)))
         if not isinstance(own, str | None):
             raise InputError(f"on_block must return text or None, not {type(own).__name__}")
     if result.answer:
@@ -148,4 +148,4 @@ def _as_it_went_out(checked: Checked, result: Result, text: str, draft: Draft, c
         return result
     whole = result.draft or PART_BREAK.join(draft.texts or draft.parts)
     answer = Layout(whole, (), carriers(whole) if carriers else (), Context("", {})).answer
-    return replace(checked.result, answer=answer, released=tuple(claim.span for claim in result.claims))
+    return changed(checked.result, answer=answer, released=tuple(claim.span for claim in result.claims))

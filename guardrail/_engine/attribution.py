@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from guardrail._engine.chain import Context
 from guardrail._engine.steps import Steps
 from guardrail._types.claims import Finding
+from guardrail._types.copying import changed
 from guardrail.parsing._segments import Segment
 
 
@@ -99,7 +99,7 @@ class Inheritance(Attribution):
                 heir.verdict = "failed"
             return []
         for heir in heirs:
-            heir.claim = replace(heir.claim, cited_sources=heir.claim.cited_sources or inherited)
+            heir.claim = changed(heir.claim, cited_sources=heir.claim.cited_sources or inherited)
         return heirs
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property, partial
 
 from guardrail._engine.action import Carriers, Release, act, cleared, provider_failure, wants_repair
@@ -17,6 +16,7 @@ from guardrail._engine.output import Output
 from guardrail._engine.policy import Decision, Policy
 from guardrail._engine.prompt import Prompt, render_item, repair_turn
 from guardrail._engine.steps import Call, Steps
+from guardrail._types.copying import changed
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike, read_evidence
 from guardrail._types.result import Attempt, Result
@@ -94,7 +94,7 @@ class Exchange:
         checked = yield from gate.finish(draft)
         result = checked.result
         if failure := provider_failure(draft, result):
-            result = replace(result, provider_error=failure, refusal_reason=f"the provider failed: {failure}")
+            result = changed(result, provider_error=failure, refusal_reason=f"the provider failed: {failure}")
         elif self.policy.advise and result.findings:
             result = yield Call(partial(self.policy.advise, result, gate.context))
         self._last = checked._replace(result=result)
@@ -121,7 +121,7 @@ class Exchange:
         """Act on the last verdict. With no draft checked, refuse for want of evidence."""
         checked = self._last or self._refusal_without_model()
         if self._attempts or self._dropped:
-            result = replace(checked.result, attempts=tuple(self._attempts), dropped_evidence=self._dropped)
+            result = changed(checked.result, attempts=tuple(self._attempts), dropped_evidence=self._dropped)
             checked = checked._replace(result=result)
         return act(
             self.policy,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from guardrail._engine.chain import Chain, Context
@@ -14,6 +13,7 @@ from guardrail._engine.output import Output
 from guardrail._engine.steps import Steps
 from guardrail._engine.verdict import Substance, reason_for, verdict
 from guardrail._types.claims import Claim, Finding, has_error
+from guardrail._types.copying import changed
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS, LimitExceeded
 from guardrail._types.result import Result, Status
 
@@ -65,12 +65,9 @@ class Gate(ABC):
         self._length = 0
         self._breaks: list[int] = []
         self.has_given = False
-        self._has_error = self._is_broken = False
-
-    @property
-    def is_shut(self) -> bool:
+        self.is_shut = False
         """Whether nothing more can be released, so that the upstream can be closed."""
-        return self._is_broken or (self._has_error and self._is_stream and not self._strips)
+        self._has_error = self._is_broken = False
 
     def absorbs(self, text: str) -> bool:
         """Take `text` only if there is nothing else to do about it."""
@@ -127,7 +124,8 @@ class Gate(ABC):
 
     def _result(self, status: Status) -> Result:
         contents = self._contents(is_trimmed=status == "trimmed")
-        claims = [self._with_outcomes(claim) for claim in contents.claims]
+        has_outcomes = self.context.support or self.context.proofs
+        claims = map(self._with_outcomes, contents.claims) if has_outcomes else contents.claims
         findings = sorted(self._findings, key=lambda finding: finding.span)
         return Result(
             status,
@@ -143,9 +141,9 @@ class Gate(ABC):
 
     def _with_outcomes(self, claim: Claim) -> Claim:
         if found := self.context.support.get(claim.span):
-            claim = replace(claim, support=found[0], supporting_text=found[1])
+            claim = changed(claim, support=found[0], supporting_text=found[1])
         if proofs := self.context.proofs.get(claim.span):
-            claim = replace(claim, proofs=tuple(proofs))
+            claim = changed(claim, proofs=tuple(proofs))
         return claim
 
     @abstractmethod
@@ -164,7 +162,11 @@ class Gate(ABC):
         if findings:
             self._findings += findings
             self._has_error = self._has_error or has_error(findings)
+            self.is_shut = self.is_shut or (self._has_error and self._is_stream and not self._strips)
 
     def _block(self, finding: Finding) -> None:
         self._note([finding])
-        self._is_broken = True
+        self._break()
+
+    def _break(self) -> None:
+        self._is_broken = self.is_shut = True

@@ -46,7 +46,7 @@ class ProseGate(Gate):
         length = self._length + len(text)
         if self.is_shut or length > MAX_ANSWER_CHARACTERS or not (self._reader and self._reader.absorbs(text)):
             return False
-        self.context._extend(text)
+        self.context._pieces.append(text)
         self._length = length
         return True
 
@@ -85,7 +85,8 @@ class ProseGate(Gate):
         self._note(findings)
         for start, end in (finding.span for finding in findings if finding.severity == "error"):
             at_fault = [s for s in self._segments if s.claim.span[0] < end and start < s.claim.span[1]]
-            self._is_broken = self._is_broken or not at_fault
+            if not at_fault:
+                self._break()
             for segment in at_fault:
                 segment.verdict = "failed"
         if self._strips and has_error(findings):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -11,6 +10,7 @@ from guardrail._engine.attribution import Attribution, Checker, is_unmarked, wit
 from guardrail._engine.chain import Context, failure
 from guardrail._engine.steps import Steps
 from guardrail._types.claims import Claim, Span
+from guardrail._types.copying import changed
 from guardrail._types.limits import LimitExceeded
 from guardrail.parsing._attaching import MarkerStyle
 from guardrail.parsing._segments import Segment
@@ -165,5 +165,5 @@ def _attach(segment: Segment, names: Names, style: MarkerStyle, context: Context
     """False where there are no sources, or no place for their marker that a reader would see as one."""
     segment.attachment = style.attach(segment, names, context.evidence) if names else None
     if segment.attachment:
-        segment.claim = replace(segment.claim, cited_sources=names, attached=True)
+        segment.claim = changed(segment.claim, cited_sources=names, attached=True)
     return segment.attachment is not None

@@ -9,14 +9,24 @@ UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """For a character class: the scripts that put no spaces between words."""
 
 
-class _LazyPattern:
-    def __init__(self, source: str, flags: int) -> None:
-        self._arguments = (source, flags)
+class _Method:
+    """Found on the class only once: it leaves the compiled pattern's own on the instance."""
 
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(re.compile(*self._arguments), name)
-        setattr(self, name, value)
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, lazy: _LazyPattern, owner: type) -> Any:
+        value = getattr(re.compile(*lazy.arguments), self._name)
+        setattr(lazy, self._name, value)
         return value
+
+
+class _LazyPattern:
+    # With `__getattr__` in their place, every use of every pattern would take the interpreter's slow way.
+    match, fullmatch, search, findall, finditer, split, sub, pattern = (_Method() for _ in range(8))
+
+    def __init__(self, source: str, flags: int) -> None:
+        self.arguments = (source, flags)
 
 
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:

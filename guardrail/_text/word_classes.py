@@ -89,10 +89,11 @@ class _Signs:
                 return [code for code, count in counts.items() if count][:1]
             for place, code in enumerate(self._codes):
                 votes[place] += code in self._letters and self._letters[code].search(text) is not None
-        least = max(1, max(votes) - 1)
-        return [
-            self._codes[n] for n in sorted(range(len(votes)), key=votes.__getitem__, reverse=True) if votes[n] >= least
-        ]
+        best, second = sorted(votes)[:-3:-1]
+        if second < best - 1:
+            return [self._codes[votes.index(best)]]
+        ranked = sorted(range(len(votes)), key=votes.__getitem__, reverse=True)
+        return [self._codes[n] for n in ranked if votes[n] >= max(1, best - 1)]
 
 
 class _WordClasses(dict[str, Word]):

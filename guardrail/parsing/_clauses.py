@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import chain, combinations, repeat
 from typing import Literal, TypeAlias
 
 from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word
@@ -19,7 +19,7 @@ _PRESUMING = frozenset(("value", "always", "aware", "count", NUMBER, "wh", "whic
 _SLIGHT = frozenset(("a", "of", "also", OTHER))
 
 
-def clauses_of(words: list[Word], form: Form) -> Iterator[list[Feature]]:
+def clauses_of(words: list[Word], form: Form) -> Iterator[Iterable[Feature]]:
     """The first item of a feature names its kind."""
     clauses = _split(words)
     before_word, before_class, before_classes = "^", "^", ["^"]
@@ -29,29 +29,31 @@ def clauses_of(words: list[Word], form: Form) -> Iterator[list[Feature]]:
         place = form + "^" * (index == 1) + "$" * is_last
         distinct = [name for name in dict.fromkeys(classes) if name not in _SLIGHT]
         run, spelled_run = [f"^{mark}", *classes, "$"], ["^", *spelled, "$"]
-        count = len(run) + len(before_classes)
-        yield [
+        of_the_whole = (
             ("place", place),
             ("size", place, str(min(len(classes), 12))),
             ("opens", place, opener),
             ("starts", place, spelled[0]),
             ("begins", *spelled[:3]),
             ("shape", mark, *distinct[:3]),
-            ("unknown", opener, str(min(sum([name[0] == OTHER for name in classes]), 4))),
+            ("unknown", opener, str(min(f" {' '.join(classes)}".count(f" {OTHER}"), 4))),
             ("closes", place, classes[-1]),
             ("ends", place, spelled[-1]),
             ("joint", before_word, mark + spelled[0]),
             ("joints", before_class, opener),
-            *zip(("word",) * count, spelled, strict=False),
-            *zip(("words",) * count, spelled_run, spelled_run[1:], strict=False),
-            *zip(("class",) * count, classes, strict=False),
-            *zip(("classes",) * count, run, run[1:], strict=False),
-            *zip(("three",) * count, run, run[1:], run[2:], strict=False),
-            *zip(("in",) * count, (place,) * count, distinct, strict=False),
-            *zip(("opened",) * count, (opener,) * count, distinct, strict=False),
-            *zip(("after",) * count, before_classes, (opener,) * count, strict=False),
-            *combinations(distinct, 2),
-        ]
+        )
+        yield chain(
+            of_the_whole,
+            zip(repeat("word"), spelled),
+            zip(repeat("words"), spelled_run, spelled_run[1:]),
+            zip(repeat("class"), classes),
+            zip(repeat("classes"), run, run[1:]),
+            zip(repeat("three"), run, run[1:], run[2:]),
+            zip(repeat("in"), repeat(place), distinct),
+            zip(repeat("opened"), repeat(opener), distinct),
+            zip(repeat("after"), before_classes, repeat(opener)),
+            combinations(distinct, 2),
+        )
         before_word, before_class, before_classes = spelled[-1], classes[-1], distinct
 
 

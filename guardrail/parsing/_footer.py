@@ -26,7 +26,7 @@ _SEARCHED = 20_000
 
 def heading_length(text: str) -> int:
     """How much of the text's start is a heading such as "**Sources:**"; 0 if none."""
-    match = _HEADING.match(text) if len(text) < 40 or ":" in text[:40] or "：" in text[:40] else None
+    match = _HEADING.match(text) if len(text) < 40 or ":" in (opening := text[:40]) or "：" in opening else None
     return match.end() if match else 0
 
 

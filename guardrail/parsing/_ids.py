@@ -66,12 +66,14 @@ class Ids:
         """`dropped` are IDs that the model was not given, and so are unknown whatever their shape."""
         self._known = known
         self._dropped = frozenset(dropped)
-        self._resolved: dict[tuple[str, bool], Named | None] = {}
+        self._resolved: dict[str | tuple[str], Named | None] = {}
         self._from_ranges = 0
+        self.awkward = sorted([name for name in known if "]" in name or "[" in name], key=len, reverse=True)
+        """IDs that hold brackets, and so cannot be found by looking for the closing one."""
 
     def resolve(self, content: str, *, needs_label: bool = False) -> Named | None:
         """`None` means ordinary text. Parentheses hold a marker only with a label, hence `needs_label`."""
-        key = (content, needs_label)
+        key = (content,) if needs_label else content
         if key not in self._resolved:
             exact = content in self._known and not needs_label
             self._resolved[key] = (
@@ -93,11 +95,6 @@ class Ids:
         squashed = _squash(name)
         variants = _one_shorter(squashed) if 4 <= len(squashed) <= _MAX_FUZZY_LENGTH else []
         return next((self._near[key] for key in (squashed, *variants) if key in self._near), None)
-
-    @cached_property
-    def awkward(self) -> list[str]:
-        """IDs that hold brackets, and so cannot be found by looking for the closing one."""
-        return sorted((name for name in self._known if "]" in name or "[" in name), key=len, reverse=True)
 
     @cached_property
     def _distinctive(self) -> set[str]:

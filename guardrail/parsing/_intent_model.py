@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import repeat
 from typing import Literal, TypeAlias
 
 from guardrail.parsing._clauses import Feature
@@ -30,12 +29,12 @@ def pack(weights: Sequence[int]) -> int:
 _CENTRED = pack([_HALF] * _SCORES)
 
 
-def purpose_of(clauses: Iterable[list[Feature]], weights: Mapping[Feature, int] | None = None) -> Purpose | None:
+def purpose_of(clauses: Iterable[Iterable[Feature]], weights: Mapping[Feature, int] | None = None) -> Purpose | None:
     """`None` for a claim: a sentence that scores above zero, or has a clause that does."""
     weight = (weights or _shipped()).get
     total = _CENTRED
     for features in clauses:
-        scores = sum(map(weight, features, repeat(0)))
+        scores = sum(filter(None, map(weight, features)))
         if (scores + _HALF) & _MASK >= _HALF:
             return None
         total += scores

@@ -15,10 +15,13 @@ BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
 WHITE_SPACE = pattern(r"\s*")
 LAST_BREAK = pattern(rf"(?s).*[{BREAKS}]")
 
-_MARGIN = pattern(r"[ \t\u00a0\ufeff>]*")
+_MARGIN_SIGNS = " \t\u00a0\ufeff>"
+_MARGIN = pattern(f"[{_MARGIN_SIGNS}]*")
 _INDENT = pattern(r"[ \t]*")
 _TOKEN = pattern(r"\S{0,12}")
 _BULLET = pattern(r"[-*+•◦▪‣●·–]|(?:\*\*)?(?:\d{1,3}(?:\.\d{1,2})*[.)]|\(\d{1,2}\)|\(?[a-h]\)|[a-h]\.)(?:\*\*)?")
+_USUAL_BULLET = pattern(r"(?:[-*+•]|\d{1,3}[.)]) ++(?=\**+[^\W_])")
+"""Before a word, so that it is no rule, and has no checkbox."""
 _CHECKBOX = ("[ ] ", "[x] ")
 _RULE_RUN = pattern(r"[-=*_|:+ \t]*")
 _FENCE_RUN = pattern(r"`+|~+")
@@ -57,12 +60,15 @@ def has_blank_line(gap: str) -> bool:
 
 def read_opening(window: Window, line_start: int) -> Opening:
     text = window.text
-    start = window.skip(_MARGIN, line_start)
-    margin = text[line_start:start]
-    indent, is_quoted = len(margin.expandtabs(4)), ">" in margin
-    first = window.at(start)
+    start, indent, is_quoted = line_start, 0, False
+    if (first := window.at(start)) in _MARGIN_SIGNS:
+        start = window.skip(_MARGIN, line_start)
+        margin, first = text[line_start:start], window.at(start)
+        indent, is_quoted = len(margin.expandtabs(4)), ">" in margin
     if first in BREAKS or (first.isalpha() and window.at(start + 1) not in (".", ")")):
         return Opening("text", start, indent, is_quoted)
+    if bullet := _USUAL_BULLET.match(text, start):
+        return Opening("item", bullet.end(), indent, is_quoted)
     if first in "-=*_|:+" and window.at(window.skip(_RULE_RUN, start)) in BREAKS:
         return Opening("rule", start, indent, is_quoted)
     if first == "|":

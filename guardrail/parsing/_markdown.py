@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from guardrail._text.language import words
 from guardrail._text.patterns import end_of, pattern
 from guardrail._types.claims import Claim, Span
+from guardrail._types.copying import changed
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._lines import (
     BREAKS,
@@ -26,7 +26,7 @@ from guardrail.parsing._roles import RoleReader
 from guardrail.parsing._segments import Kind, Role, Segment
 from guardrail.parsing._sentences import ENDING, Sentence, SentenceReader
 from guardrail.parsing._stock import StockSentences
-from guardrail.parsing._window import Undecided, Unended, Window
+from guardrail.parsing._window import Undecided, Window
 
 _BLANK_LINES = pattern(r"[\s>]*")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
@@ -35,6 +35,7 @@ _QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting'))
 _DASHES = "-–—"
 """In a block quote, one opens the author's name."""
 _LOOK_BEHIND = 64
+_TAIL = 3
 # An unsettled stretch is read again as text arrives. Past this length it must first grow by an eighth, to stay linear.
 _ALWAYS_REREAD = 1200
 
@@ -46,47 +47,51 @@ class MarkdownReader:
         self._roles = RoleReader(markers, stock)
         self._pieces: list[str] = []
         self._offset = offset
-        self._position = self._unsettled = self._reread_at = 0
+        self._position = self._length = self._counted = self._reread_at = 0
         self._unended: str | None = None
-        """While a sentence waits for its end, the last sign that has arrived."""
+        """While a sentence waits for its end, its last few signs."""
         self._previous: Segment | None = None
         self._opening = Opening("text", 0)
         self._block = self._group = 0
         self._at_start = True
         self._fence_close = -1
         self._introduction = ""
-        self._is_in_html = self._announces_quotation = False
+        self._before_quote = ""
+        self._is_in_html = False
 
     def absorbs(self, text: str) -> bool:
-        if self._unended is None or ENDING.search(recent := self._unended + text):
+        if self._unended is None or ENDING.search(recent := self._unended + text, _TAIL - 1):
             return False
-        self._unended = recent.rstrip(" ")[-1:]
+        self._unended = _tail(recent) if recent[-1] == " " else recent[-_TAIL:]
         self._pieces.append(text)
-        self._unsettled += len(text)
         return True
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         self._pieces.append(text)
-        self._unsettled += len(text)
         self._unended = None
-        if self._unsettled < self._reread_at and not is_final:
+        self._length += sum(map(len, self._pieces[self._counted :]))
+        self._counted = len(self._pieces)
+        if self._length < self._reread_at and not is_final:
             return []
         window = Window("".join(self._pieces), self._offset, is_final)
-        segments = []
+        segments, is_unended = [], True
         try:
-            while self._position < len(window.text):
+            while self._position < len(window.text) and (is_final or self._may_end(window)):
                 segments.append(self._read(window))
-        except Undecided as wait:
-            start = end_of(WHITE_SPACE, window.text, self._position)
-            if isinstance(wait, Unended) or not ENDING.search(window.text, start):
-                self._unended = window.text.rstrip(" ")[-1:]
-        settled = max(0, self._position - _LOOK_BEHIND)
-        self._pieces = [window.text[settled:]]
+        except Undecided:
+            is_unended = not self._may_end(window)
+        if is_unended:
+            self._unended = _tail(window.text)
+        settled, unsettled = max(0, self._position - _LOOK_BEHIND), len(window.text) - self._position
+        self._pieces, self._counted = [window.text[settled:]], 1
         self._offset += settled
-        self._unsettled = len(window.text) - self._position
         self._position -= settled
-        self._reread_at = self._unsettled + self._unsettled // 8 if self._unsettled > _ALWAYS_REREAD else 0
+        self._reread_at = self._length + unsettled // 8 if unsettled > _ALWAYS_REREAD else 0
         return segments
+
+    def _may_end(self, window: Window) -> bool:
+        start = max(end_of(WHITE_SPACE, window.text, self._position), window.reached)
+        return ENDING.search(window.text, start) is not None
 
     def _read(self, window: Window) -> Segment:
         """Read one segment. State changes only in `_settle`, after everything that can raise `Undecided`."""
@@ -96,8 +101,9 @@ class MarkdownReader:
         if (start - position != 1 or text[position] != " " or self._at_start) and (
             (last_break := LAST_BREAK.match(text, position, start)) or self._at_start
         ):
-            blank = LAST_BREAK.match(text, position, window.skip(_BLANK_LINES, start)) or last_break
-            line_start = blank.end() if blank else position
+            if text.startswith(">", start):
+                last_break = LAST_BREAK.match(text, position, window.skip(_BLANK_LINES, start))
+            line_start = last_break.end() if last_break else position
             opening = read_opening(window, line_start)
             start = opening.content
         kind, role, claim = self._read_content(window, start, opening)
@@ -105,33 +111,33 @@ class MarkdownReader:
         return self._settle(segment, opening)
 
     def _read_content(self, window: Window, start: int, opening: Opening | None) -> tuple[Kind, Role, Claim]:
-        if markup := self._read_markup(window, start, opening):
+        first = window.at(start)
+        if not (first.isalpha() and self._fence_close < 0) and (markup := self._read_markup(window, start, opening)):
             span = (window.offset + start, window.offset + markup[1])
             text = window.text[start : markup[1]]
             links = tuple(find_links(text, span[0])) if markup[0] == "markup" and "=" in text else ()
             return markup[0], "structure", Claim(span, text, needs_citation=False, links=links)
         kind = self._kind(window, start, opening)
         is_entry = opening is not None and (
-            (self._roles.in_footer and kind != "heading" and (kind == "item" or window.text[start] in "[【"))
-            or self._is_definition(window, start)
+            (self._roles.in_footer and kind != "heading" and (kind == "item" or first in "[【"))
+            or (first == "[" and self._is_definition(window, start))
         )
-        sentence = self._sentences.read(
-            window,
-            start,
-            whole_line=is_entry or (kind in ("row", "heading") and opening is not None),
-            in_quote_block=(opening or self._opening).is_quoted,
-        )
-        if self._announces_quotation and (opening or self._opening).is_quoted and window.text[start] not in _DASHES:
+        is_quoted = (opening or self._opening).is_quoted
+        whole_line = is_entry or (opening is not None and kind in ("row", "heading"))
+        sentence = self._sentences.read(window, start, whole_line=whole_line, in_quote_block=is_quoted)
+        if is_quoted and first not in _DASHES and _announces_quotation(self._before_quote):
             sentence.quotations = sentence.quotations or [(start, sentence.end)]
         claim = self._claim(window, sentence, kind)
         if (kind == "row" or "|" in claim.text) and self._is_header(window, sentence.end):
-            return "header", "structure", replace(claim, needs_citation=False)
+            return "header", "structure", changed(claim, needs_citation=False)
         role = self._roles.role_of(window, sentence, claim, kind, opening, is_entry)
+        if role == "claim":
+            return kind, role, claim
         if role in ("source", None):
-            claim = replace(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
+            claim = changed(claim, cited_sources=())  # a list of sources covers nothing, not even its own prose
         role = role or "claim"
         if role != "claim" and not (role == "lead-in" and claim.markers):
-            claim = replace(claim, needs_citation=False)
+            claim = changed(claim, needs_citation=False)
         return kind, role, claim
 
     def _read_markup(self, window: Window, start: int, opening: Opening | None) -> tuple[Kind, int] | None:
@@ -177,8 +183,6 @@ class MarkdownReader:
     @staticmethod
     def _is_definition(window: Window, start: int) -> bool:
         """A footnote or link definition: `[^1]: Road notice` or `[1]: https://…`."""
-        if window.text[start] != "[":
-            return False
         close = window.text.find("]", start, start + 202)
         window.need(close + 1 if close > 0 else start + 202)
         if not _DEFINITION.match(window.text, start):
@@ -192,24 +196,30 @@ class MarkdownReader:
         text = window.text[sentence.start : sentence.end]
         if "turn" in text:  # a provider's token, once its private-use delimiters have been lost
             markers = sorted([*markers, *bare_tokens(_blank(text, base, [marker.span for marker in markers]), base)])
-        hidden = [marker.span for marker in markers]
-        links: list[Span] = []
+        prose = text
+        cited: tuple[str, ...] = ()
+        links: tuple[Span, ...] = ()
+        if len(markers) == 1:
+            (start, end), cited = markers[0][:2]
+            prose = (text[: start - base].ljust(end - base) + text[end - base :])[: len(text)]
+        elif markers:
+            cited = tuple({name: None for marker in markers for name in marker.known})
+            prose = _blank(text, base, [marker.span for marker in markers])
         if sentence.has_markup or "//" in text or "www." in text or "mailto:" in text or "]:" in text:
             named = [
                 marker.span for marker in markers if "](" not in text[marker.span[0] - base : marker.span[1] - base]
             ]
-            links = find_links(_blank(_blank(text, base, named), sentence.start, sentence.code), base)
-            hidden = sorted([*hidden, *links, *((offset + start, offset + end) for start, end in sentence.tags)])
-        is_continuation = kind == "text" and self._previous is not None
+            links = tuple(find_links(_blank(_blank(text, base, named), sentence.start, sentence.code), base))
+            prose = _blank(prose, base, sorted([*links, *_shifted(sentence.tags, offset)]))
         return Claim(
             (base, offset + sentence.end),
             text,
-            tuple({name: None for marker in markers for name in marker.known}),
+            cited,
             markers=tuple(markers),
-            prose=_blank(text, base, hidden),
-            quotations=tuple([(offset + start, offset + end) for start, end in sentence.quotations]),
-            links=tuple(links),
-            antecedent=self._previous.claim.prose if is_continuation and self._previous else self._introduction,
+            prose=prose,
+            quotations=_shifted(sentence.quotations, offset) if sentence.quotations else (),
+            links=links,
+            antecedent=self._previous.claim.prose if kind == "text" and self._previous else self._introduction,
         )
 
     def _is_header(self, window: Window, end: int) -> bool:
@@ -223,8 +233,8 @@ class MarkdownReader:
         return below.kind == "rule" and {"|", "-"} <= set(window.text[below.content : window.line_end(below.content)])
 
     def _settle(self, segment: Segment, opening: Opening | None) -> Segment:
-        previous, kind, role = self._previous, segment.kind, segment.role
-        self._position = segment.claim.span[1] - self._offset
+        claim, kind, role = segment.claim, segment.kind, segment.role
+        self._position = claim.span[1] - self._offset
         if kind == "reasoning":
             self._at_start = self._at_start or opening is not None
             return segment
@@ -234,12 +244,11 @@ class MarkdownReader:
             self._opening = opening
             self._is_in_html = kind == "markup" or (self._is_in_html and not has_blank_line(segment.gap))
         if not self._opening.is_quoted:
-            prose = segment.claim.prose
-            self._announces_quotation = ends_in_colon(prose) and _QUOTING.search(prose[-200:]) is not None
+            self._before_quote = claim.prose
         self._roles.settle(segment, self._opening)
-        if role in ("heading", "lead-in") or kind == "header" or segment.claim.text.endswith(":"):
-            self._introduction = segment.claim.prose
-        elif kind == "text" and previous and opening:
+        if role in ("heading", "lead-in") or kind == "header" or claim.text.endswith(":"):
+            self._introduction = claim.prose
+        elif opening and kind == "text" and self._previous:
             self._introduction = ""
         segment.block, segment.group, segment.level = self._block, self._group, self._opening.level
         self._previous, self._at_start = segment, False
@@ -255,9 +264,20 @@ class MarkdownReader:
             return True
         is_tight = not has_blank_line(segment.gap)
         if segment.kind in ("item", "row", "header", "rule", "code"):
-            is_introduced = ends_in_colon(previous.claim.prose)
-            return not (is_tight or is_introduced or segment.kind == previous.kind == "item")
+            return not (is_tight or segment.kind == previous.kind == "item" or ends_in_colon(previous.claim.prose))
         return not (is_tight or opening.level >= 2) or opening.is_quoted != self._opening.is_quoted
+
+
+def _announces_quotation(prose: str) -> bool:
+    return ends_in_colon(prose[-200:]) and _QUOTING.search(prose[-200:]) is not None
+
+
+def _tail(text: str) -> str:
+    return text.rstrip(" ")[-_TAIL:].rjust(_TAIL) + " " * text.endswith(" ")
+
+
+def _shifted(spans: Iterable[Span], offset: int) -> tuple[Span, ...]:
+    return tuple([(offset + start, offset + end) for start, end in spans])
 
 
 def _blank(text: str, base: int, spans: Iterable[Span]) -> str:

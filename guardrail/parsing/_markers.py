@@ -16,8 +16,11 @@ from guardrail.parsing._window import Window
 SQUARE_OPENERS = "[［【〔〖⟦"
 OPENERS = SQUARE_OPENERS + "(（\\&\ue200"
 
+_new_tuple = tuple.__new__
 _LONGEST = 6000
 _SQUARE_INSIDE = pattern(rf"[^\[\]［］【】〔〕〖〗⟦⟧\n\r]{{0,{_LONGEST}}}")
+_FREE_STANDING = pattern(r"(?<![\w!])\[([^\[\]［］【】〔〕〖〗⟦⟧\n\r\\,]{1,200}+)\](?=[^(])")
+"""With nothing around it that could make it a subscript, an interval, an image or a link."""
 _ROUND_INSIDE = pattern(r"[^()（）\[\]\n\r.!?]{0,200}(?:\.[^()（）\[\]\n\r.!?]{0,60}){0,4}")
 _ENTITY_INSIDE = pattern(r"[^&\n\r]{0,200}")
 _TOKEN_INSIDE = pattern(r"[^\ue200\ue201\n\r]{0,500}")
@@ -46,6 +49,9 @@ class MarkerReader:
 
     def read(self, window: Window, position: int, in_quotation: bool = False) -> Marker | None:
         """The marker that opens at `position`, with its link if it has one."""
+        if not (in_quotation or self.ids.awkward) and (free := _FREE_STANDING.match(window.text, position)):
+            named, offset = self.resolve(free[1]), window.offset
+            return named and _new_tuple(Marker, ((offset + position, offset + free.end()), *named))
         opener = window.text[position]
         if opener in SQUARE_OPENERS:
             return self._square(window, position, position + 1, in_quotation)

@@ -11,20 +11,22 @@ from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._lines import BREAKS, DANGLING, continues_line, next_line
 from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
-from guardrail.parsing._window import Unended, Window
+from guardrail.parsing._window import Undecided, Window
 
 # These scripts' stops end a sentence whatever follows.
 _FIRM_STOPS = "。！？｡।॥؟۔։።፧။។៕།᙮‼⁇⁈⁉\u037e"
 _STOPS = ".!?…．" + _FIRM_STOPS
 _EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
 _EMOJI_RUN = pattern(rf"[{_EMOJI}\ufe0f\u200d]*")
-_SPECIAL = pattern(
-    rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w')"
-    r"(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)"  # not the point in an address or a number
-)
-ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<](?= *+[^ ])")
+_NO_POINT = r"(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)"
+"""Not the point in an address or a number."""
+_SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w'){_NO_POINT}")
+ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<]{_NO_POINT}(?= *+[^ ])")
 """Short of the draft's end, no sentence is settled before one of these has arrived, with something after it."""
-_NO_MARKER = pattern(r"[ \t]*+(?:[\n\r|#]|[a-z\d]|[A-Z][a-z]*+ |- |\*\*\w)")
+_NO_MARKER_SIGN = r"[ \t]*+(?:[\n\r|#]|[a-z\d]|[A-Z][a-z]*+ |- |\*\*\w)"
+_NO_MARKER = pattern(_NO_MARKER_SIGN)
+_BARE_STOP = pattern(rf"\.(?= (?![ \t]*+[\n\r|])|\n)[ \n]{_NO_MARKER_SIGN}")
+"""One that no quotation mark, tag or marker trails, on its line or on the next."""
 _STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
 _CLOSING = pattern(r"[\"'”’“»«)）」』*_~]*")
 _SPACES = pattern(r"[^\S\n\r\x0b\x0c\x85\u2028\u2029]*[\u200b\ufeff]*")
@@ -70,12 +72,15 @@ class SentenceReader:
     def read(self, window: Window, start: int, *, whole_line: bool = False, in_quote_block: bool = False) -> Sentence:
         """With `whole_line`, as for a table row or a heading, full stops do not end it."""
         text, sentence = window.text, Sentence(start)
-        position, quotation_close = start, -1
+        position, quotation_close, marker_end = start, -1, -1
         while match := _SPECIAL.search(text, position):
-            index = match.start()
+            window.reached = index = match.start()
             character, position = text[index], index + 1
             in_quotation = index < quotation_close
             if character in _STOPS:
+                is_cited = index == marker_end and index >= sentence.reads_on_to and not (whole_line or in_quotation)
+                if is_cited and _BARE_STOP.match(text, index):
+                    return _ended(sentence, text, position)
                 position = window.skip(_STOP_RUN, index)
                 if whole_line or index < sentence.reads_on_to:
                     continue
@@ -85,7 +90,7 @@ class SentenceReader:
                     return _ended(sentence, text, end)
             elif character in OPENERS:
                 if marker := self._markers.read(window, index, in_quotation):
-                    position = self._take(window, sentence, marker)
+                    position = marker_end = self._take(window, sentence, marker)
                 elif character == "[" and window.starts(index, "[think]"):
                     return _ended(sentence, text, index)
                 elif character == "\\":
@@ -109,7 +114,8 @@ class SentenceReader:
                 if not (whole_line or in_quotation) and _emoji_ends_it(window, start, index, position):
                     return _ended(sentence, text, position)
         if not window.is_final:
-            raise Unended
+            window.reached = len(text)
+            raise Undecided
         return _ended(sentence, text, len(text))
 
     def _take(self, window: Window, sentence: Sentence, marker: Marker) -> int:

@@ -32,10 +32,13 @@ class StockSentences:
             **dict.fromkeys(_keys(self.harmless), "chatter"),
             **dict.fromkeys(_keys(self.refusals), "gap"),
         }
+        self._first_words = {key.partition(" ")[0] for key in self._roles}
 
     def role_of(self, sentence: str) -> Literal["chatter", "gap"] | None:
         """For one of these sentences, whatever its case, spacing and typography."""
-        return self._roles.get(_key(sentence))
+        text = _folded(sentence)
+        first = _LETTERS_OR_FIGURE.search(text)
+        return self._roles.get(_key(text)) if first and first[0] in self._first_words else None
 
     def refusal_for(self, question: str) -> str:
         """In the question's language, or else in its script, or else the first."""
@@ -52,11 +55,15 @@ class StockSentences:
 
 def _keys(texts: Iterable[str]) -> set[str]:
     """A text may have several sentences, and the reader meets each by itself."""
-    return {_key(sentence) for text in texts for sentence in (text, *_SENTENCE_END.split(text))} - {""}
+    return {_key(_folded(sentence)) for text in texts for sentence in (text, *_SENTENCE_END.split(text))} - {""}
 
 
-def _key(text: str) -> str:
-    return " ".join(_LETTERS_OR_FIGURE.findall(unicodedata.normalize("NFKC", text).casefold()))
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _key(folded: str) -> str:
+    return " ".join(_LETTERS_OR_FIGURE.findall(folded))
 
 
 def _scripts(text: str) -> list[str]:

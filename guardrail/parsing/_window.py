@@ -13,18 +13,16 @@ class Undecided(Exception):
     """The reading depends on text that has not arrived. Raising this is what makes chunking irrelevant."""
 
 
-class Unended(Undecided):
-    """A sentence runs on to the end of the text, so nothing is settled before a sign arrives that could end it."""
-
-
 class Window:
-    __slots__ = ("is_final", "offset", "text")
+    __slots__ = ("is_final", "offset", "reached", "text")
 
     def __init__(self, text: str, offset: int, is_final: bool) -> None:
         self.text = text
         self.offset = offset
         """Where `text` starts in the draft."""
         self.is_final = is_final
+        self.reached = 0
+        """How far a sentence has been read and found to go on."""
 
     def need(self, position: int) -> None:
         """Wait until the character at `position` is known, or known not to come."""

@@ -17,7 +17,7 @@ _POSSESSIVE_ENDING = data.by_language("reading.possessive_ending")[data.DEFAULT]
 _EMPTY_PRONOUN = pattern(rf"(?i){data.phrases('reading.empty_pronouns')}")
 OPENING_PHRASE = pattern(rf"(?i){data.phrases('reading.opening_phrases')}[^,]{{0,60}}, ")
 _INFLECTED = pattern(data.phrases("reading.verb_endings"))
-_EMPHASIS = pattern(r"\*+|`+|~~|(?<!\w)_++|_++(?!\w)")
+_EMPHASIS = pattern(r"[*`~_](?:(?<=[*`])|(?<=~)~|(?<=_)(?:(?<!\w_)_*+|_*+(?!\w)))")
 _SPACE_BEFORE_STOP = pattern(r" (?=[.,;:!?](?: |$))")
 _CELL_EDGE = pattern(r"(?<!\\)\|")
 _NO_SUBJECT, _AFTER_SUBJECT, _INSIDE_SUBJECT, _ARTICLES, _LINKS = (

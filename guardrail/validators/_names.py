@@ -19,7 +19,7 @@ from guardrail._types.limits import LimitExceeded
 from guardrail.validators._numbers import SETTLED
 
 _SPLIT_AT_SIGNS = bytes(code if chr(code).isalpha() or code > 127 else 32 for code in range(256))
-_CITATION = pattern(r"§|\d\]? [A-Z][A-Za-z]{0,7}+[. ][A-Za-z.'’ ]{0,16}+\d|D\. ?[A-Z]")
+_CITATION = pattern(r"[§\dD](?:(?<=§)|(?<=\d)\]? [A-Z][A-Za-z]{0,7}+[. ][A-Za-z.'’ ]{0,16}+\d|(?<=D)\. ?[A-Z])")
 _UNSPACED = pattern(f"[{UNSPACED}]")
 _MOST_MENTIONS = 200
 

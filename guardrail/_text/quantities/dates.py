@@ -7,6 +7,7 @@ from guardrail._text.quantities.quantity import Day, Quantity
 from guardrail._text.quantities.vocabulary import Roles, Tokens
 
 _HALF_HOUR = 30
+_OF_THE_CLOCK = frozenset(("morning", "afternoon", "clock"))
 
 
 def read_date(tokens: Tokens, quantity: Quantity, index: int, after: int) -> int | None:
@@ -55,7 +56,7 @@ def _set_date(tokens: Tokens, quantity: Quantity, day: Day, first: int, after: i
 def read_time(tokens: Tokens, quantity: Quantity, index: int, after: int) -> int | None:
     """If the number is a time of day, make it one and return the index after it."""
     roles, end = tokens.at(after)
-    if quantity.form != "time" and not {"morning", "afternoon", "clock", "mark"} & roles.keys():
+    if quantity.form != "time" and "mark" not in roles and _OF_THE_CLOCK.isdisjoint(roles):
         return None
     hours, _, minutes = quantity.values[0].replace(".", ":").partition(":")
     if not hours.isdecimal() or int(hours[:3]) > 24 or not (minutes or "0").isdecimal() or len(minutes) > 2:
@@ -66,7 +67,7 @@ def read_time(tokens: Tokens, quantity: Quantity, index: int, after: int) -> int
             minute, end = stated, end + 1 + ("unit" in tokens.at(end + 1)[0])
         elif "and_a_half" in tokens.at(end)[0]:
             minute, end = _HALF_HOUR, end + 1
-    elif not {"morning", "afternoon", "clock"} & roles.keys():
+    elif _OF_THE_CLOCK.isdisjoint(roles):
         if quantity.form != "time":
             return None
         end = after

@@ -16,7 +16,7 @@ from guardrail._text.quantities.vocabulary import Tokens, writes_decimal_comma
 
 _DIGIT_BY_LETTER = pattern(r"\d[A-Za-z]")
 _DECADE = pattern(rf"\d*0{phrases('numerals.decade')}")
-_DASHES = ("-", "−", "–")
+_SIGNS = frozenset("-−–+▲△")
 _HEDGES = ("about", "over", "under")
 _PERIOD_REACH = 6
 _MOST_REMEMBERED = 20_000
@@ -78,7 +78,8 @@ def _read(tokens: Tokens, index: int) -> tuple[Quantity, int, int, int] | None:
     elif quantity.form != "ordinal":
         first = _read_before(tokens, quantity, index)
         after, last = _read_after(tokens, quantity, after)
-        if quantity.units and quantity.units[0].kind != TIME and not quantity.period:
+        is_periodless = quantity.units and quantity.units[0].kind != TIME and not quantity.period
+        if is_periodless and tokens.may_have("period", first - _PERIOD_REACH, first):
             quantity.implied_period = _period_near(tokens, first)
     quantity.left = min(quantity.start, tokens.start(first))
     quantity.right = max(quantity.end, tokens.end(last - 1))
@@ -126,7 +127,7 @@ def _read_before(tokens: Tokens, quantity: Quantity, index: int) -> int:
 
 def _read_sign(tokens: Tokens, quantity: Quantity, first: int) -> int:
     sign, before = tokens.word(first - 1), tokens.word(first - 2)
-    if sign not in (*_DASHES, "+", "▲", "△") or tokens.gap(first) or before[-1:].isdecimal() or before == "%":
+    if sign not in _SIGNS or tokens.gap(first) or before[-1:].isdecimal() or before == "%":
         return first
     stands_free = tokens.gap(first - 1) or before in ("(", "$", "€", "£", "|", "=", ":", "~") or before >= "\u3000"
     if not stands_free or (first == 1 and sign != "−"):  # it joins two words, or is a bullet

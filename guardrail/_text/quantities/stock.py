@@ -20,9 +20,10 @@ from guardrail._text.words import without_markup
 
 # A stop after a short capitalised word or a day's number ends nothing, and neither does a wrapped line.
 _BREAK = pattern(
-    r"[.!?](?<!\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)[\"”)*]{0,3}+ ++(?=[^\sa-zß-ÿ\d$€£])"
-    r"(?!(?<=\d\. )(?<![\d$€£,.]\d\d\. )[A-ZÄÖÜ][a-zä]+ ?(?:\d{4}|[a-z,.]))|[。！？]"
-    r"|\n(?:(?<=[.!?:|]\n)|(?![a-zß-ÿ])(?<![a-z,]\n)|(?=[-*•#|\n]|[^\n]{1,40}:))\s*+"
+    r"[.!?。！？\n](?:(?<=[.!?])(?<!\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)"
+    r"[\"”)*]{0,3}+ ++(?=[^\sa-zß-ÿ\d$€£])"
+    r"(?!(?<=\d\. )(?<![\d$€£,.]\d\d\. )[A-ZÄÖÜ][a-zä]+ ?(?:\d{4}|[a-z,.]))|(?<=[。！？])"
+    r"|(?<=\n)(?:(?<=[.!?:|]\n)|(?![a-zß-ÿ])(?<![a-z,]\n)|(?=[-*•#|\n]|[^\n]{1,40}:))\s*+)"
 )
 _TABLE = pattern(r"(?m)(?:^(?:[^\n|\t]*+\||[^\n|\t]++\t)[^\n]*+(?:\n|\Z)){2,}+")
 _HTML_CELL = pattern(r"(?i)\s*+(?:</t[dh]>\s*+)?<t[dh]\b[^<>]*+>\s*+")
@@ -76,7 +77,10 @@ class Stock:
         text, starts, position = self.text, array("I", [0]), 0
         for table_start, table_end in (*self._tables, (len(text), len(text))):
             for end in map(re.Match.end, _BREAK.finditer(text, position, table_start)):
-                self._extend(starts, end)
+                if end - starts[-1] > _LONGEST_SENTENCE:
+                    self._extend(starts, end)
+                else:
+                    starts.append(end)
             self._extend(starts, table_start)
             while starts[-1] < table_end:
                 starts.append(text.find("\n", starts[-1], table_end) + 1 or table_end)

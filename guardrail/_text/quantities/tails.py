@@ -11,6 +11,7 @@ from guardrail._text.quantities.units import COUNT, TIME, TIMES, UNITS, Unit
 from guardrail._text.quantities.vocabulary import Roles, Tokens
 
 _PLURAL = pattern(phrases("numerals.plural"))
+_OPENS_RATE = frozenset(("per", "period", "each"))
 _MOST_RATES = 3
 _MOST_WORDS_BEFORE_RATE = 7
 _MOST_WORDS_BETWEEN = 2
@@ -137,7 +138,9 @@ def _read_noun(tokens: Tokens, quantity: Quantity, after: int, noun: int) -> int
 def read_rates(tokens: Tokens, quantity: Quantity, after: int) -> tuple[int, int]:
     """Return where to read on, and the index after the last rate."""
     position, last = after, after
-    if not {"per", "period", "each"} & _next(tokens, after)[0].keys():
+    if _OPENS_RATE.isdisjoint(_next(tokens, after)[0]):
+        if not tokens.may_have("per", after, after + _MOST_WORDS_BEFORE_RATE):
+            return after, after
         position = _start_of_far_rate(tokens, after)
     holds_number = False
     for _ in range(_MOST_RATES):

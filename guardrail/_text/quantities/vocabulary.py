@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
-from itertools import accumulate
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import accumulate, compress, repeat
+from struct import Struct
+from typing import Any, ClassVar, TypeAlias
 
 from guardrail._text.language import DEFAULT, by_language, pairs, words
 from guardrail._text.patterns import UNSPACED, pattern
@@ -26,6 +27,9 @@ _PLAIN_ROLES = {
 }
 _SIGNS = {"per": "/ ／", "about": "~ ≈", "joiners": "- – — ~ ～ 〜 ×", "labels": "# § ¶"}
 _LONGEST_PHRASE = 6
+_PAST_THE_ENDS = 32
+"""More tokens than any reader looks beyond either end of a text."""
+_NO_WORDS, _NO_GAPS = [""] * _PAST_THE_ENDS, [" "] * _PAST_THE_ENDS
 
 
 class _Phrase:
@@ -44,33 +48,47 @@ class _Vocabulary:
     def __init__(self) -> None:
         self.symbols: dict[str, _Phrase] = {}
         self.words: dict[str, _Phrase] = {}
-        self.last_tokens: set[str] = set()
-        """Of the phrases that have several."""
+        self.last_tokens: dict[str, set[str]] = {}
+        """Of the phrases that have several, each with their first ones."""
         self.homographs = set(listed("numerals.homographs"))
         self.articles = {phrase for _, phrase in listed("numerals.articles")}
         self.clause_breaks: dict[str, set[str]] = {}
         for code, phrase in listed("reckoning.clause_breaks"):
             self.clause_breaks.setdefault(phrase, set()).add(code)
         self.function_words = words("terms.function_words") | words("terms.negations")
-        self.languages: dict[str, set[str]] = {}
-        """In which each word is a function word, or names a unit or month."""
+        self.first_tokens: dict[str, set[str]] = {"per": set(), "period": set()}
+        """Of the phrases that may have these roles."""
+        languages: dict[str, set[str]] = {}
         for code, entry_words in by_language("terms.function_words").items():
             for word in entry_words.split():
-                self.languages.setdefault(word, set()).add(code)
+                languages.setdefault(word, set()).add(code)
         for code, phrase, role, value in _named():
             if role in ("unit", "month", "period") and (code, phrase) not in self.homographs:
-                self.languages.setdefault(phrase, set()).add(code)
+                languages.setdefault(phrase, set()).add(code)
             entry = self._entry(self.words, phrase)
             roles = entry.local.setdefault(code, {}) if (code, phrase) in self.homographs else entry.roles
             roles.setdefault(role, value)
+            if role in self.first_tokens:
+                self.first_tokens[role].add(_TOKEN.findall(phrase)[0])
         for symbol, role, value in _signed():
             self._entry(self.symbols, symbol).roles[role] = value
+        self._codes = [DEFAULT, *sorted(set().union(*languages.values()) - {DEFAULT})]
+        lanes = {code: 1 << 16 * place for place, code in enumerate(self._codes)}
+        self._votes = {word: sum(map(lanes.__getitem__, codes)) for word, codes in languages.items()}
+        """Two bytes for each language, so that one sum counts the votes for all."""
+        self._lanes = Struct(f"<{len(self._codes)}H")
+
+    def language_of(self, words: list[str]) -> str:
+        """Short texts have few function words, so the names of units and months count too."""
+        total = sum(map(self._votes.get, set(words), repeat(0)))
+        votes = self._lanes.unpack(total.to_bytes(self._lanes.size, "little"))
+        return self._codes[votes.index(max(votes))]
 
     def _entry(self, entries: dict[str, _Phrase], phrase: str) -> _Phrase:
         *first, last = [phrase] if phrase.isalpha() and phrase < "\u0e00" else _TOKEN.findall(phrase)
         for token in first:
             entries = entries.setdefault(token, _Phrase()).longer
-            self.last_tokens.add(last.lower())
+            self.last_tokens.setdefault(last.lower(), set()).add(first[0].lower())
         return entries.setdefault(last, _Phrase())
 
 
@@ -108,66 +126,63 @@ def writes_decimal_comma(language: str) -> bool:
     return bool(by_language("numerals.decimal_comma").get(language))
 
 
-class Tokens:
-    """Words, numerals and signs. An index out of range is an empty token, so that readers need not check."""
+class Tokens(dict[int, tuple[Roles, int]]):
+    """Words, numerals and signs. An index out of range is an empty token, so that readers need not check.
+
+    Readers ask for each token many times, so `at`, `word`, `gap`, `start` and `end` are plain look-ups.
+    """
+
+    __slots__ = ("_language", "count", "end", "gap", "lowered", "start", "text", "vocabulary", "word", "written")
 
     def __init__(self, text: str) -> None:
+        pieces = _TOKEN.split(text)
+        offsets = list(accumulate(map(len, pieces)))
         self.text = text
-        self._pieces = _TOKEN.split(text)
-        self._offsets = list(accumulate(map(len, self._pieces)))
-        self.written: list[str] = self._pieces[1::2]
+        self.written: list[str] = pieces[1::2]
         self.lowered = list(map(str.lower, self.written))
         self.count = len(self.written)
         self.vocabulary = vocabulary()
-        self._phrases: dict[int, tuple[Roles, int]] = {}
-
-    @cached_property
-    def language(self) -> str:
-        """Short texts have few function words, so the names of units and months count too."""
-        votes = {DEFAULT: 0}
-        for languages in filter(None, map(self.vocabulary.languages.get, set(self.lowered))):
-            for code in languages:
-                votes[code] = votes.get(code, 0) + 1
-        most = max(votes.values())
-        return DEFAULT if votes[DEFAULT] == most else min(code for code in votes if votes[code] == most)
-
-    def start(self, index: int) -> int:
-        return self._offsets[2 * index]
-
-    def end(self, index: int) -> int:
-        return self._offsets[2 * index + 1]
-
-    def word(self, index: int) -> str:
-        return self.lowered[index] if 0 <= index < self.count else ""
-
-    def gap(self, index: int) -> str:
+        self.start: Callable[[int], int] = offsets[::2].__getitem__
+        self.end: Callable[[int], int] = offsets[1::2].__getitem__
+        self.word: Callable[[int], str] = (self.lowered + _NO_WORDS).__getitem__
+        self.gap: Callable[[int], str] = [" ", *pieces[2:-1:2], *_NO_GAPS].__getitem__
         """The white space and emphasis before a token."""
-        return self._pieces[2 * index] if 0 < index < self.count else " "
+        self._language = ""
+
+    at: ClassVar[Callable[[Tokens, int], tuple[Roles, int]]] = dict.__getitem__
+    """What the longest phrase from here can mean, and the index after it."""
+
+    @property
+    def language(self) -> str:
+        self._language = self._language or self.vocabulary.language_of(self.lowered)
+        return self._language
 
     def is_content(self, index: int) -> bool:
         word = self.word(index)
         return word.isalpha() and word not in self.vocabulary.function_words
 
-    def at(self, index: int) -> tuple[Roles, int]:
-        """What the longest phrase from here can mean, and the index after it."""
-        if (found := self._phrases.get(index)) is None:
-            found = self._phrases[index] = self._phrase(index) if 0 <= index < self.count else (_NO_ROLES, index + 1)
-        return found
+    def may_have(self, role: str, start: int, end: int) -> bool:
+        """Whether a phrase with this role may open in this stretch."""
+        return not self.vocabulary.first_tokens[role].isdisjoint(self.lowered[max(0, start) : end])
 
-    def _phrase(self, index: int) -> tuple[Roles, int]:
-        roles, end = _NO_ROLES, index + 1
-        if entry := self.vocabulary.words.get(self.lowered[index]):
-            roles, end = self._longest(entry, self.lowered, index)
-        if entry := self.vocabulary.symbols.get(self.written[index]):
-            as_symbol, symbol_end = self._longest(entry, self.written, index)
-            if as_symbol and symbol_end >= end:
-                return {**roles, **as_symbol} if roles and symbol_end == end else as_symbol, symbol_end
-        return roles, end
+    def __missing__(self, index: int) -> tuple[Roles, int]:
+        found = _NO_ROLES, index + 1
+        if word := self.word(index):
+            if entry := self.vocabulary.words.get(word):
+                is_plain = not entry.local and self.word(index + 1) not in entry.longer
+                found = (entry.roles, index + 1) if is_plain else self._longest(entry, self.lowered, index)
+            if entry := self.vocabulary.symbols.get(self.written[index]):
+                (roles, end), (as_symbol, symbol_end) = found, self._longest(entry, self.written, index)
+                if as_symbol and symbol_end >= end:
+                    found = {**roles, **as_symbol} if roles and symbol_end == end else as_symbol, symbol_end
+        self[index] = found
+        return found
 
     def before(self, index: int) -> tuple[Roles, int]:
         """What the longest phrase that ends just before here can mean, and where it starts."""
         if index > 1 and self.lowered[index - 1] in self.vocabulary.last_tokens:
-            for start in range(max(0, index - _LONGEST_PHRASE), index - 1):
+            last, starts = self.lowered[index - 1], range(max(0, index - _LONGEST_PHRASE), index - 1)
+            for start in compress(starts, map(self.vocabulary.last_tokens[last].__contains__, map(self.word, starts))):
                 roles, end = self.at(start)
                 if end == index:
                     return roles, start
