@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, MutableSequence, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from functools import cached_property, lru_cache, partial
 from heapq import nsmallest
 from itertools import chain, islice, repeat
-from operator import neg
+from operator import itemgetter, neg
 from typing import Any, NamedTuple, TypeAlias
 
 from guardrail._text import language as data
@@ -24,7 +24,8 @@ _BOUNDARY = pattern(
     r"""|(?<=[.!?])["”’')\]]{0,3}+(?:\[\d{1,3}\]){0,5}+\s(?![ \t]{0,3}[a-z]))"""
 )
 _ABBREVIATIONS = data.words("terms.abbreviations")
-_LAST_WORD = pattern(r"[A-Za-z]+\Z")
+_LAST_WORD = pattern(r"[A-Za-z]+")
+"""Read backwards."""
 _LONGEST_SENTENCE = 500
 _OVERLAP = 100
 _CANDIDATES = 40
@@ -63,32 +64,26 @@ class Passage:
     def __init__(self, text: str, *, splits_identifiers: bool = False) -> None:
         self.text = text
         self.splits_identifiers = splits_identifiers
-        self.places: dict[str, MutableSequence[int]] = {}
-        """For each term, the sentences that have it."""
         self.size = 0
         self._starts, self._ends = array("I"), array("I")
         read = ((start, end, self._words(start, end)) for start, end in _split(text))
         opening = list(islice(read, _CANDIDATES))
         self.language = data.language_of(chain.from_iterable([words for _, _, words in opening]))
         is_short, kept = len(text) <= _LONGEST_KEPT, []
-        for start, end, words in chain(opening, read):
-            if words:
-                terms = terms_of(words, self.language)
-                self._index(terms, start, end, list if is_short else _compact)
-                if is_short:
-                    kept.append(Excerpt(" ".join(text[start:end].split()), words, terms))
-        self.sentences: Sequence[Excerpt] = kept if is_short else _Excerpts(len(self._starts), self._excerpt)
-
-    def _index(self, terms: list[str], start: int, end: int, store: Callable[[tuple[int]], Any]) -> None:
-        places, place = self.places, len(self._starts)
-        for term in set(terms):
-            if term in places:
+        places: defaultdict[str, MutableSequence[int]] = defaultdict(list if is_short else _compact)
+        for place, (start, end, words) in enumerate(filter(itemgetter(2), chain(opening, read))):
+            terms = terms_of(words, self.language)
+            for term in set(terms):
                 places[term].append(place)
-            else:
-                places[term] = store((place,))
-        self._starts.append(start)
-        self._ends.append(end)
-        self.size += len(terms)
+            self._starts.append(start)
+            self._ends.append(end)
+            self.size += len(terms)
+            if is_short:
+                kept.append(_new_tuple(Excerpt, (" ".join(text[start:end].split()), words, terms)))
+        places.default_factory = None
+        self.places = places
+        """For each term, the sentences that have it."""
+        self.sentences: Sequence[Excerpt] = kept if is_short else _Excerpts(len(self._starts), self._excerpt)
 
     def _words(self, start: int, end: int) -> list[str]:
         piece = self.text[start:end]
@@ -137,20 +132,20 @@ class Hit(NamedTuple):
 def search(terms: Sequence[str], passages: Sequence[Passage]) -> list[Hit]:
     """The sentences that share most with `terms`, best first. Each term that the evidence has is in one of them."""
     wanted = set(terms)
-    if sum([len(passage.sentences) for passage in passages]) <= _CANDIDATES:
-        candidates: Iterable[_Place] = [(n, at) for n, each in enumerate(passages) for at in range(len(each.sentences))]
-    else:
-        candidates = _likeliest(wanted, passages)
+    is_few = sum([len(passage.sentences) for passage in passages]) <= _CANDIDATES
+    likeliest = None if is_few else _likeliest(wanted, passages)
     ranked = [
-        (-len(shared), len(sentence.terms), number, place, sentence, shared)
-        for number, place in candidates
-        if (shared := wanted.intersection((sentence := passages[number].sentences[place]).terms))
+        (-len(shared), len(sentence.terms), _new_tuple(Hit, (number, place, sentence, shared)))
+        for number, passage in enumerate(passages)
+        for place, sentence in (enumerate(passage.sentences) if likeliest is None else likeliest[number])
+        if (shared := wanted.intersection(sentence.terms))
     ]
     ranked.sort()
-    return [_new_tuple(Hit, each[2:]) for each in ranked]
+    return list(map(itemgetter(2), ranked))
 
 
-def _likeliest(wanted: set[str], passages: Sequence[Passage]) -> set[_Place]:
+def _likeliest(wanted: set[str], passages: Sequence[Passage]) -> dict[int, list[tuple[int, Excerpt]]]:
+    """By passage, each after its place."""
     best: list[tuple[int, int, int]] = []
     firsts: dict[str, _Place] = {}
     for number, passage in enumerate(passages):
@@ -159,19 +154,21 @@ def _likeliest(wanted: set[str], passages: Sequence[Passage]) -> set[_Place]:
             firsts.setdefault(term, (number, passage.places[term][0]))
             counts.update(passage.places[term])
         best += nsmallest(_CANDIDATES, zip(map(neg, counts.values()), repeat(number), counts))
-    return {*[(number, place) for _, number, place in nsmallest(_CANDIDATES, best)], *firsts.values()}
+    found = defaultdict(list)
+    for number, place in {*[each[1:] for each in nsmallest(_CANDIDATES, best)], *firsts.values()}:
+        found[number].append((place, passages[number].sentences[place]))
+    return found
 
 
 def cover(hits: Sequence[Hit], most: int) -> list[Hit]:
     """Up to `most` of the hits, each the one that adds most to those before it."""
     chosen: list[Hit] = []
-    covered: set[str] = set()
-    while hits and len(chosen) < most:
-        gains = [len(hit.shared - covered) for hit in hits]
-        if not max(gains):
-            break
+    shared = [hit.shared for hit in hits]
+    uncovered: set[str] = set().union(*shared)
+    while uncovered and len(chosen) < most:
+        gains = list(map(len, map(uncovered.intersection, shared)))
         chosen.append(hits[gains.index(max(gains))])
-        covered |= chosen[-1].shared
+        uncovered -= chosen[-1].shared
     return chosen
 
 
@@ -191,6 +188,6 @@ def _split(text: str) -> Iterator[tuple[int, int]]:
 def _ends(text: str) -> Iterator[int]:
     for boundary in _BOUNDARY.finditer(text):
         at = boundary.start()
-        word = _LAST_WORD.search(text[max(0, at - 8) : at]) if boundary[0] == ". " else None
-        if not word or (len(word[0]) > 1 and word[0].lower() not in _ABBREVIATIONS):
+        word = _LAST_WORD.match(text[max(0, at - 8) : at][::-1]) if boundary[0] == ". " else None
+        if not word or (len(word[0]) > 1 and word[0][::-1].lower() not in _ABBREVIATIONS):
             yield boundary.end()

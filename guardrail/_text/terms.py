@@ -18,6 +18,8 @@ _FALSE_NEGATION = pattern(data.phrases("terms.false_negations"))
 _MAY_NEGATE = pattern(data.phrases("terms.negation_signs"))
 _WORD = pattern(rf"\d++(?:[.,]\d++)*+|[{UNSPACED}%]|(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])++")
 _ASCII_WORD = pattern(r"[a-z]++|\d++(?:[.,]\d++)*+|%")
+_LETTERS_ONLY = bytes(c if chr(c).islower() else ord("0" if chr(c) in "0123456789%" else " ") for c in range(256))
+"""A zero stands for any part of a figure. Most sentences have none, and part much more quickly this way."""
 _INVISIBLE = pattern(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _ACCENT = pattern(r"[\u0300-\u036f]")
 _HUMP = pattern(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -32,7 +34,10 @@ def words_of(text: str) -> list[str]:
     text = text.lower()
     if _MAY_NEGATE.search(text):
         text = _FALSE_NEGATION.sub(" ", _NEGATING.sub(_NEGATION, text))
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+    if not text.isascii():
+        return _WORD.findall(text)
+    letters = text.encode().translate(_LETTERS_ONLY)
+    return _ASCII_WORD.findall(text) if b"0" in letters else letters.decode().split()
 
 
 def terms_of(words: list[str], language: str = data.DEFAULT) -> list[str]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import filterfalse
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, TypeAlias
 
 from guardrail._text.language import language_of
@@ -43,15 +45,16 @@ class Pairing:
         self.own = claim if own is None else own
         self.own_words = self.words if own is None else self.read(own)
         skipped = {NOT, *self._settled_figures()}
-        self.own_terms = [t for t in (self.terms if own is None else self.terms_of(self.own_words)) if t not in skipped]
+        own_terms = self.terms if own is None else self.terms_of(self.own_words)
+        self.own_terms = list(filterfalse(skipped.__contains__, own_terms))
         self.hits = search(self.terms, passages)
-        self.shared: set[str] = set().union(*[hit.shared for hit in self.hits])
+        self.shared: set[str] = set().union(*map(attrgetter("shared"), self.hits))
         """The terms that the evidence has."""
 
     def _settled_figures(self) -> set[str]:
         """The terms that the evidence need not have: of quantities that code worked out, and the user's figures."""
         settled = {term for written, _ in self.setting.proofs for term in self.terms_of(self.read(written))}
-        if self.setting.user_words and any(term[0].isdigit() for term in self.terms):
+        if self.setting.user_words and any(map(str.isdigit, map(itemgetter(0), self.terms))):
             said = self.terms_of(self.read(self.setting.user_words[-_LONGEST_QUESTION:]))
             settled.update(term for term in said if term[0].isdigit())
         return {term for term in settled if not any(term in passage.places for passage in self.passages)}

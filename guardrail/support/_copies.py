@@ -6,6 +6,8 @@ fit to learn from. So copies are found here, and rules look at them.
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 from guardrail._text import language as data
 from guardrail._text.passages import Hit
 from guardrail._text.terms import NOT, words_of
@@ -25,7 +27,7 @@ def is_verbatim(case: Pairing) -> bool:
     claim = _plain(case.claim).strip(_EDGES)
     for hit in _statements(case.hits[:5]):
         around = case.passages[hit.passage].sentences[max(0, hit.place - 3) : hit.place + 4]
-        lines = "\n".join([_plain(sentence.text) for sentence in around])
+        lines = _plain("\n".join([sentence.text for sentence in around]))
         at = lines.replace("\n", " ").find(claim)
         if at >= 0 and _stands_alone(case, lines[:at].rpartition("\n")[2], lines[at + len(claim) :].partition("\n")[0]):
             return True
@@ -36,10 +38,12 @@ def closest_copies(case: Pairing) -> list[Hit]:
     """The sentences that have the most of the claim's terms, if that is nearly all of them."""
     # A header's words that the evidence lacks are no part of what was copied.
     terms = case.shared.union(case.own_terms) - {NOT}
-    most = max([len(hit.shared & terms) for hit in case.hits], default=0)
-    if not most or most < _CLOSE_COPY * len(terms):
+    least = _CLOSE_COPY * len(terms)
+    close = list(takewhile(lambda hit: len(hit.shared) >= least, case.hits))
+    most = max([len(hit.shared & terms) for hit in close], default=0)
+    if not most or most < least:
         return []
-    copies = _statements([hit for hit in case.hits if len(hit.shared & terms) == most])
+    copies = _statements([hit for hit in close if len(hit.shared & terms) == most])
     # A heading such as "Free shipping" does not outweigh the sentence under it.
     return [hit for hit in copies if hit.sentence.text.endswith(_STOPS)] or copies
 

@@ -8,7 +8,7 @@ from math import exp, log1p
 from typing import TypeAlias
 
 from guardrail._text import language as data
-from guardrail._text.passages import Hit, cover
+from guardrail._text.passages import cover
 from guardrail._text.patterns import pattern
 from guardrail._text.terms import NOT, listed_terms
 from guardrail.support._case import Pairing
@@ -34,11 +34,11 @@ def is_unrelated(case: Pairing) -> bool:
 def overlap(case: Pairing) -> Features:
     terms, missing = set(case.own_terms), missing_terms(case)
     weighty = terms - LIGHT_TERMS or terms
-    covered = {term for hit in cover(case.hits, 3) for term in hit.shared}
+    covered: set[str] = set().union(*[hit.shared for hit in cover(case.hits, 3)])
     names = names_in(case)
     return {
         "three_sentences": _share(weighty, covered),
-        "best_stretch": max([_share(terms, _around(hit, case)) for hit in case.hits[:5]], default=0.0),
+        "best_stretch": _best_stretch(case, terms),
         "phrases": _phrase_share(case.own_terms, [hit.sentence.terms for hit in case.hits[:8]], float(not missing)),
         "names": _share(terms, names),
         "missing_names": log1p(len(names & missing)),
@@ -99,9 +99,15 @@ def _phrase_share(claim: Sequence[str], sentences: Iterable[Sequence[str]], if_o
     return len(pairs.intersection(chain.from_iterable(map(pairwise, sentences)))) / len(pairs)
 
 
-def _around(hit: Hit, case: Pairing) -> set[str]:
-    stretch = case.passages[hit.passage].sentences[max(0, hit.place - 1) : hit.place + 2]
-    return case.shared.intersection(chain.from_iterable([sentence.terms for sentence in stretch]))
+def _best_stretch(case: Pairing, terms: Set[str]) -> float:
+    """The largest share that one of the best sentences has, with the two beside it."""
+    within_reach, most = case.shared & terms, 0
+    for hit in case.hits[:5]:
+        stretch = case.passages[hit.passage].sentences[max(0, hit.place - 1) : hit.place + 2]
+        most = max(most, len(within_reach.intersection(chain.from_iterable([each.terms for each in stretch]))))
+        if most == len(within_reach):
+            break
+    return most / len(terms) if terms else 0.0
 
 
 def _log_within(count: int, least: int, most: int) -> float:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from guardrail._text import language as data
 from guardrail._text.grammar import AUXILIARIES, has_finite_verb, words_of
 from guardrail._text.patterns import pattern
-from guardrail._types.claims import Claim
+from guardrail._types.claims import Claim, Span
 
 _OPENING_PRONOUN = pattern(
     rf"(?i)((?:{data.phrases('reading.before_pronoun')} )?)"
@@ -35,9 +35,15 @@ class ClaimReader:
 
     def __init__(self) -> None:
         self._subjects: dict[str, str] = {}
+        self._readings: dict[Span, tuple[str, str | None]] = {}
 
     def read(self, claim: Claim) -> tuple[str, str | None]:
         """The claim with its context and, where that adds words that need no support, the claim without them."""
+        if claim.span not in self._readings:
+            self._readings[claim.span] = self._read(claim)
+        return self._readings[claim.span]
+
+    def _read(self, claim: Claim) -> tuple[str, str | None]:
         text, before = tidy(claim.prose), tidy(claim.antecedent[:_LONGEST_CONTEXT])
         if not before:
             return text, None

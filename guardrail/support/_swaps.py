@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import NamedTuple
 
 from guardrail._text import language as data
@@ -40,10 +39,10 @@ def _find_exchange(case: Pairing, sentence: Excerpt) -> _Exchange | None:
     claim, source = case.words, sentence.words
     if len(claim) > _LONGEST_COPY or f" {' '.join(claim)} " in f" {' '.join(source)} ":
         return None
-    bag = Counter(claim)
+    bag = sorted(claim)
     for start in range(len(source) - len(claim) + 1):
         window = source[start : start + len(claim)]
-        if window[0] in bag and window[-1] in bag and Counter(window) == bag and (found := _exchange(claim, window)):
+        if window[0] in bag and window[-1] in bag and sorted(window) == bag and (found := _exchange(claim, window)):
             return found
     return None
 
