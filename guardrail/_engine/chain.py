@@ -72,9 +72,6 @@ class Context:
     def _for_another_draft(self, draft: str = "") -> Context:
         return Context(self.question, self.evidence, draft, dropped=self._dropped, earlier_questions=self._earlier)
 
-    def _extend(self, text: str) -> None:
-        self._pieces.append(text)
-
     def _count_search(self, characters: int) -> None:
         self._searched += characters
         if self._searched > MAX_CHARACTERS_SEARCHED:
@@ -118,7 +115,11 @@ class Chain:
         active: list[Any] = [
             validator for validator in validators if any(severity.get(rule) != "off" for rule in rules_of(validator))
         ]
-        self._for_claims = [validator for validator in active if hasattr(validator, "check_claim")]
+        self._for_claims = [
+            (validator, hasattr(validator, "prepare"), getattr(validator, "is_quick", False))
+            for validator in active
+            if hasattr(validator, "check_claim")
+        ]
         self._for_answer = [validator for validator in active if hasattr(validator, "check_answer")]
         self.checks_whole_text = bool(self._for_answer)
         self.wants_one_batch = any(getattr(validator, "wants_whole_answer", False) for validator in active)
@@ -129,19 +130,19 @@ class Chain:
     ) -> Steps[list[Finding]]:
         """Add the claims with an error to `context.failed`. With `first_only`, those get no further checks."""
         findings: list[Finding] = []
-        for validator in self._for_claims:
+        for validator, prepares, is_quick in self._for_claims:
             if first_only:
                 claims = [claim for claim in claims if claim.span not in context.failed]
             if not claims:
                 break
-            if hasattr(validator, "prepare"):
+            if prepares:
                 try:
                     yield Call(partial(validator.prepare, claims, context))
                 except Exception as error:
                     for claim in claims:
                         findings += self._judge([failure(validator.rule, error, claim.span)], claim, context)
                     continue
-            if is_large or not getattr(validator, "is_quick", False):
+            if is_large or not is_quick:
                 findings += yield Call(partial(self._check_each, validator, claims, context))
             else:
                 findings += self._check_each(validator, claims, context)

@@ -91,7 +91,7 @@ class Gate(ABC):
     def _take(self, text: str, ends_part: bool) -> Steps[None]:
         if self._is_broken:
             return
-        self.context._extend(text)  # also once it is shut, so that the result has all of the draft that was read
+        self.context._pieces.append(text)  # also once it is shut, so that the result has all of the draft that was read
         self._length += len(text)
         try:
             if self._length > MAX_ANSWER_CHARACTERS:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -78,16 +78,17 @@ class _Lane:
         self._gate: Gate | None = exchange.open_gate(is_stream=True) if is_live else None
         self._part = self._length = self._past_block = 0
 
-    def wants_more(self, patience: int) -> bool:
-        """`patience` is how many characters to read past a block."""
+    def wants_more(self, patience: Callable[[], int]) -> bool:
+        """`patience` tells how many characters to read past a block."""
         if self._length > MAX_ANSWER_CHARACTERS:
             return False
-        return self._gate is None or not self._gate.is_shut or self._past_block < patience
+        return self._gate is None or not self._gate.is_shut or self._past_block < patience()
 
     def absorbs(self, piece: Piece) -> bool:
-        if piece.restarts or piece.part != self._part or not (self._gate and self._gate.absorbs(piece.text)):
+        text, part, _, restarts = piece
+        if restarts or part != self._part or not (self._gate and self._gate.absorbs(text)):
             return False
-        self._length += len(piece.text)
+        self._length += len(text)
         return True
 
     def feed(self, piece: Piece) -> Steps[Sequence[Piece]]:
@@ -169,30 +170,30 @@ class Relay:
 
     def _pump(self, upstream: _Upstream, lanes: list[_Lane]) -> Steps[_Stop]:
         translator, transport, monitors = self._translator, self._transport, self._policy.monitors
-        has_events, stop, is_wanted = False, None, True
+        take, give, decode, pull = translator.take, translator.give, transport.decode, upstream.pull
+        has_events, stop, is_wanted, patience = False, None, True, self._patience
         while monitors or (stop is None and is_wanted):
-            if (event := (yield upstream.pull)) is _END:
+            if (event := (yield pull)) is _END:
                 return stop or (_DRAINED if has_events or not translator.is_metered else _UNREADABLE)
             if event is None:
                 continue  # `data: null`, or what SDKs give for a chunk with no text
             has_events = True
             cleared: list[Piece] = []
             try:
-                pieces = [*translator.take(transport.decode(event))]
+                pieces = tuple(take(decode(event)))
             except MALFORMED:
-                pieces, stop = [], _UNREADABLE
+                pieces, stop = (), _UNREADABLE
             for piece in pieces:
-                if not lanes[piece.choice].absorbs(piece):
-                    cleared += yield from lanes[piece.choice].feed(piece)
-                    is_wanted = any(lane.wants_more(self._patience) for lane in lanes)
+                if not (lane := lanes[piece.choice]).absorbs(piece):
+                    cleared += yield from lane.feed(piece)
+                    is_wanted = lane.wants_more(patience) or any(other.wants_more(patience) for other in lanes)
             if monitors:
                 yield Emit(event)
             elif not self._holds:
-                for checked in translator.give(cleared):
+                for checked in give(cleared):
                     yield Emit(transport.encode_event(checked))
         return stop or _Stop()
 
-    @property
     def _patience(self) -> int:
         """Tool calls pass whatever the text before them, and a repair, a log or `on_block` needs the whole draft."""
         translator = self._translator

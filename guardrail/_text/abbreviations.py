@@ -33,6 +33,12 @@ def needs_following_words(word: str) -> bool:
     return not (word.isalpha() and len(word) > 6) or word.lower() in _ABBREVIATIONS
 
 
+def seldom_ends(before: str) -> bool:
+    """As after "Dr" and "U.S"."""
+    word = before.rpartition(" ")[2].lstrip(_OPENING)
+    return word in _TITLES or _DOTTED.fullmatch(word) is not None
+
+
 def ends_sentence(before: str, following: list[str]) -> bool:
     """`before` is the sentence's tail up to the stop, and `following` the next two words on the line."""
     *earlier, word = before.split() or [""]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from guardrail._engine.codec import Piece
 
 _OPENER, _CLOSER = "<think>", "</think>"
+_new_tuple = tuple.__new__
 
 
 def after_reasoning(text: str) -> str:
@@ -45,4 +46,4 @@ class StreamedText:
         if self._skips_space:
             chunk = chunk.lstrip()
             self._skips_space = not chunk
-        return Piece(chunk, choice=self._choice, restarts=restarts)
+        return _new_tuple(Piece, (chunk, 0, self._choice, restarts))

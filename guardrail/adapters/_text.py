@@ -57,7 +57,7 @@ class _TextTranslator(Translator):
         return (self._text.take(event),)
 
     def give(self, cleared: Sequence[Piece]) -> Iterable[Any]:
-        return [piece.text for piece in cleared]
+        return cleared and [piece.text for piece in cleared]
 
     def reply(self) -> Any:
         return self._text.text

@@ -35,7 +35,8 @@ _QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting'))
 _DASHES = "-–—"
 """In a block quote, one opens the author's name."""
 _LOOK_BEHIND = 64
-_TAIL = 3
+_TAIL = 4
+"""A stop and a space that may yet end a sentence, after the two signs that tell it from the point in a number."""
 # An unsettled stretch is read again as text arrives. Past this length it must first grow by an eighth, to stay linear.
 _ALWAYS_REREAD = 1200
 
@@ -47,9 +48,9 @@ class MarkdownReader:
         self._roles = RoleReader(markers, stock)
         self._pieces: list[str] = []
         self._offset = offset
-        self._position = self._length = self._counted = self._reread_at = 0
+        self._position = self._unsettled = self._reread_at = 0
         self._unended: str | None = None
-        """While a sentence waits for its end, its last few signs."""
+        """While a sentence waits for its end, the tail of what has arrived."""
         self._previous: Segment | None = None
         self._opening = Opening("text", 0)
         self._block = self._group = 0
@@ -60,18 +61,18 @@ class MarkdownReader:
         self._is_in_html = False
 
     def absorbs(self, text: str) -> bool:
-        if self._unended is None or ENDING.search(recent := self._unended + text, _TAIL - 1):
+        if self._unended is None or ENDING.search(recent := self._unended + text, 2):
             return False
-        self._unended = _tail(recent) if recent[-1] == " " else recent[-_TAIL:]
+        self._unended = recent[-_TAIL:]
         self._pieces.append(text)
+        self._unsettled += len(text)
         return True
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         self._pieces.append(text)
+        self._unsettled += len(text)
         self._unended = None
-        self._length += sum(map(len, self._pieces[self._counted :]))
-        self._counted = len(self._pieces)
-        if self._length < self._reread_at and not is_final:
+        if self._unsettled < self._reread_at and not is_final:
             return []
         window = Window("".join(self._pieces), self._offset, is_final)
         segments, is_unended = [], True
@@ -81,16 +82,18 @@ class MarkdownReader:
         except Undecided:
             is_unended = not self._may_end(window)
         if is_unended:
-            self._unended = _tail(window.text)
-        settled, unsettled = max(0, self._position - _LOOK_BEHIND), len(window.text) - self._position
-        self._pieces, self._counted = [window.text[settled:]], 1
-        self._offset += settled
-        self._position -= settled
-        self._reread_at = self._length + unsettled // 8 if unsettled > _ALWAYS_REREAD else 0
+            self._unended = window.text[-_TAIL:].rjust(_TAIL)
+        if segments:
+            settled = max(0, self._position - _LOOK_BEHIND)
+            self._pieces = [window.text[settled:]]
+            self._offset += settled
+            self._unsettled = len(window.text) - self._position
+            self._position -= settled
+        self._reread_at = self._unsettled + self._unsettled // 8 if self._unsettled > _ALWAYS_REREAD else 0
         return segments
 
     def _may_end(self, window: Window) -> bool:
-        start = max(end_of(WHITE_SPACE, window.text, self._position), window.reached)
+        start = window.reached if window.reached > self._position else end_of(WHITE_SPACE, window.text, self._position)
         return ENDING.search(window.text, start) is not None
 
     def _read(self, window: Window) -> Segment:
@@ -270,10 +273,6 @@ class MarkdownReader:
 
 def _announces_quotation(prose: str) -> bool:
     return ends_in_colon(prose[-200:]) and _QUOTING.search(prose[-200:]) is not None
-
-
-def _tail(text: str) -> str:
-    return text.rstrip(" ")[-_TAIL:].rjust(_TAIL) + " " * text.endswith(" ")
 
 
 def _shifted(spans: Iterable[Span], offset: int) -> tuple[Span, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from guardrail._text import language as data
-from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_following_words
+from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_following_words, seldom_ends
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
@@ -21,7 +21,7 @@ _EMOJI_RUN = pattern(rf"[{_EMOJI}\ufe0f\u200d]*")
 _NO_POINT = r"(?!(?<=\w\w\.)[a-z\d]|(?<=[ \d]\d\.)\d)"
 """Not the point in an address or a number."""
 _SPECIAL = pattern(rf"[{re.escape(_STOPS + OPENERS + inline.QUOTE_OPENERS + BREAKS)}{_EMOJI}`$<\]](?<!\w'){_NO_POINT}")
-ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<]{_NO_POINT}(?= *+[^ ])")
+ENDING = pattern(rf"(?s)[{re.escape(_STOPS + BREAKS)}{_EMOJI}<]{_NO_POINT}(?= .|[^ ])")
 """Short of the draft's end, no sentence is settled before one of these has arrived, with something after it."""
 _NO_MARKER_SIGN = r"[ \t]*+(?:[\n\r|#]|[a-z\d]|[A-Z][a-z]*+ |- |\*\*\w)"
 _NO_MARKER = pattern(_NO_MARKER_SIGN)
@@ -214,6 +214,8 @@ class SentenceReader:
                 following_at == end and not self._is_fused(window, stop, end, after_marker or bool(markers))
             ):
                 return None
+            if not (window.is_final or markers or sentence.markers) and seldom_ends(text[max(0, stop - 12) : stop]):
+                window.reached = following_at  # with no marker it releases nothing, so it can wait for the next stop
             if not after_marker and not self._is_stop(window, sentence, stop, closed, following_at, bool(markers)):
                 return None
             if not (markers or sentence.markers) and (cited := _citation_sentence(window, following_at)):

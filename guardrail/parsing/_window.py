@@ -22,7 +22,7 @@ class Window:
         """Where `text` starts in the draft."""
         self.is_final = is_final
         self.reached = 0
-        """How far a sentence has been read and found to go on."""
+        """No stop before here is a reason to read again."""
 
     def need(self, position: int) -> None:
         """Wait until the character at `position` is known, or known not to come."""
