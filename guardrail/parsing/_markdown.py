@@ -29,6 +29,7 @@ from guardrail.parsing._stock import StockSentences
 from guardrail.parsing._window import Undecided, Window
 
 _BLANK_LINES = pattern(r"[\s>]*")
+_UP_TO_WORDS = pattern(r"\s*+(?:\d{1,3}\. )?")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
 _CALLOUTS = ("[!note]", "[!tip]", "[!important]", "[!warning]", "[!caution]", "[!info]")
 _QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting')))})(?![a-z])")
@@ -93,7 +94,7 @@ class MarkdownReader:
         return segments
 
     def _may_end(self, window: Window) -> bool:
-        start = window.reached if window.reached > self._position else end_of(WHITE_SPACE, window.text, self._position)
+        start = window.reached if window.reached > self._position else end_of(_UP_TO_WORDS, window.text, self._position)
         return ENDING.search(window.text, start) is not None
 
     def _read(self, window: Window) -> Segment:

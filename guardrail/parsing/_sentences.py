@@ -89,6 +89,7 @@ class SentenceReader:
                 if end := self._end_after_stop(window, sentence, index, position):
                     return _ended(sentence, text, end)
             elif character in OPENERS:
+                window.reached = len(text)  # while a bracket is open, the stops in it decide nothing
                 if marker := self._markers.read(window, index, in_quotation):
                     position = marker_end = self._take(window, sentence, marker)
                 elif character == "[" and window.starts(index, "[think]"):
