@@ -70,6 +70,7 @@ def seconds(small, large):
 
 
 def peak_bytes(action):
+    gc.collect()  # it empties the interpreter's free lists, which would hide much of a small run's memory
     tracemalloc.start()
     action()
     peak = tracemalloc.get_traced_memory()[1]

@@ -85,6 +85,8 @@ def read_spelled(tokens: Tokens, index: int) -> tuple[Quantity, int] | None:
         multiple.units = UNITS["times"]
         return multiple, after
     if "articles" in roles:
+        if not (tokens.at(after)[0] or OPENERS[tokens.word(after)]):
+            return None
         return _after_article(tokens, index, after) or _in_words(tokens, index, after_article=True)
     if roles.get("fraction") == 2 and "positions" not in tokens.before(index)[0]:
         return _fraction(tokens, index, index, 1)
