@@ -43,6 +43,9 @@ def rows(*groups):
         (LAW, "Compare Basic vs. Premium / R v Jogee [2016] UKSC 8 agrees / It is at 88 F.Supp.2d 116"),
         (STATUTE, "Section 1404(a) allows it / So does § 1404(b)"),
         (GERMAN, "Das folgt aus § 823 Abs. 1 BGB / Das sagt der BGH / It is in § 823(1) BGB"),
+        ("Article 17 of Regulation (EU) 2016/679 applies.", "Art. 17 of Regulation 2016/679 applies"),
+        ("Es gilt die Verordnung (EG) Nr. 261/2004.", "Regulation 261/2004 applies"),
+        ("Article 101 and Article 102 apply.", "Articles 101/102 apply"),
         ("第五条规定了期限。", "第5条规定了期限"),
         ("It ran from 1990-1995 and cost 1 234 567 in all.", "It ran 1990-1995 and cost 1 234 567"),
     ),
@@ -73,6 +76,7 @@ def test_a_real_name_in_another_form(claim, evidence):
         (LAW, "Rule 12(b)(1) applies / The Fair Lending Act applies / The court so held in Smith vs. Jones"),
         (STATUTE, "So does § 1404(c)"),
         (GERMAN, "Das folgt aus § 823 Abs. 2 BGB / Das folgt aus § 823 StGB / Das sagt das Bundesarbeitsgericht"),
+        ("Regulation (EC) No 261/2004 applies.", "Regulation 261/2005 applies / Regulation 61/2004 applies"),
         ("第五条规定了期限。", "第六条规定了期限"),
     ),
 )

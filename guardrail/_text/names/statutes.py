@@ -16,6 +16,7 @@ from guardrail._text.wordlists import meanings
 _NUMBER = r"(?:[LRD]\.?\s?)?\d++[a-zA-Z]{0,2}+(?:[.:]\d++[a-z]?|-\d++[a-z]?){0,3}+(?![a-zA-Z])"
 _PART = pattern(r"\((\w{1,4})\)|(\d+)")
 _RANGE = pattern(r"(\d{2,9})-(\d{2,9})")
+_INSTRUMENT = pattern(r"(?:(?:19|20)\d\d/\d{1,4}|\d{1,4}/(?:19|20)\d\d)(?!/?\d)")
 _MOST_IN_LIST = 20
 _MOST_READ = 20_000
 
@@ -90,8 +91,10 @@ def _numbers(number: str, first: str, is_plural: bool) -> list[str]:
 
 def statutes_in(prose: str) -> Iterator[Mention]:
     for provision in provisions(prose):
+        if numbered := _INSTRUMENT.match(prose, provision.end - len(provision.number)):
+            yield Mention(provision.start, numbered.end(), "law", partial(_has_instrument, numbered[0]), True)
         # "Section 2" may be the answer's or the prompt's own; the number rule sees to those.
-        if provision.is_formal or len(provision.number) > 2:
+        elif provision.is_formal or len(provision.number) > 2:
             yield Mention(
                 provision.start, provision.end, "section", partial(_has_provision, provision), not provision.title
             )
@@ -107,6 +110,11 @@ def statutes_in(prose: str) -> Iterator[Mention]:
 def _has_law(words: list[str], haystack: Haystack) -> bool:
     after_joiner = [index + 1 for index, word in enumerate(words[:-2]) if word.islower() or word.endswith(("'s", "’s"))]
     return any(has_title(" ".join(words[start:]), haystack) for start in (0, *after_joiner))
+
+
+def _has_instrument(number: str, haystack: Haystack) -> bool:
+    """By its number alone, since "Regulation 261/2004" is also "Verordnung (EG) Nr. 261/2004"."""
+    return re.search(rf"(?<![\d/]){number}(?!\d)", haystack.text) is not None
 
 
 def _has_provision(ours: Provision, haystack: Haystack) -> bool:
