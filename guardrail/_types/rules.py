@@ -65,7 +65,7 @@ _CATALOGUE = (
         "units work out and few figures near it would pass too. `explain()` shows the working. A number that is "
         "plainly another row's or subject's is an error. The user's own number is a warning where it is repeated as "
         "theirs, and an error where it is stated as a rule or an entitlement. A figure in a table's header or a "
-        "displayed formula may come from any of the evidence.",
+        "displayed formula may come from any of the evidence. A page or section passes if it is inside a cited range.",
         "The right result of the wrong sum, such as a total that leaves out a fee; now and then a wrong figure that "
         "some sum gives by chance; a number moved to a subject that the claim words differently; a unit or period "
         "that the evidence does not state beside the number; and most counts in words, unless the evidence counts the "

@@ -87,6 +87,33 @@ La cuota es de 15 € al mes durante dos años.
 料金は月額1万2000円で、保証は2年間です。
 + 料金は月額12,000円です / 保証は24か月です
 - 料金は年額12,000円です / 保証は2か月です / 料金は12,000ドルです
+
+The plan costs $20 a month after the trial. The salary is £3,000 per month.
++ It is $20 per month / It is $240 a year after the trial / The salary is £36,000 a year before tax / It is $20 a month from then on
+- It is $20 a year after the trial / The salary is £3,000 a week before tax / It is $20 a week from then on
+
+We paid $50 seven days before the trip, and $80 twelve months ago.
++ We paid $50 a week before the trip / We paid $80 a year ago
+
+Store it below 25 °C. Nights fall to 8 degrees below zero. Margins stayed under 4%.
++ Keep it under 25 °C / Nights fall to -8 degrees
+- Store it below -25 °C / Margins stayed at -4%
+
+Unemployment dropped to 3.9%. Exports dropped 2.1%. The freezer must stay below 0 °F and the fridge below 40 °F.
++ Exports changed by -2.1% / Unemployment is 3.9% / Keep the fridge under 40 °F
+- Unemployment changed by -3.9% / Keep the fridge below -40 °F
+
+Der Umsatz sank auf 12 Millionen Euro. Die Marge fiel um 3 %.
++ Die Marge änderte sich um -3 % / Der Umsatz lag bei 12 Mio. Euro
+- Der Umsatz lag bei -12 Millionen Euro
+
+Hale v. Pruitt, 731 F.3d 402, 409–11 (6th Cir. 2013). See also pages 20–24.
++ See 731 F.3d at 410 / See 731 F.3d at 411 / It is on page 22
+- See 731 F.3d at 415 / It is on page 27 / It took 22 days
+
+Ortiz v. Lane, 88 F.4th 1021, 1030–34 (9th Cir. 2023). The talks ran 2015–2019, with 10–20 delegates.
++ See Ortiz, 88 F.4th at 1032 / Id. at 1033
+- See Ortiz, 88 F.4th at 1039 / Id. at 2017 / Id. at 15 / There were 1032 delegates
 """
 
 TABLES = """
@@ -112,6 +139,22 @@ The fee is €55 on domestic routes and €80 on international routes.
 Mixers are covered for 2 years. Grinders are covered for 3 years.
 + Grinders are covered for 3 years / Both are covered for at least 2 years
 - Grinders are covered for 2 years
+
+Premium tickets are answered within 4 hours, and standard tickets within 3 days.
++ Premium tickets are answered within 4 hours / Standard tickets take 3 days / You get an answer within 4 hours or 3 days, by plan
+- Premium tickets are answered within 3 days
+
+Laptops have a warranty of 2 years. Batteries have a warranty of 6 months.
++ Laptops are covered for 2 years / Batteries are covered for six months
+- Batteries have a warranty of 2 years / Laptops have a warranty of 6 months
+
+The flight takes 2 hours. Boarding starts 40 minutes before the flight, and the lounge opens 3 hours before the flight.
++ The flight is 2 hours long / Be at boarding 40 minutes ahead / The lounge opens 3 hours early / After boarding, the flight takes 2 hours
+- The lounge opens 40 minutes before the flight
+
+Free accounts can upload files of 500 MB. Team accounts can upload files of 5 GB.
++ On a team account the limit is 5 GB / Free accounts are limited to 0.5 GB
+- Free accounts can upload files of 5 GB / Team accounts can upload files of 500 MB
 """
 
 SUMS = """
@@ -138,9 +181,22 @@ Check-in closes 45 minutes before departure.
 ? My flight is at 14:30.
 + Check in by 13:45
 - Check in by 13:30
+
+| Site | Beds | Budget |¶|---|---|---|¶| Ash | 120 | $4,100 |¶| Elm | 85 | $2,900 |¶| Oak | 47 | $1,350 |¶| Yew | 31 | $900 |
++ There are 283 beds in total / The total budget is $9,250 / Ash and Elm have 205 beds together / Ash has 35 more beds than Elm
+- There are 293 beds in total / The total budget is $9,520 / Ash has 45 more beds than Elm
+
+| Team | Open bugs | Closed bugs |¶|---|---|---|¶| Core | 17 | 140 |¶| Web | 26 | 95 |¶| Mobile | 38 | 61 |
++ There are 81 open bugs in total / A total of 296 bugs were closed / Web and Mobile have 64 open bugs combined
+- There are 91 open bugs in total / A total of 269 bugs were closed / Web and Mobile have 74 open bugs combined / There are 81 teams
 """
 
 OWNERS = """
+Claims over $500 need a manager's approval.
+? I spent $320 on a hotel.
++ Your $320 claim needs no approval / At $320, you are under the $500 limit / Your claim is under $500
+- Claims over $320 need approval / Claims under $320 need no approval
+
 Late deliveries may earn a credit.
 ? Do I get a $50 credit?
 + The policy names no $50 credit / The $50 you mentioned is at our discretion

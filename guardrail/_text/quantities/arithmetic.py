@@ -41,6 +41,7 @@ class Term(NamedTuple):
     """The words that must announce it."""
     place: object = None
     """The sentence or row, if all its operands share one."""
+    column: str = ""
 
     def __str__(self) -> str:
         nested = [
@@ -175,6 +176,8 @@ def _totals(terms: list[Term]) -> Iterator[Term]:
     groups: dict[object, list[Term]] = {}
     for term in terms:
         groups.setdefault((term.kind, None if term.is_named else id(term.place)), []).append(term)
+        if term.column:
+            groups.setdefault((term.kind, term.column), []).append(term)
     for group in groups.values():
         if len(group) > 2:
             working = tuple(part for term in group for part in (" + ", term))[1:]

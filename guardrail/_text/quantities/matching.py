@@ -16,6 +16,8 @@ Likeness: TypeAlias = Literal["same", "converted", "rounded"]
 _WHOLE = (Unit(SHARE),)
 _MAX_ROUNDING = 0.1
 _SHORTEST_CODE = 7
+_BOUND_REACH = 10
+"""From the "less" of "less than 5" to its number."""
 
 
 def likeness(claimed: Quantity, claim: Wording, found: Sighting) -> Likeness | None:
@@ -164,9 +166,24 @@ def _signs_agree(claimed: Quantity, claim: Wording, found: Sighting) -> bool:
         return True  # the conversion has seen to it
     unsigned, statement = (given, found.statement) if claimed.sign < 0 else (claimed, claim)
     is_bracketed = statement.text[max(0, unsigned.left - 1) : unsigned.left] == "("
-    in_words = any_of("measures.downward").search(f"{statement.header} {statement.text}")
+    in_words = _is_negative_in_words(unsigned, statement)
     is_cost = bool(found.statement.header) and found.statement.text[given.left - 1] == "(" and claimed.sign == 0
     return unsigned.sign == 0 and bool(in_words or is_cost or (is_bracketed and unsigned is given))
+
+
+def _is_negative_in_words(quantity: Quantity, statement: Wording) -> bool:
+    """As in "fell 5%" and "5 below zero", but not in "fell to 5%" or "below 5"."""
+    text, downward = statement.text, any_of("measures.downward")
+    word_before = text[max(0, quantity.left - _BOUND_REACH) : quantity.left].rstrip(" *").rpartition(" ")[2]
+    start = quantity.left if any_of("measures.reaching").fullmatch(word_before) else 0
+    bounds = {
+        each.left
+        for each in statement.quantities
+        if each.hedge == "under" and (any(each.amounts) or not 0 <= each.left - quantity.right <= _BOUND_REACH)
+    }
+    return bool(downward.search(statement.header)) or any(
+        bounds.isdisjoint(range(word.end(), word.end() + _BOUND_REACH)) for word in downward.finditer(text, start)
+    )
 
 
 def _rates_agree(claimed: Quantity, found: Sighting) -> bool:

@@ -30,6 +30,8 @@ class Operand(NamedTuple):
     cost: float
     statement: Wording | None = None
     is_users: bool = False
+    column: str = ""
+    """Its title, in a table."""
 
     @property
     def is_named(self) -> bool:
@@ -94,7 +96,7 @@ class Operands:
         ranked = sorted(((_fit(found, said, asked), found) for found in given), key=lambda pair: -pair[0])
         best = {_kind(found.quantity): fit for fit, found in reversed(ranked)}
         from_evidence = [
-            Operand(found.quantity, _cost(fit, best[_kind(found.quantity)]), found.statement)
+            Operand(found.quantity, _cost(fit, best[_kind(found.quantity)]), found.statement, column=_column(found))
             for fit, found in ranked
             if not found.quantity.label and found.quantity.form not in ("ordinal", "code")
         ]
@@ -142,6 +144,10 @@ def _fit(found: Sighting, said: frozenset[str], asked: frozenset[str]) -> int:
     return len(topic & said) + len(topic & asked)
 
 
+def _column(found: Sighting) -> str:
+    return title_of(found).strip().lower() if found.statement.header else ""
+
+
 def _cost(fit: int, best_of_its_kind: int) -> float:
     return _UNRELATED if not fit and best_of_its_kind else _FITTING if fit == best_of_its_kind else _RELATED
 
@@ -166,7 +172,8 @@ def _distinct(operands: list[Operand]) -> list[Operand]:
 
 def _term(operand: Operand) -> Term | None:
     place = None if operand.is_users else operand.statement
-    return term_of(operand.quantity, operand.cost, is_users=operand.is_users, is_named=operand.is_named, place=place)
+    term = term_of(operand.quantity, operand.cost, is_users=operand.is_users, is_named=operand.is_named, place=place)
+    return term and term._replace(noun=term.noun or operand.column, column=operand.column)
 
 
 def _spans(operands: list[Operand]) -> list[Term]:

@@ -93,7 +93,8 @@ def is_theirs(claimed: Quantity, claim: Wording, said: Sighting, *, is_contested
         return is_corrected or not (is_contested or is_granted or clause.sets_limit or clause.names_benefit)
     if clause.is_led_by("possessives"):
         return True
-    if clause.is_led_by("limits") and not (standing == "fact" and clause.is_framed):
+    is_threshold = is_contested and claimed.hedge in ("over", "under") and not said.quantity.hedge
+    if (clause.is_led_by("limits") or is_threshold) and not (standing == "fact" and clause.is_framed):
         return False
     if is_granted or (clause.names_benefit and not is_compared):
         theirs = Surroundings(said.quantity, said.statement)

@@ -14,6 +14,7 @@ from guardrail._text.quantities.claimed import is_checked, read_claim
 from guardrail._text.quantities.matching import is_rival, likeness, periods_in
 from guardrail._text.quantities.operands import Operands, is_calendar_fact
 from guardrail._text.quantities.ownership import is_theirs
+from guardrail._text.quantities.pages import is_cited_page
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Stock, stock_of
 from guardrail._text.quantities.subjects import own_words, rightful, topic_of
@@ -126,7 +127,9 @@ class Reckoning:
             )
             rival = self._rival(claimed)
             return not (rival and claimed.noun) and any(not subject.isdisjoint(topic_of(words)) for words in near)
-        return is_calendar_fact(claimed, self._claim, self._stocks)
+        return is_cited_page(claimed, self._claim, lambda: self._counted([self._sample])) or is_calendar_fact(
+            claimed, self._claim, self._stocks
+        )
 
     def _has_day(self, year: int | None, month: int, day: int) -> bool:
         """In pieces, as in "4 to 6 March" and a year elsewhere."""

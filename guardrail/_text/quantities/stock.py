@@ -20,7 +20,7 @@ from guardrail._text.words import without_markup
 
 # A stop after a short capitalised word or a day's number ends nothing, and neither does a wrapped line.
 _BREAK = pattern(
-    r"[.!?。！？\n](?:(?<=[.!?])(?<!\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)"
+    r"[.!?。！？\n](?:(?<=[.!?])(?<!(?<!°)\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)"
     r"[\"”)*]{0,3}+ ++(?=[^\sa-zß-ÿ\d$€£])"
     r"(?!(?<=\d\. )(?<![\d$€£,.]\d\d\. )[A-ZÄÖÜ][a-zä]+ ?(?:\d{4}|[a-z,.]))|(?<=[。！？])"
     r"|(?<=\n)(?:(?<=[.!?:|]\n)|(?![a-zß-ÿ])(?<![a-z,]\n)|(?=[-*•#|\n]|[^\n]{1,40}:))\s*+)"

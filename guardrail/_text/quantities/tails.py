@@ -148,7 +148,8 @@ def read_rates(tokens: Tokens, quantity: Quantity, after: int) -> tuple[int, int
         rate: Unit | None = roles.get("period")
         if "per" in roles and not rate:
             holds_number = holds_number or tokens.word(end)[:1].isdecimal()
-            rate, end = _rate(tokens, end, is_article="articles" in roles or tokens.word(position) == "a")
+            is_article = "articles" in roles or tokens.word(position) == "a"
+            rate, end = _rate(tokens, end, is_article=is_article, is_price=quantity.is_money)
         if "each" in roles and not rate:
             rate, end = Unit(COUNT), tokens.at(position)[1]
         if not rate or (rate.kind == TIME and quantity.period):
@@ -184,7 +185,7 @@ def _ends_clause(tokens: Tokens, word: str) -> bool:
     return languages is not None and tokens.language in languages
 
 
-def _rate(tokens: Tokens, index: int, *, is_article: bool) -> tuple[Unit | None, int]:
+def _rate(tokens: Tokens, index: int, *, is_article: bool, is_price: bool = False) -> tuple[Unit | None, int]:
     amount = 1.0
     if tokens.word(index)[:1].isdecimal():
         amounts = read_digits(tokens.text, tokens.start(index), tokens.end(index)).amounts
@@ -199,7 +200,9 @@ def _rate(tokens: Tokens, index: int, *, is_article: bool) -> tuple[Unit | None,
         roles, end = tokens.at(index + 1)  # "per full day"
     if "unit" in roles:
         unit = roles["unit"][0]
-        if unit.kind == TIME and (amount != 1 or (is_article and "offsets" in tokens.at(end)[0])):
+        following = tokens.at(end)[0] if is_article else {}
+        is_offset = "offsets" in following and not (is_price and "leave_a_price_its_period" in following)
+        if unit.kind == TIME and (amount != 1 or is_offset):
             return None, index
         return (None if unit.kind == TIMES else Unit(unit.kind, unit.size * amount)), end
     if is_article or (amount != 1 and tokens.word(index - 2) == "/" and not tokens.is_content(index)):

@@ -22,7 +22,7 @@ _NO_ROLES: Roles = {}
 _PLAIN_ROLES = {
     "numerals": """and_a_half one_and_a_half articles of positions ordinal_endings minus about over under about_after
         joiners labels parts_of counters""",
-    "measures": "per each offsets declaring exceptions",
+    "measures": "per each offsets leave_a_price_its_period declaring exceptions",
     "calendar": "morning afternoon morning_before afternoon_before clock noon midnight",
 }
 _SIGNS = {"per": "/ ／", "about": "~ ≈", "joiners": "- – — ~ ～ 〜 ×", "labels": "# § ¶"}
