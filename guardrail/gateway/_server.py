@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import math
 import os
@@ -123,8 +124,14 @@ def listen(setup: GatewaySetup, host: str, port: int) -> socket.socket:
     return listener
 
 
-def _ready_app(setup: GatewaySetup) -> Starlette:
+def _ready_worker(setup: GatewaySetup) -> None:
     get_ready(setup.guard)
+    gc.collect()
+    gc.freeze()  # or each full collection stalls a request while it walks the modules and language data
+
+
+def _ready_app(setup: GatewaySetup) -> Starlette:
+    _ready_worker(setup)
     return build_app(setup)
 
 
@@ -154,7 +161,7 @@ def serve(setup: GatewaySetup, host: str, port: int, workers: int, on_listening:
         name, port = listener.getsockname()[:2]
         announce = partial(on_listening, f"http://{f'[{name}]' if ':' in name else name}:{port}")
         if workers == 1:
-            get_ready(setup.guard)
+            _ready_worker(setup)
             server = uvicorn.Server(config)
             for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again when it has finished
                 signal.signal(stop, server.handle_exit)
