@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from guardrail._text.patterns import pattern
@@ -94,16 +95,16 @@ class Operands:
         given = [found for stock in self._stocks[:_MOST_OF_EACH] for found in stock.sample()[:_MOST_CONSIDERED]]
         self._spend(len(given) * 20_000)
         ranked = sorted(((_fit(found, said, asked), found) for found in given), key=lambda pair: -pair[0])
-        best = {_kind(found.quantity): fit for fit, found in reversed(ranked)}
-        from_evidence = [
-            Operand(found.quantity, _cost(fit, best[_kind(found.quantity)]), found.statement, column=_column(found))
+        best = {found.quantity.kind: fit for fit, found in reversed(ranked)}
+        from_evidence = (
+            Operand(found.quantity, _cost(fit, best[found.quantity.kind]), found.statement, column=_column(found))
             for fit, found in ranked
             if not found.quantity.label and found.quantity.form not in ("ordinal", "code")
-        ]
+        )
         return [
             *(Operand(each.quantity, _NAMED, each.statement, True) for each in theirs),
             *(Operand(each, _NAMED) for each in self._earlier[::-1][:_MOST_OF_EACH]),
-            *from_evidence[: _MOST_OF_EACH + 4],
+            *islice(from_evidence, _MOST_OF_EACH + 4),
         ]
 
     def _offset(self, claimed: Quantity, operands: list[Operand]) -> str | None:
@@ -152,12 +153,8 @@ def _cost(fit: int, best_of_its_kind: int) -> float:
     return _UNRELATED if not fit and best_of_its_kind else _FITTING if fit == best_of_its_kind else _RELATED
 
 
-def _kind(quantity: Quantity) -> str:
-    return quantity.units[0].kind if quantity.units else ""
-
-
 def _key(quantity: Quantity) -> tuple[str, str, float]:
-    return quantity.values[0], _kind(quantity), quantity.units[0].size if quantity.units else 1
+    return quantity.values[0], quantity.kind, quantity.units[0].size if quantity.units else 1
 
 
 def _distinct(operands: list[Operand]) -> list[Operand]:

@@ -77,6 +77,11 @@ class Quantity:
         return next((rate for rate in self.rates if rate.kind == TIME), None) if self.rates else None
 
     @property
+    def kind(self) -> str:
+        """What its likeliest unit measures."""
+        return self.units[0].kind if self.units else ""
+
+    @property
     def is_money(self) -> bool:
         return bool(self.units) and self.units[0].is_money
 

@@ -162,7 +162,7 @@ class Reckoning:
             claimed.form == "time" and self._claim.text[claimed.start].isdecimal()
         ):
             return True
-        kind = claimed.units[0].kind if claimed.units else ""
+        kind = claimed.kind
         if claimed.form == "article" or (claimed.values == ("1",) and kind in (TIME, "")):
             return kind == TIME and not claimed.hedge and self._changes_length_of_time(claimed)
         if kind == TIMES and not claimed.rates and claimed.values == ("1",):

@@ -174,8 +174,7 @@ def _in_prose(claimed: Quantity, claim: Wording, said: frozenset[str], found: Si
 
 def _are_peers(one: Quantity, other: Quantity) -> bool:
     is_same_period = one.period == other.period or not (one.period and other.period)
-    is_same_kind = [unit.kind for unit in one.units[:1]] == [unit.kind for unit in other.units[:1]]
-    return is_same_period and is_same_kind and is_rival(one, other)
+    return is_same_period and one.kind == other.kind and is_rival(one, other)
 
 
 def _counts_instead(claimed: Quantity, found: Sighting, other: Sighting) -> bool:
