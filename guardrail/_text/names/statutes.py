@@ -91,7 +91,7 @@ def _numbers(number: str, first: str, is_plural: bool) -> list[str]:
 
 def statutes_in(prose: str) -> Iterator[Mention]:
     for provision in provisions(prose):
-        if numbered := _INSTRUMENT.match(prose, provision.end - len(provision.number)):
+        if not provision.is_formal and (numbered := _INSTRUMENT.match(prose, provision.end - len(provision.number))):
             yield Mention(provision.start, numbered.end(), "law", partial(_has_instrument, numbered[0]), True)
         # "Section 2" may be the answer's or the prompt's own; the number rule sees to those.
         elif provision.is_formal or len(provision.number) > 2:
