@@ -31,7 +31,7 @@ $(VENV)-clients/stamp: pyproject.toml
 		langchain-openai litellm llama-index-core openai-agents "pydantic-ai-slim[openai]"
 	@touch $@
 
-demo: $(VENV)/base.stamp ## Show an answer released, a citation attached, one refused and three blocked; needs no key
+demo: $(VENV)/base.stamp ## Show scripted answers released, refused and blocked; needs no key
 	@$(BIN)/python examples/demo.py
 
 test: $(VENV)/dev.stamp ## Run the tests; needs no key, network or torch

@@ -17,7 +17,7 @@ from scipy import optimize, sparse, special
 from guardrail._text.word_classes import BREAK, OTHER, classify
 from guardrail.parsing._clauses import clauses_of
 from guardrail.parsing._intent import form_of
-from guardrail.parsing._intent_model import PURPOSES, WEIGHTS_FILE, pack
+from guardrail.parsing._intent_model import PURPOSES, SCALE, WEIGHTS_FILE
 from guardrail.parsing._stock import plain
 
 FOLDS = 5
@@ -27,7 +27,7 @@ CLAIMS_TO_CATCH = 0.955
 """Most claims here are near twins of a harmless sentence. Of ordinary claims, far more are caught."""
 LABELS_TO_SPARE = 0.95
 """Of headings and lead-ins with no verb. Real ones nearly always only name a topic, so they have a bar of their own."""
-SCALE = 64
+
 LEAST_WEIGHT = 0.09
 LEAST_PURPOSE_WEIGHT = 0.15
 PENALTY = 0.3
@@ -196,8 +196,8 @@ def write(columns, weights, bars):
         if feature[0] == "place":
             bar = bars[is_label(feature[1])]
             weights[:2, column] -= bar, bar * ("^" in feature[1])
-    packed = {feature: pack([round(SCALE * w) for w in weights[:, column]]) for feature, column in columns.items()}
-    lines = [f"{' '.join(feature)}\t{number}\n" for feature, number in packed.items() if number]
+    rows = {feature: [round(SCALE * w) for w in weights[:, column]] for feature, column in columns.items()}
+    lines = ["\t".join([" ".join(feature), *map(str, row)]) + "\n" for feature, row in rows.items() if any(row)]
     Path(WEIGHTS_FILE).write_text("".join(lines), encoding="utf-8", newline="\n")
     print(f"{len(lines)} features, {Path(WEIGHTS_FILE).stat().st_size} bytes, bars {bars[0]:.2f} and {bars[1]:.2f}")
 

@@ -1,10 +1,11 @@
-"""Six scripted model replies through the real chain. Each is also what `guardrail check` would print."""
+"""Scripted model replies through the real chain. No model is called, so no key is needed."""
 
 import contextlib
 import json
 import tempfile
 from pathlib import Path
 
+import guardrail
 from guardrail.cli import main
 
 EXAMPLES = Path(__file__).resolve().parent
@@ -34,6 +35,20 @@ SCENES = [
     ("An invented ID is blocked", "Every order has a lifetime warranty [4].", ON_SHOP, 1),
     ("A mis-flagged parenthetical is blocked", json.dumps(REVIEW, ensure_ascii=False), ON_RULES, 1),
 ]
+
+LEAFLET = ["Ibuprofen should be avoided during pregnancy."]
+FALSE_CLAIM = "Ibuprofen is safe during pregnancy [1]."
+VERDICT = {"faults": [{"n": 1, "words": "is safe", "misleads": True}], "backed": []}
+
+print("The model in this demo is scripted: its answers, and its verdict as the judge, are fixed text.")
+print(f"\n=== A false claim with a real citation is stopped\n\nSource 1: {LEAFLET[0]}\nThe model wrote: {FALSE_CLAIM}")
+print(f"Asked to judge that, it wrote: {json.dumps(VERDICT)}\n")
+replies = iter([FALSE_CLAIM, json.dumps(VERDICT)])
+ask = guardrail.wrap(lambda messages: next(replies), support="judge")
+answer = ask("Can I take ibuprofen while pregnant?", evidence=LEAFLET)
+print(f"{guardrail.result_of(answer).explain()}\n\nThe reader gets: {answer}")
+if guardrail.result_of(answer).status != "blocked":
+    raise SystemExit("That was not the expected verdict.")
 
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
     for title, reply, arguments, expected_code in SCENES:

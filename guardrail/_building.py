@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
-from guardrail._engine.advice import advise_verification
-from guardrail._engine.attribution import Attribution, Inheritance
-from guardrail._engine.chain import Chain
+from guardrail._engine.attribution import Attribution, Inheritance, LeftToJudge
+from guardrail._engine.chain import Chain, Validator
 from guardrail._engine.policy import Decision, Observer, Policy
 from guardrail._options import Options
 from guardrail.parsing._stock import StockSentences
@@ -19,54 +18,78 @@ from guardrail.profiles._recipe import Recipe
 
 
 def build_policy(options: Options) -> Policy:
+    """The policy for a call with no model that can judge. Its `with_judge` is the one for a call that has."""
     recipe: Recipe = import_module(f"guardrail.profiles._{options.profile}").build(options)
-    chain = Chain([*recipe.validators, *options.validators], options.severity)
-    # Nothing is released before its audit record is written, and the record needs the verdict.
-    holds = options.release == "answer" or options.audit is not None
+    support = recipe.support
     policy = Policy(
         profile=recipe.profile,
-        stock=StockSentences(options.refusal, options.harmless),
-        attribution=_attribution(options, recipe),
-        chain=chain,
+        stock=StockSentences(options.refusal, options.harmless, options.notice),
+        attribution=_attribution(options, support),
         on_block=options.on_block,
         repairs=options.repairs,
-        notice=options.notice,
         conversation=options.conversation,
         tool_evidence=tools if isinstance(tools := options.tool_evidence, bool) else frozenset(tools),
-        holds_streams=holds or chain.needs_whole_text or not recipe.profile.is_prose,
         max_evidence_tokens=options.max_evidence_tokens,
         observers=_observers(options),
+        judge_model=options.judge_model,
+        **_checks(options, recipe, [*recipe.rules, *filter(None, [recipe.support_rule])]),
     )
-    if options.coverage != "sentence" or options.profile != "answer":
+    if not recipe.profile.is_prose or options.severity.get("unsupported-claim") == "off":
         return policy
-    is_sure = options.support in (None, "off", "lexical") and not options.validators
-    return replace(policy, advise=partial(advise_verification, partial(_verifying, options, policy, recipe), is_sure))
+    if support is not None:
+        policy = replace(policy, checked_by=support.name)
+    if options.support == "judge" or policy.checked_by == "judge":
+        return _judged(options, recipe, policy)
+    if options.support is None:
+        return replace(policy, with_judge=cache(partial(_judged, options, recipe, policy)))
+    return policy
 
 
-def _attribution(options: Options, recipe: Recipe) -> Callable[[], Attribution]:
+def _checks(options: Options, recipe: Recipe, rules: Sequence[Validator]) -> dict[str, Any]:
+    chain = Chain([*rules, *options.validators], options.severity)
+    # Nothing is released before its audit record is written, and the record needs the verdict.
+    holds = options.release == "answer" or options.audit is not None
+    return {"chain": chain, "holds_streams": holds or chain.needs_whole_text or not recipe.profile.is_prose}
+
+
+def _judged(options: Options, recipe: Recipe, policy: Policy) -> Policy:
+    """The same policy with a judge in place of the support check."""
+    from guardrail.support import Cascade, Judge
+    from guardrail.support.judge.stage import JudgeSettings, JudgeStage
+    from guardrail.validators._prose import SOURCE_RULES
+
+    is_cascade = isinstance(options.support, Cascade)
+    own = options.support.tiers[-1] if isinstance(options.support, Cascade) else options.support
+    attaches = options.coverage in (None, "verified")
+    settings = JudgeSettings(
+        rules=Chain(SOURCE_RULES, options.severity),
+        stock=policy.stock,
+        attaches="never" if not attaches else "always" if options.coverage else "if any marker",
+        strips=policy.strips,
+        block_below=Judge.block_below if options.support_block_below is None else options.support_block_below,
+        screen=recipe.support if is_cascade else None,
+    )
+    return replace(
+        policy,
+        attribution=LeftToJudge if attaches else policy.attribution,
+        checked_by="judge",
+        judge_stage=partial(JudgeStage, settings),
+        judge=own._model if isinstance(own, Judge) else None,
+        **_checks(options, recipe, recipe.rules),
+    )
+
+
+def _attribution(options: Options, support: Any) -> Callable[[], Attribution]:
     strips = options.on_block == "strip"
-    if options.coverage == "sentence":
+    if options.coverage in (None, "sentence"):
         return Attribution
     if options.coverage == "verified":
-        return _verification(recipe.support, strips)
+        from guardrail._engine.verification import VerifiedAttribution
+        from guardrail.support._verifier import SourceFinder
+
+        return partial(VerifiedAttribution, SourceFinder.beside(support), strips=strips)
     blocks = options.severity.get("unknown-id", "error") == "error"
     return partial(Inheritance, is_whole_answer=options.coverage == "answer", strips=strips, blocks_unknown_ids=blocks)
-
-
-def _verification(support: Any, strips: bool) -> Callable[[], Attribution]:
-    from guardrail._engine.verification import VerifiedAttribution
-    from guardrail.support._verifier import SourceFinder
-
-    return partial(VerifiedAttribution, SourceFinder.beside(support), strips=strips)
-
-
-def _verifying(options: Options, policy: Policy, recipe: Recipe) -> Policy:
-    """The same policy under `coverage="verified"`, without what would call a model or the user's own code."""
-    rules = [validator for validator in recipe.validators if validator is not recipe.support]
-    attribution = _verification(recipe.support if options.support == "lexical" else None, False)
-    return Policy(
-        profile=policy.profile, stock=policy.stock, attribution=attribution, chain=Chain(rules, options.severity)
-    )
 
 
 def _observers(options: Options) -> tuple[Observer, ...]:

@@ -26,14 +26,14 @@ Coverage: TypeAlias = Literal["sentence", "verified", "paragraph", "answer"]
 Release: TypeAlias = Literal["sentence", "answer"]
 
 
-Support: TypeAlias = "Literal['lexical', 'nli', 'off'] | Scorer | None"
+Support: TypeAlias = "Literal['judge', 'lexical', 'nli', 'off'] | Scorer | None"
 
 
 class OptionValues(TypedDict, total=False):
     """`Options` as keyword arguments, for type checkers."""
 
     profile: str
-    coverage: Coverage
+    coverage: Coverage | None
     on_block: OnBlock
     repairs: int
     release: Release
@@ -47,6 +47,7 @@ class OptionValues(TypedDict, total=False):
     prompt: str | None
     max_evidence_tokens: int | None
     support: Support
+    judge_model: str | None
     support_block_below: float | None
     support_warn_below: float | None
     sources: Mapping[str, Any] | Sequence[Any]
@@ -60,8 +61,11 @@ class OptionValues(TypedDict, total=False):
 class Options:
     profile: str = "answer"
     """What the model writes: `"answer"`, `"review"` or `"report"`."""
-    coverage: Coverage = "sentence"
-    """Each claim cites; or one that does not is verified, and its marker attached; or a marker reaches further."""
+    coverage: Coverage | None = None
+    """Each claim cites; or one that does not is verified, and its marker attached; or a marker reaches further.
+
+    `None` is "sentence", except that a claim which a judge backs gains its marker, if the answer has any marker.
+    """
     on_block: OnBlock = "refuse"
     """Release the refusal, raise `Blocked`, strip what failed, only `"monitor"`, or call a function for the text."""
     repairs: int = 0
@@ -69,7 +73,7 @@ class Options:
     release: Release = "sentence"
     """Whether a stream gives out each sentence as it passes, or everything after the verdict."""
     notice: str | None = None
-    """Ends a stream that is blocked after some of it was released."""
+    """Ends a stream that is blocked after some of it was released. `None` is our own sentence, and "" is silence."""
     conversation: bool = False
     """Earlier turns count: automatic IDs go on from those cited, the user's words stay theirs, and a turn with no
     evidence reaches the model."""
@@ -91,7 +95,12 @@ class Options:
     max_evidence_tokens: int | None = None
     """The last-ranked items are left out of the prompt until the rest fit."""
     support: Support = None
-    """`"lexical"`, `"nli"`, a scorer from `guardrail.support`, or `"off"`. `None` is the profile's default."""
+    """`"judge"` for the wrapped model, `"lexical"`, `"nli"`, a scorer from `guardrail.support`, or `"off"`.
+
+    `None` is the judge where a client or a chat model is wrapped. Elsewhere it is the rules, and "lexical" in a report.
+    """
+    judge_model: str | None = None
+    """Another model of the same client or upstream, as the judge."""
     support_block_below: float | None = None
     """A claim that scores lower is an error. `None` is the scorer's own threshold."""
     support_warn_below: float | None = None
@@ -109,7 +118,8 @@ class Options:
 
     def __post_init__(self) -> None:
         _choose("profile", self.profile, PROFILE_NAMES)
-        _choose("coverage", self.coverage, ("sentence", "verified", "paragraph", "answer"))
+        if self.coverage is not None:
+            _choose("coverage", self.coverage, ("sentence", "verified", "paragraph", "answer"))
         _choose("release", self.release, ("sentence", "answer"))
         if not callable(self.on_block):
             _choose("on_block", self.on_block, ("refuse", "raise", "strip", "monitor"))
@@ -138,7 +148,7 @@ class Options:
         object.__setattr__(self, "severity", MappingProxyType(dict(self.severity)))
 
     def _check_conversation(self) -> None:
-        if self.notice is not None:
+        if self.notice not in (None, ""):
             _check_text("notice", self.notice)
         if not isinstance(self.conversation, bool):
             raise InputError(f"conversation must be True or False, not {self.conversation!r}")
@@ -166,7 +176,11 @@ class Options:
 
     def _check_support(self) -> None:
         if self.support is not None and not callable(getattr(self.support, "score", None)):
-            _choose("support tier", self.support, ("lexical", "nli", "off"))
+            _choose("support tier", self.support, ("judge", "lexical", "nli", "off"))
+        if self.judge_model is not None:
+            _check_text("judge_model", self.judge_model)
+            if self.support not in (None, "judge") or self.profile == "review":
+                raise InputError("judge_model has no effect unless the wrapped model's client judges; leave it out")
         if self.profile == "review" and self.support not in (None, "off"):
             raise InputError("support is for prose, and a review is JSON; leave support out")
         for name in ("support_block_below", "support_warn_below"):

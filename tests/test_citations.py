@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 import guardrail
 from guardrail import REFUSAL, Evidence, Guard, InputError
 from guardrail._io.resources import schema_validator
+from tests.helpers.laws import NOTICE
 
 HOURS = Evidence(
     "hours", "We are on Quay Street.\nThe shop   shuts at\nsix. It has 30 seats.", "Hours", "https://a.example/h"
@@ -54,7 +55,7 @@ def test_only_what_is_released_is_cited():
         blocked = guardrail.check(draft, EVIDENCE, on_block=on_block)
         assert (blocked.citations, blocked.sources, blocked.render("text")) == ((), (), blocked.answer)
     stream = Guard().stream([draft], EVIDENCE)
-    assert "".join(stream) == "Parking is free [fees]."
+    assert "".join(stream) == "Parking is free [fees]." + NOTICE
     assert (len(stream.result.citations), stream.result.sources) == (1, (FEES,))
     assert guardrail.check(REFUSAL, EVIDENCE).render() == REFUSAL
 

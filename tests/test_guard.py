@@ -111,7 +111,7 @@ def test_users_validators_join_the_chain(validator):
         guardrail.check(answer, EVIDENCE, validators=[validator], severity={"forbidden-word": "warning"}).answer
         == answer
     )
-    assert guardrail.check(answer, EVIDENCE, validators=[validator], on_block="strip").answer == "It shuts [1]."
+    assert guardrail.check(answer, EVIDENCE, validators=[validator], on_block="strip").answer == "It shuts [1]. […]"
 
 
 def test_what_is_left_after_strip_must_pass_the_whole_text_checks():

@@ -89,6 +89,6 @@ def test_what_the_fuzzer_found(text):
         guard = Guard(profile=profile, coverage=coverage, on_block=on_block)
         assert_sound(result := guard.check(text, EVIDENCE))
         if result.is_grounded:
-            assert guard.check(result.answer, EVIDENCE).status in ("grounded", "refused")
+            assert guard.check(result.answer.removesuffix(" […]"), EVIDENCE).status in ("grounded", "refused")
         assert_stream_agrees(guard, text, EVIDENCE, "", random.Random(0))
     assert_sound(Guard().check(f"{text[: len(text) // 2]} [1]", [text], question=text[::2]))

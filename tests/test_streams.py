@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from guardrail import REFUSAL, Finding, Guard, GuardrailError, InputError, result_of
+from tests.helpers.laws import NOTICE
 
 EVIDENCE = {"1": "The shop shuts at six.", "2": "Parking is free."}
 A, B, BAD = "The shop shuts at six [1].", "Parking is free [2].", "Unicorns park here."
@@ -58,13 +59,13 @@ def test_a_check_of_the_whole_text_holds_everything():
 def test_the_first_error_ends_the_stream_and_closes_the_upstream():
     upstream = Upstream(f"{A} Parking costs $9 [2].", " The rest", " is", " unread.")
     stream = Guard().stream(upstream, EVIDENCE)
-    assert (list(stream), list(stream), upstream.pulled, upstream.is_closed) == ([A], [], 2, True)
-    assert (result_of(stream).status, result_of(stream).answer) == ("blocked", A)
+    assert (list(stream), list(stream), upstream.pulled, upstream.is_closed) == ([A, NOTICE], [], 2, True)
+    assert (result_of(stream).status, result_of(stream).answer) == ("blocked", A + NOTICE)
 
 
 def test_a_claim_with_no_marker_ends_the_stream_once_no_citation_can_follow_it():
     upstream = Upstream(f"{A} {BAD}", *[" More is free."] * 100)
-    assert (list(Guard().stream(upstream, EVIDENCE)), upstream.is_closed) == ([A], True)
+    assert (list(Guard().stream(upstream, EVIDENCE)), upstream.is_closed) == ([A, NOTICE], True)
     assert upstream.pulled < 25
 
 

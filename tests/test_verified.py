@@ -1,7 +1,6 @@
 """`coverage="verified"`: claims with no marker are attributed to a source that backs them."""
 
 import asyncio
-import json
 import random
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 import guardrail
 from guardrail import REFUSAL, Finding, Guard
 from guardrail.support import Judge
+from tests.helpers import judges
 from tests.helpers.laws import assert_sound, assert_stream_agrees
 
 EVIDENCE = {
@@ -205,7 +205,7 @@ def test_a_conclusion_stands_on_the_claims_before_it():
 
 def test_a_verdict_falls_with_the_claims_that_it_sums_up():
     answer = f"Yes, you can. {KAYAKS} for $99 [1]. {JACKETS} [2]."
-    assert check(answer, question="Can I rent a kayak?", on_block="strip").answer == f"{JACKETS} [2]."
+    assert check(answer, question="Can I rent a kayak?", on_block="strip").answer == f"[…] {JACKETS} [2]."
     assert list(Guard(coverage="verified").stream([answer], EVIDENCE, question="Can I rent a kayak?")) == [REFUSAL]
 
 
@@ -237,7 +237,7 @@ def test_the_support_tier_verifies_and_is_asked_once():
 
 def test_an_async_judge_verifies():
     async def model(messages):
-        return json.dumps({"verdicts": [{"claim": 1, "verdict": "supported", "quotes": [JACKETS]}]})
+        return judges.as_function(judges.agreeing)(messages)
 
     guard = Guard(coverage="verified", support=Judge(model))
     assert asyncio.run(guard.acheck("Jackets are free.", EVIDENCE)).answer == "Jackets are free [2]."
@@ -258,13 +258,3 @@ def test_the_audit_record_says_what_was_attached():
         ("2", [list(result.claims[1].span)]),
     ]
     assert f"attached 2 at {len(COST) + 6}-" in result.explain()
-
-
-def test_the_default_coverage_says_what_this_one_would_accept():
-    result = guardrail.check(f"{JACKETS}. Lockers are free. {KAYAKS}, for $25 an hour.", EVIDENCE)
-    assert result.status == "blocked"
-    assert [finding.help.partition("; ")[2] for finding in result.findings] == [
-        'coverage="verified" would accept it, and attach [2]',
-        "",
-        "",
-    ]

@@ -22,6 +22,17 @@ Carriers: TypeAlias = Callable[[str], Sequence[Span]]
 """Finds the markers that an adapter put into a draft, to carry a provider's own citations through the gate."""
 
 
+class StandIns(NamedTuple):
+    """The guard's own sentences for one question. Two need its language, and so are made only when used."""
+
+    refusal: str
+    """In place of a draft that declines."""
+    blocked: Callable[[], str]
+    """In place of a draft that is blocked."""
+    notice: Callable[[], str]
+    """After the part of a blocked draft that a stream has released."""
+
+
 class Release(NamedTuple):
     result: Result
     rest: Mapping[int, str]
@@ -70,13 +81,17 @@ def act(
     checked: Checked,
     draft: Draft,
     *,
-    refusal: str,
+    stand_ins: StandIns,
     announce: Callable[[Result], Steps[None]],
     carriers: Carriers | None = None,
     is_aborted: bool = False,
+    must_raise: bool = False,
 ) -> Steps[Release]:
-    """A stream that was aborted has an error or a closed reader of its own, and gets no text of ours."""
-    text, result = cleared(checked, refusal, carriers)
+    """A stream that was aborted has an error or a closed reader of its own, and gets no text of ours.
+
+    `must_raise` is for a provider's failure that the reply itself does not show, such as that of the judge's call.
+    """
+    text, result = cleared(checked, stand_ins.refusal, carriers)
     if result.status == "blocked" and result.attempts and not is_aborted:
         import logging
 
@@ -85,12 +100,13 @@ def act(
     if policy.monitors:
         release = Release(_as_it_went_out(checked, result, text, draft, carriers), {})
     elif result.status == "blocked":
-        added = "" if is_aborted else (yield from _ending(policy, result, draft, refusal))
+        added = "" if is_aborted else (yield from _ending(policy, result, draft, stand_ins))
         release = _blocked(checked, changed(result, answer=result.answer + added), added, draft)
     else:
         release = _passed(checked, result, text, draft)
     yield from announce(release.result)
-    if result.status == "blocked" and policy.on_block == "raise" and not is_aborted:
+    raises = policy.on_block == "raise" or (must_raise and not policy.monitors)
+    if result.status == "blocked" and raises and not is_aborted:
         raise (ProviderError if result.provider_error else Blocked)(release.result)
     return release
 
@@ -127,19 +143,19 @@ def _blocked(checked: Checked, result: Result, added: str, draft: Draft) -> Rele
     )
 
 
-def _ending(policy: Policy, result: Result, draft: Draft, refusal: str) -> Steps[str]:
+def _ending(policy: Policy, result: Result, draft: Draft, stand_ins: StandIns) -> Steps[str]:
     """What follows the part of a blocked draft that a stream has released, or stands in for the whole."""
     own = None
     if callable(policy.on_block) and not result.provider_error:
-        own = yield Call(partial(policy.on_block, changed(result, answer=result.answer or refusal)))
+        own = yield Call(partial(policy.on_block, changed(result, answer=result.answer or stand_ins.blocked())))
         if not isinstance(own, str | None):
             raise InputError(f"on_block must return text or None, not {type(own).__name__}")
     if result.answer:
-        has_notice = policy.notice and not _is_preamble(draft)
-        return closing_marks(result.answer) + (f"{PART_BREAK}{policy.notice}" if has_notice else "")
+        notice = "" if _is_preamble(draft) else stand_ins.notice()
+        return closing_marks(result.answer) + (f"{PART_BREAK}{notice}" if notice else "")
     if result.provider_error or _is_preamble(draft):
         return ""
-    return refusal if own is None else own
+    return stand_ins.blocked() if own is None else own
 
 
 def _as_it_went_out(checked: Checked, result: Result, text: str, draft: Draft, carriers: Carriers | None) -> Result:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from guardrail._engine.chain import Context
 from guardrail._engine.steps import Steps
-from guardrail._types.claims import Finding
+from guardrail._types.claims import Claim, Finding
 from guardrail._types.copying import changed
 from guardrail.parsing._segments import Segment
 
@@ -19,6 +19,8 @@ class Checker(NamedTuple):
     validate: Callable[[list[Segment]], Steps[None]]
     """The next stage. It gives each segment its verdict."""
     report: Callable[[list[Finding]], None]
+    is_large: Callable[[Sequence[Claim]], bool]
+    """Whether checking these claims must be kept off the event loop."""
 
 
 class Attribution:
@@ -34,6 +36,13 @@ class Attribution:
 
     def drop_uncovered(self, segments: Sequence[Segment]) -> None:
         """After claims have failed late, fail those that cannot be released without them."""
+
+
+class LeftToJudge(Attribution):
+    """A claim with no marker is not validated here. The judge's stage finds its sources, and validates it then."""
+
+    def settle(self, segments: list[Segment], checker: Checker, *, ends_part: bool, ends_draft: bool) -> Steps[None]:
+        yield from checker.validate([s for s in segments if not is_uncited(s)])
 
 
 class Inheritance(Attribution):
@@ -105,6 +114,12 @@ class Inheritance(Attribution):
 
 def is_unmarked(segment: Segment) -> bool:
     return segment.claim.needs_citation and not segment.claim.markers
+
+
+def is_uncited(segment: Segment) -> bool:
+    """Whether it needs sources and has none. An invented ID is a fault of its own."""
+    claim = segment.claim
+    return claim.needs_citation and not claim.cited_sources and not any(marker.unknown for marker in claim.markers)
 
 
 def withhold_beside_failure(group: Sequence[Segment]) -> None:

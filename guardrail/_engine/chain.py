@@ -7,13 +7,27 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
+from guardrail._engine.judging import JudgeModel, PartVerdict
 from guardrail._engine.steps import Call, Steps
-from guardrail._types.claims import Claim, Finding, Proof, Span, has_error
+from guardrail._types.claims import Claim, Doubt, Finding, Proof, Span, has_error
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
 from guardrail._types.limits import MAX_CHARACTERS_SEARCHED, LimitExceeded
+from guardrail._types.result import Usage
 
 T = TypeVar("T")
+
+
+class Judging:
+    """The judge's work on one draft."""
+
+    def __init__(self, model: JudgeModel, tool_calls: Mapping[str, str], usage: list[Usage]) -> None:
+        self.model = model
+        self.tool_calls = tool_calls
+        self.usage = usage
+        self.doubts: dict[Span, list[Finding]] = {}
+        """By claim span, what the rules suspect. These become errors unless the judge clears the claim."""
+        self.verdicts: dict[Span, PartVerdict] = {}
 
 
 class Context:
@@ -27,6 +41,7 @@ class Context:
         *,
         dropped: Sequence[str] = (),
         earlier_questions: Sequence[str] = (),
+        _judging: Judging | None = None,
     ) -> None:
         self.question = question
         self.user_words = "\n\n".join([*earlier_questions, question])
@@ -43,6 +58,7 @@ class Context:
         """By claim span, the values for `Claim.support` and `Claim.supporting_text`."""
         self.proofs: dict[Span, list[Proof]] = {}
         """By claim span, the values for `Claim.proofs`."""
+        self._judging = _judging
         self._pieces = [draft] if draft else []
         self._searched = 0
         self._dropped, self._earlier = dropped, earlier_questions
@@ -116,7 +132,11 @@ class Chain:
             validator for validator in validators if any(severity.get(rule) != "off" for rule in rules_of(validator))
         ]
         self._for_claims = [
-            (validator, hasattr(validator, "prepare"), getattr(validator, "is_quick", False))
+            (
+                validator,
+                hasattr(validator, "prepare") or hasattr(validator, "prepare_steps"),
+                getattr(validator, "is_quick", False),
+            )
             for validator in active
             if hasattr(validator, "check_claim")
         ]
@@ -137,10 +157,13 @@ class Chain:
                 break
             if prepares:
                 try:
-                    yield Call(partial(validator.prepare, claims, context))
+                    if hasattr(validator, "prepare_steps"):
+                        yield from validator.prepare_steps(claims, context)
+                    else:
+                        yield Call(partial(validator.prepare, claims, context))
                 except Exception as error:
                     for claim in claims:
-                        findings += self._judge([failure(validator.rule, error, claim.span)], claim, context)
+                        findings += self._record([failure(validator.rule, error, claim.span)], claim, context)
                     continue
             if is_large or not is_quick:
                 findings += yield Call(partial(self._check_each, validator, claims, context))
@@ -173,7 +196,7 @@ class Chain:
                 found = _well_formed(found, context, claim.span[1])
             except Exception as error:
                 found = [failure(validator.rule, error, claim.span)]
-            findings += self._judge(found, claim, context)
+            findings += self._record(found, claim, context)
         return findings
 
     def _check_whole(self, validator: Any, context: Context) -> list[Finding]:
@@ -182,8 +205,16 @@ class Chain:
         except Exception as error:
             return self.grade([failure(validator.rule, error, (0, len(context.draft)))])
 
-    def _judge(self, found: list[Finding], claim: Claim, context: Context) -> list[Finding]:
-        graded = self.grade(found)
+    def _record(self, found: list[Finding], claim: Claim, context: Context) -> list[Finding]:
+        """Grade a claim's findings, and set its doubts aside if there is a judge to settle them."""
+        graded = []
+        for finding in self.grade(found):
+            if not isinstance(finding, Doubt):
+                graded.append(finding)
+            elif context._judging and finding.severity == "error":
+                context._judging.doubts.setdefault(claim.span, []).append(finding.as_finding())
+            else:
+                graded.append(finding.as_finding())
         if has_error(graded):
             context.failed.add(claim.span)
         return graded

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from guardrail._engine.output import Output, Placed
-from guardrail._engine.procedures import Procedures
+from guardrail._engine.procedures import GAP, Procedures
 from guardrail._text.patterns import pattern
+from guardrail._types.claims import Claim
 from guardrail.parsing._segments import Segment
 
 _EMPHASIS = {
@@ -95,14 +97,32 @@ class Composer:
         if self._strips:
             self._open.clear()
             self._emptied.clear()
-            held = [*self._procedures.with_gaps(held)]
+            held = [*self._with_omissions([*self._procedures.with_gaps(held)])]
         for segment in held:
             self._write(segment)
 
+    def _with_omissions(self, segments: list[Segment]) -> Iterator[Segment]:
+        """The segments, with one mark after each run of failed ones, so that the reader sees that something is gone."""
+        kept = [s for s in (self._last, *segments) if s and s.verdict != "failed" and s.claim.text]
+        surviving: set[tuple[int, str]] = {(s.group, "row" if s.kind == "header" else s.kind) for s in kept}
+        is_marked = self._last is not None and self._last.claim.text == GAP
+        last_failed = None
+        for segment in segments:
+            if last_failed and _underlines(segment, last_failed):
+                segment.verdict = "failed"
+            if segment.verdict == "failed" and segment.claim.text:
+                last_failed = segment
+            elif segment.kind != "reasoning":
+                if last_failed and not is_marked and segment.claim.text != GAP:
+                    yield _omission(last_failed, surviving)
+                last_failed, is_marked = None, segment.claim.text == GAP
+            yield segment
+        if last_failed and not is_marked:
+            yield _omission(last_failed, surviving)
+
     def _write(self, segment: Segment) -> None:
         last, skipped, claim = self._last, self._skipped, segment.claim
-        if segment.kind == "rule" and skipped and skipped[-1].block == segment.block - 1 and not _is_blank(segment.gap):
-            segment.verdict = "failed"  # the underline of a heading or table header that is gone
+
         if self._strips:
             self._count_item(segment)
         if segment.verdict == "failed" or segment.kind == "reasoning":
@@ -176,6 +196,23 @@ class Composer:
         if level.shown_indent != level.indent and ">" not in prefix:
             prefix = " " * level.shown_indent + prefix.lstrip()
         return prefix
+
+
+def _underlines(segment: Segment, above: Segment) -> bool:
+    """Whether it is the line under a heading or a table's header."""
+    return segment.kind == "rule" and above.block == segment.block - 1 and not _is_blank(segment.gap)
+
+
+def _omission(failed: Segment, surviving: set[tuple[int, str]]) -> Segment:
+    """The mark takes the failed segment's place in its paragraph, list or table, or else is a paragraph itself."""
+    stays = failed.kind == "text" or (failed.kind in ("item", "row") and (failed.group, failed.kind) in surviving)
+    text = f"| {GAP} |" if stays and failed.kind == "row" else GAP
+    claim = Claim(failed.claim.span, text, (), False)
+    if stays:
+        return Segment(
+            claim, failed.kind, "structure", " ", "", failed.block, failed.group, failed.level, None, "passed"
+        )
+    return Segment(claim, "text", "structure", "\n\n", "", -1, -1, verdict="passed")
 
 
 def _is_blank(gap: str) -> bool:

@@ -42,6 +42,14 @@ def last_question(messages: Sequence[Any]) -> int | None:
     return None
 
 
+def follows_tool(messages: Sequence[Any]) -> bool:
+    """Whether a tool's result, in any provider's format, comes after the question."""
+    since = messages[last_question(messages) or 0 :]
+    holders = (holder for message in since for holder in (message, *blocks_of(field_of(message, "content"))))
+    kinds = (str(field_of(holder, "role") or field_of(holder, "type")) for holder in holders)
+    return any(kind in ("tool", "function") or kind.endswith(("tool_result", "_call_output")) for kind in kinds)
+
+
 def question_in(messages: Sequence[Any]) -> str:
     index = last_question(messages)
     return "" if index is None else text_in(messages[index].get("content"))

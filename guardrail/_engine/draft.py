@@ -36,3 +36,5 @@ class Draft(NamedTuple):
     """The texts of structured output as they were written, without its tool calls."""
     evidence: Sequence[Evidence] = ()
     """What the provider's own search found while it wrote."""
+    ran_tool: bool = False
+    """Whether the provider itself ran a tool that may have changed something, as an MCP server's may."""

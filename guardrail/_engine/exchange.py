@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
-from guardrail._engine.action import Carriers, Release, act, cleared, provider_failure, wants_repair
-from guardrail._engine.chain import Context
+from guardrail._engine.action import Carriers, Release, StandIns, act, cleared, provider_failure, wants_repair
+from guardrail._engine.chain import Context, Judging
 from guardrail._engine.conversation import Message
 from guardrail._engine.draft import Draft
 from guardrail._engine.gate import Checked, Gate
+from guardrail._engine.judging import JudgeModel, JudgeUnavailable
 from guardrail._engine.output import Output
 from guardrail._engine.policy import Decision, Policy
 from guardrail._engine.prompt import Prompt, render_item, repair_turn
@@ -19,7 +20,7 @@ from guardrail._engine.steps import Call, Steps
 from guardrail._types.copying import changed
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike, read_evidence
-from guardrail._types.result import Attempt, Result
+from guardrail._types.result import Attempt, Result, Usage, total_usage
 
 
 class Exchange:
@@ -31,11 +32,27 @@ class Exchange:
         model: str | None = None,
         *,
         history: Sequence[Message] = (),
+        judge: JudgeModel | None = None,
+        tool_calls: Mapping[str, str] | None = None,
+        follows_tool: bool = False,
     ) -> None:
-        """`history` is what was said before the question, as plain text. It counts only under `conversation=True`."""
+        """`history` is what was said before the question, as plain text. It counts only under `conversation=True`.
+
+        `judge` is the called model, if it can act as the judge. `tool_calls` has the call behind each item of evidence
+        that is a tool's result, and `follows_tool` says that a tool has run since the question.
+        """
         if not isinstance(question, str):
             raise InputError(f"the question must be a string, not {type(question).__name__}")
-        self.policy = policy
+        self.policy = policy = policy.with_judge() if judge and policy.with_judge else policy
+        self._judge = policy.judge or judge
+        if policy.judge_stage and not self._judge:
+            raise InputError(
+                'support="judge" asks the wrapped model, and this call has none; use support=Judge(model) or wrap()'
+            )
+        self._judge_usage: list[Usage] = []
+        self._is_judge_down = False
+        self._tool_calls = tool_calls or {}
+        self._follows_tool = follows_tool
         self.question = question
         self.evidence = read_evidence(evidence)
         self.model = model
@@ -65,7 +82,16 @@ class Exchange:
 
     def fork(self) -> Exchange:
         """An exchange for another choice of the same request."""
-        sibling = Exchange(self.policy, self.question, (), self.model, history=self._history)
+        sibling = Exchange(
+            self.policy,
+            self.question,
+            (),
+            self.model,
+            history=self._history,
+            judge=self._judge,
+            tool_calls=self._tool_calls,
+            follows_tool=self._follows_tool,
+        )
         sibling.evidence, sibling._dropped = self.evidence, self._dropped
         return sibling
 
@@ -83,7 +109,11 @@ class Exchange:
     def open_gate(self, *, is_stream: bool = False) -> Gate:
         said = self._history if self.policy.conversation else ()
         earlier = [message["content"] for message in said if message["role"] == "user"]
-        context = Context(self.question, self.evidence, dropped=self._dropped, earlier_questions=earlier)
+        judge = self._judge if self.policy.judge_stage else None
+        judging = Judging(judge, self._tool_calls, self._judge_usage) if judge else None
+        context = Context(
+            self.question, self.evidence, dropped=self._dropped, earlier_questions=earlier, _judging=judging
+        )
         return self.policy.profile.gate(self.policy, context, is_stream)
 
     def check(self, draft: Draft, gate: Gate | None = None, *, is_attempt: bool = True) -> Steps[Checked]:
@@ -92,11 +122,13 @@ class Exchange:
             self.evidence = self.evidence | found
         gate = gate or self.open_gate()
         checked = yield from gate.finish(draft)
-        result = checked.result
-        if failure := provider_failure(draft, result):
+        result = changed(checked.result, checked_by=self.policy.checked_by, judge_usage=total_usage(self._judge_usage))
+        self._is_judge_down = isinstance(gate.judge_failure, JudgeUnavailable)
+        if failure := str(gate.judge_failure) if self._is_judge_down else provider_failure(draft, result):
             result = changed(result, provider_error=failure, refusal_reason=f"the provider failed: {failure}")
-        elif self.policy.advise and result.findings:
-            result = yield Call(partial(self.policy.advise, result, gate.context))
+        elif gate.judge_failure:
+            # The reason is logged and serialised, as a finding's own words are not.
+            result = changed(result, refusal_reason=f"{result.refusal_reason}: {gate.judge_failure}")
         self._last = checked._replace(result=result)
         self._drafts.append(draft)
         self.checks.append((result, gate.context))
@@ -127,11 +159,19 @@ class Exchange:
             self.policy,
             checked,
             self._drafts[-1] if self._drafts else Draft([]),
-            refusal=self.refusal,
+            stand_ins=self._stand_ins,
             announce=self._announce,
             carriers=carriers,
             is_aborted=is_aborted,
+            must_raise=self._is_judge_down,
         )
+
+    @property
+    def _stand_ins(self) -> StandIns:
+        stock, question = self.policy.stock, self.question
+        follows_tool = self._follows_tool or any(draft.ran_tool for draft in self._drafts)
+        blocked = partial(stock.unconfirmed_for if follows_tool else stock.refusal_for, question)
+        return StandIns(self.refusal, blocked, partial(stock.notice_for, question))
 
     def _announce(self, result: Result) -> Steps[None]:
         if self.checks:
@@ -177,4 +217,5 @@ class Exchange:
 
     def _refusal_without_model(self) -> Checked:
         reason = "no evidence fits max_evidence_tokens" if self._dropped else "no evidence was supplied"
-        return Checked(Result("refused", "", "", self.question, refusal_reason=reason), Output(Context("", {})))
+        result = Result("refused", "", "", self.question, refusal_reason=reason, checked_by=self.policy.checked_by)
+        return Checked(result, Output(Context("", {})))

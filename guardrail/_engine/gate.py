@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from guardrail._engine.chain import Chain, Context
 from guardrail._engine.draft import PART_BREAK, Draft
+from guardrail._engine.judging import JudgeFailed
 from guardrail._engine.output import Output
 from guardrail._engine.steps import Steps
 from guardrail._engine.verdict import Substance, reason_for, verdict
@@ -68,6 +69,7 @@ class Gate(ABC):
         self.is_shut = False
         """Whether nothing more can be released, so that the upstream can be closed."""
         self._has_error = self._is_broken = False
+        self.judge_failure: JudgeFailed | None = None
 
     def absorbs(self, text: str) -> bool:
         """Take `text` only if there is nothing else to do about it."""
@@ -98,8 +100,14 @@ class Gate(ABC):
                 raise LimitExceeded(f"the answer is longer than {MAX_ANSWER_CHARACTERS:,} characters")
             if not self.is_shut:
                 yield from self._read(text, ends_part)
-        except LimitExceeded as limit:
-            self.fail(str(limit))
+        except (LimitExceeded, JudgeFailed) as error:
+            self._fail_with(error)
+
+    def _fail_with(self, error: Exception) -> None:
+        if isinstance(error, JudgeFailed):
+            self.judge_failure = error
+            self.is_shut = False  # a later sentence may have shut the gate, and this failure comes before it
+        self.fail(str(error))
 
     def fail(self, reason: str) -> None:
         """Block, whatever `severity` says, and release nothing more. `reason` must not quote the draft."""
@@ -117,8 +125,8 @@ class Gate(ABC):
         try:
             if not self.is_shut:
                 substance = yield from self._conclude(draft.has_tool_calls)
-        except LimitExceeded as limit:
-            self.fail(str(limit))
+        except (LimitExceeded, JudgeFailed) as error:
+            self._fail_with(error)
         status = verdict(self._findings, substance, may_trim=self._strips and not self._is_broken)
         return Checked(self._result(status), self._output, self._breaks)
 

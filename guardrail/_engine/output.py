@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -70,23 +70,29 @@ class Layout:
         self._cut_ends = [end for _, end in cuts]
         self._cut_lengths = [*accumulate((end - start for start, end in cuts), initial=0)]
         self._evidence, self._support, self._question = context.evidence, context.support, context.question
+        self._verdicts = context._judging.verdicts if context._judging else {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FixedApparatus, tuple(FixedApparatus.of(self))
 
     @cached_property
     def citations(self) -> tuple[CitedClaim, ...]:
-        from guardrail._text.passages import Passage, passage_of
+        from guardrail._text.passages import passage_of
 
-        passages = {item.id: passage_of(item.text) for item in self.sources}
+        passages = cache(lambda name: passage_of(self._evidence[name].text))
 
-        def quote(claim: Claim, passage: Passage) -> str:
+        def quote(claim: Claim, name: str) -> str:
+            if verdict := self._verdicts.get(claim.span):
+                return verdict.quotes.get(name, "")
+            passage = passages(name)
             found = passage.quote_for(claim.prose, self._support.get(claim.span, (0, None))[1])
             # "Yes, you can" has its words in the question.
             return found or (passage.quote_for(self._question[-_QUESTION_READ:]) if claim.attached else "")
 
         return tuple(
-            CitedClaim(name, self._span(each.start, each.end), quote(each.claim, passages[name]), each.claim.attached)
+            CitedClaim(
+                name, self._span(each.start, each.end), quote(each.claim, name), name in each.claim._attached_sources
+            )
             for each, name in self._uses()
             if each.is_claim
         )
@@ -101,13 +107,13 @@ class Layout:
         for index, (claim, start, end, attachment, is_source_list, _) in enumerate(self._placed):
             if is_source_list:  # with the bullet before it
                 marks.append(AnswerMark(self._span(self._placed[index - 1].end if index else start, end), ()))
-            elif attachment:
+                continue
+            shift = start - claim.span[0]
+            marks += [AnswerMark(self._span(m.span[0] + shift, m.span[1] + shift), m.known) for m in claim.markers]
+            if attachment:  # it follows the claim's own markers
                 at = start + attachment.at
                 space = len(attachment.text) - len(attachment.text.lstrip())
-                marks.append(AnswerMark(self._span(at + space, at + len(attachment.text)), claim.cited_sources))
-            else:
-                shift = start - claim.span[0]
-                marks += [AnswerMark(self._span(m.span[0] + shift, m.span[1] + shift), m.known) for m in claim.markers]
+                marks.append(AnswerMark(self._span(at + space, at + len(attachment.text)), claim._attached_sources))
         return tuple(marks)
 
     def _uses(self) -> Iterator[tuple[Placed, str]]:

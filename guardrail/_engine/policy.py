@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from guardrail._engine.attribution import Attribution
+from guardrail._engine.attribution import Attribution, Checker
 from guardrail._engine.chain import Chain, Context
 from guardrail._engine.conversation import Message
 from guardrail._engine.draft import Draft
 from guardrail._engine.gate import Gate
+from guardrail._engine.judging import JudgeModel
 from guardrail._engine.prompt import Prompt
+from guardrail._engine.steps import Steps
 from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
+from guardrail.parsing._segments import Segment
 from guardrail.parsing._stock import StockSentences
 
 OnBlock: TypeAlias = Literal["refuse", "raise", "strip", "monitor"] | Callable[[Result], Any]
@@ -59,6 +62,13 @@ class Profile(NamedTuple):
     """Whether it can be released sentence by sentence."""
 
 
+class JudgeStage(Protocol):
+    """Puts the segments of one draft to the judge, after the rules."""
+
+    def cleared(self, segments: list[Segment], checker: Checker, *, ends_draft: bool) -> Steps[list[Segment]]:
+        """Take the segments that were just read. Return, in order, those that now have their last verdict."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Policy:
     profile: Profile
@@ -68,15 +78,20 @@ class Policy:
     chain: Chain
     on_block: OnBlock = "refuse"
     repairs: int = 0
-    notice: str | None = None
+    checked_by: str = "rules"
+    judge_stage: Callable[[Attribution, bool], JudgeStage] | None = None
+    """Makes the judge's stage for one draft, given its attribution and whether it is released as it comes."""
+    judge: JudgeModel | None = None
+    """The judge that the options name. Without one, a `judge_stage` needs the model that the call is made to."""
+    with_judge: Callable[[], Policy] | None = None
+    """The policy that takes this one's place where the called model can be the judge."""
+    judge_model: str | None = None
     conversation: bool = False
     tool_evidence: bool | frozenset[str] = False
     holds_streams: bool = False
     """Whether a stream gives out nothing before the verdict."""
     max_evidence_tokens: int | None = None
     observers: Sequence[Observer] = ()
-    advise: Callable[[Result, Context], Result] | None = None
-    """Adds to the help of a checked draft's findings."""
 
     @property
     def strips(self) -> bool:
@@ -85,6 +100,11 @@ class Policy:
     @property
     def monitors(self) -> bool:
         return self.on_block == "monitor"
+
+    @property
+    def wants_called_model(self) -> bool:
+        """Whether the model that is called would be the judge."""
+        return self.with_judge is not None or (self.judge_stage is not None and self.judge is None)
 
     def trusts_tool(self, name: object) -> bool:
         """Whether its results are evidence."""

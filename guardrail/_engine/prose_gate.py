@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from guardrail._engine.attribution import Checker
@@ -13,7 +13,7 @@ from guardrail._engine.gate import Contents, Gate
 from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verdict import Substance
-from guardrail._types.claims import Finding, has_error
+from guardrail._types.claims import Claim, Finding, has_error
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
 from guardrail.parsing._segments import Reader, Segment
 from guardrail.parsing._stock import StockSentences
@@ -38,9 +38,16 @@ class ProseGate(Gate):
         self._composer = Composer(
             self._output, self._strips, drops_cited_lead_ins=not self._attribution.lends_citations
         )
+        self._judge = policy.judge_stage(self._attribution, not self._holds) if policy.judge_stage else None
+        # A judge takes a whole answer in one call, unless the answer is released as it comes.
+        self._waits_for_end = self._chain.needs_whole_text or (self._judge is not None and self._holds)
         self._evidence_size = sum([len(item.text) for item in context.evidence.values()])
         self._segments: list[Segment] = []
         self._queue: deque[Segment] = deque()
+
+    @property
+    def _checker(self) -> Checker:
+        return Checker(self.context, self._validate, self._note, self._is_large)
 
     def absorbs(self, text: str) -> bool:
         length = self._length + len(text)
@@ -60,20 +67,22 @@ class ProseGate(Gate):
         if not (segments or ends_part):
             return
         self._segments += segments
-        self._queue += segments
+
         self.context._claims += [segment.claim for segment in segments]
         if not self._chain.wants_one_batch:
             yield from self._attribute(segments, ends_part=ends_part)
-            if not self._chain.checks_whole_text:
-                self._write()
+        if not self._waits_for_end:
+            yield from self._write(segments)
 
     def _attribute(self, segments: list[Segment], *, ends_part: bool = True, ends_draft: bool = False) -> Steps[None]:
-        checker = Checker(self.context, self._validate, self._note)
-        return self._attribution.settle(segments, checker, ends_part=ends_part, ends_draft=ends_draft)
+        return self._attribution.settle(segments, self._checker, ends_part=ends_part, ends_draft=ends_draft)
+
+    def _is_large(self, claims: Sequence[Claim]) -> bool:
+        return self._evidence_size + sum([len(claim.text) for claim in claims]) > _LARGE
 
     def _validate(self, segments: list[Segment]) -> Steps[None]:
         claims = [s.claim for s in segments if s.role != "structure" or s.claim.markers or s.claim.links or s.is_shown]
-        is_large = self._evidence_size + sum([len(claim.text) for claim in claims]) > _LARGE
+        is_large = self._is_large(claims)
         self._note((yield from self._chain.check_claims(claims, self.context, is_large=is_large)))
         failed = self.context.failed
         for segment in segments:
@@ -95,8 +104,14 @@ class ProseGate(Gate):
                 if segment.cover is not None and segment.cover.verdict == "failed":
                     segment.verdict = "failed"
 
-    def _write(self) -> None:
+    def _write(self, segments: list[Segment], *, ends_draft: bool = False) -> Steps[None]:
+        """Queue the segments, by way of the judge if there is one, and write those at the front that are settled."""
+        if self._judge:
+            if self._has_error and self._holds and not self._strips:
+                return  # the rules have blocked the answer, so a verdict would change nothing
+            segments = yield from self._judge.cleared(segments, self._checker, ends_draft=ends_draft)
         queue, composer = self._queue, self._composer
+        queue += segments
         while queue and (verdict := queue[0].verdict) and (verdict == "passed" or self._strips):
             composer.add(queue.popleft())
 
@@ -106,7 +121,10 @@ class ProseGate(Gate):
         yield from self._attribute(self._segments if self._chain.wants_one_batch else [], ends_draft=True)
         if self._chain.checks_whole_text and self._segments and not self.is_shut:
             yield from self._validate_whole()
-        self._write()
+        if self._judge and self._only_declines(has_tool_calls):
+            return "decline"  # the refusal goes out in its place, so there is nothing to judge
+        if not self._is_broken:
+            yield from self._write(self._segments if self._waits_for_end else [], ends_draft=True)
         substance = self._substance(has_tool_calls)
         self._composer.finish()
         if self._has_error and self._strips and substance == "claims" and self._chain.checks_whole_text:
@@ -115,14 +133,22 @@ class ProseGate(Gate):
                 return "nothing"
         return substance
 
+    def _declines(self, has_tool_calls: bool) -> bool:
+        roles = {segment.role for segment in self._segments}
+        return "gap" in roles and "question" not in roles and not has_tool_calls
+
+    def _only_declines(self, has_tool_calls: bool) -> bool:
+        says_more = any(s.role == "claim" or s.claim.markers or s.is_exempt for s in self._segments)
+        return self._declines(has_tool_calls) and not (says_more or self._has_error)
+
     def _substance(self, has_tool_calls: bool) -> Substance:
         if self._composer.has_claim or self._has_error:
             return "claims" if self._composer.has_claim else "nothing"
         if any(segment.role == "lead-in" and segment.claim.cited_sources for segment in self._segments):
             return "claims"
-        roles = {segment.role for segment in self._segments}
-        if "gap" in roles and "question" not in roles and not has_tool_calls:
+        if self._declines(has_tool_calls):
             return "decline"
+        roles = {segment.role for segment in self._segments}
         has_code = any(segment.kind == "code" for segment in self._segments)
         if has_code or not (has_tool_calls or "chatter" in roles or "question" in roles):
             advice = "answer, or give the refusal"

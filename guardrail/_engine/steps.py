@@ -25,6 +25,8 @@ class Call(NamedTuple):
     """Whether the async driver must keep it off the event loop."""
     on_cancel: Callable[[], None] | None = None
     """If given, cancelling the task that waits for the call does not end it: this is called, and it goes on."""
+    async_function: Callable[[], Awaitable[Any]] | None = None
+    """If given, the async driver awaits this in place of `function`, and so blocks no thread."""
 
 
 class Emit(NamedTuple):
@@ -64,6 +66,8 @@ async def aadvance(steps: Steps[Any], error: BaseException | None = None) -> Emi
 async def _perform(call: Call) -> Any:
     import asyncio
 
+    if call.async_function:
+        return await call.async_function()
     outcome = await asyncio.to_thread(_without_stop, call.function) if call.blocking else call.function()
     return await outcome if isinstance(outcome, Awaitable) else outcome
 

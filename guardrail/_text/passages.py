@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from functools import cached_property, lru_cache, partial
 from heapq import nsmallest
-from itertools import chain, islice, repeat
+from itertools import chain, islice, pairwise, repeat
 from operator import itemgetter, neg
 from typing import Any, NamedTuple, TypeAlias
 
@@ -26,6 +27,10 @@ _BOUNDARY = pattern(
 _ABBREVIATIONS = data.words("terms.abbreviations")
 _LAST_WORD = pattern(r"[A-Za-z]+")
 """Read backwards."""
+_JSON_START = pattern(r"""\s*+[\[{][\s\[{]*+["']""")
+_JSON_TOKEN = pattern(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},]')
+_LONGEST_RECORD = 300
+_DEEPEST_CUT = 8
 _LONGEST_SENTENCE = 500
 _OVERLAP = 100
 _CANDIDATES = 40
@@ -94,6 +99,11 @@ class Passage:
         words = self._words(start, end)
         return Excerpt(" ".join(self.text[start:end].split()), words, terms_of(words, self.language))
 
+    def verbatim(self, first: int, last: int) -> str:
+        """The sentences from `first` to `last` as the text has them, with the indent of the first."""
+        piece = self.text[self._starts[first] : self._ends[last]].rstrip()
+        return piece[piece.rfind("\n", 0, len(piece) - len(piece.lstrip())) + 1 :]
+
     def has_kin_of(self, term: str) -> bool:
         """Whether a term of it starts alike, as "Brazil" and "Brazilian" do. Stemmers keep such words apart."""
         return term[:_ROOT] in self._roots
@@ -116,7 +126,7 @@ class Passage:
             first, last = sorted((first, hits[-1].place))
         if self._ends[last] - self._starts[first] > 2 * _LONGEST_SENTENCE + _OVERLAP:
             first = last = hits[0].place
-        return self.text[self._starts[first] : self._ends[last]].strip()
+        return self.verbatim(first, last).strip()
 
 
 passage_of = keeping_recent(Passage)
@@ -175,7 +185,7 @@ def cover(hits: Sequence[Hit], most: int) -> list[Hit]:
 def _split(text: str) -> Iterator[tuple[int, int]]:
     """Text without sentence ends is read in overlapping pieces, so that none of it is out of a model's reach."""
     start = 0
-    for end in chain(_ends(text), [len(text)]):
+    for end in _json_ends(text) if _JSON_START.match(text) else chain(_ends(text, 0, len(text)), [len(text)]):
         while end - start > _LONGEST_SENTENCE:
             limit = start + _LONGEST_SENTENCE
             cut = max(text.rfind(" ", limit - _OVERLAP, limit), 0) or limit
@@ -185,8 +195,30 @@ def _split(text: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def _ends(text: str) -> Iterator[int]:
-    for boundary in _BOUNDARY.finditer(text):
+def _json_ends(text: str) -> Iterator[int]:
+    """JSON is cut into records, a long record into its fields, and a long field into sentences."""
+    commas: defaultdict[int, list[int]] = defaultdict(list)
+    level = 0
+    for token in _JSON_TOKEN.finditer(text):
+        level += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == ",":
+            commas[level].append(token.end())
+
+    def cut(start: int, end: int, depth: int) -> Iterator[int]:
+        if end - start <= _LONGEST_RECORD:
+            yield end
+        elif depth > _DEEPEST_CUT:
+            yield from (*_ends(text, start, end), end)
+        else:
+            inside = commas[depth][bisect_right(commas[depth], start) : bisect_left(commas[depth], end)]
+            for member in pairwise([start, *inside, end]):
+                yield from cut(*member, depth + 1)
+
+    return cut(0, len(text), 1)
+
+
+def _ends(text: str, start: int, end: int) -> Iterator[int]:
+    for boundary in _BOUNDARY.finditer(text, start, end):
         at = boundary.start()
         word = _LAST_WORD.match(text[max(0, at - 8) : at][::-1]) if boundary[0] == ". " else None
         if not word or (len(word[0]) > 1 and word[0][::-1].lower() not in _ABBREVIATIONS):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
@@ -57,8 +57,14 @@ class Claim:
     antecedent: str = field(default="", repr=False)
     """What it is read after: the sentence before, its list's lead-in or its table's header."""
     attached: bool = field(default=False, repr=False)
-    """Whether it had no marker, and `cited_sources` were verified to back it."""
+    """Whether the guard added a marker, for a source that was verified to back it."""
     proofs: tuple[Proof, ...] = field(default=(), repr=False)
+
+    @property
+    def _attached_sources(self) -> tuple[str, ...]:
+        """The IDs of the markers that the guard added."""
+        written = {name for marker in self.markers for name in marker.known}
+        return tuple(name for name in self.cited_sources if name not in written) if self.attached else ()
 
     def slice(self, span: Span) -> str:
         return self.text[span[0] - self.span[0] : span[1] - self.span[0]]
@@ -90,6 +96,15 @@ class Finding:
             "confidence": self.confidence,
             **{key: value for key, value in optional.items() if value is not None},
         }
+
+
+class Doubt(Finding):
+    """A fault that a rule suspects and cannot prove. A judge settles it. Where there is none, it is an error."""
+
+    __slots__ = ()
+
+    def as_finding(self) -> Finding:
+        return Finding(*astuple(self))
 
 
 def has_error(findings: Iterable[Finding]) -> bool:

@@ -23,6 +23,12 @@ class Usage(NamedTuple):
     output_tokens: int
 
 
+def total_usage(counts: Iterable[Usage | None]) -> Usage | None:
+    """The sum of the counts that are known, or `None` if none is."""
+    known = [count for count in counts if count]
+    return Usage(*map(sum, zip(*known, strict=True))) if known else None
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """One model call, and the verdict on its draft."""
@@ -53,7 +59,11 @@ class Result:
     """The spans of the claims that `answer` holds."""
     _apparatus: InitVar[Apparatus] = FixedApparatus()  # noqa: RUF009
     provider_error: str | None = field(default=None, kw_only=True)
-    """Set where the status is `blocked` only because the provider failed to give a whole answer."""
+    """Set where the status is `blocked` only because the provider failed to give a whole answer, or a verdict."""
+    checked_by: str = field(default="rules", kw_only=True)
+    """The strongest check that the policy applied: "rules", "lexical", "nli", "judge", or a scorer's name."""
+    judge_usage: Usage | None = field(default=None, kw_only=True, repr=False)
+    """The judge's share of `usage`."""
 
     def __post_init__(self, _apparatus: Apparatus) -> None:
         vars(self)["_apparatus"] = _apparatus  # not a field, so that `asdict` and `==` see only plain values
@@ -80,9 +90,8 @@ class Result:
 
     @property
     def usage(self) -> Usage | None:
-        """Tokens summed over all attempts, or `None` where the model reported none."""
-        counts = [attempt.usage for attempt in self.attempts if attempt.usage]
-        return Usage(*map(sum, zip(*counts, strict=True))) if counts else None
+        """Tokens summed over all attempts and the judge's calls, or `None` where the model reported none."""
+        return total_usage([*(attempt.usage for attempt in self.attempts), self.judge_usage])
 
     def explain(self) -> str:
         """The verdict in words, for the developer: a finding may name a number or an ID from the draft."""
@@ -97,7 +106,7 @@ class Result:
             if claim.support is not None
         ]
         lines += [
-            f"attached {', '.join(claim.cited_sources)} at {_range(claim.span)}"
+            f"attached {', '.join(claim._attached_sources)} at {_range(claim.span)}"
             for claim in self.claims
             if claim.attached
         ]
@@ -120,6 +129,7 @@ class Result:
         return {
             "status": shown.status,
             "is_grounded": shown.is_grounded,
+            "checked_by": shown.checked_by,
             "answer": shown.answer,
             **draft_of(shown),
             "question": shown.question,
@@ -139,6 +149,7 @@ class Result:
             ],
             "dropped_evidence": list(shown.dropped_evidence),
             **({"provider_error": shown.provider_error} if shown.provider_error else {}),
+            **({"judge_usage": shown.judge_usage._asdict()} if shown.judge_usage else {}),
             **FixedApparatus.of(_apparatus_of(shown)).to_dict(),
         }
 
@@ -216,6 +227,8 @@ def from_dict(stored: dict[str, Any]) -> Result:
     fields = {"draft": "", **_with_tuples(stored), "claims": claims, "findings": findings(stored), "attempts": attempts}
     for derived in ("is_grounded", "citations", "sources", "markers"):
         fields.pop(derived, None)
+    if counts := stored.get("judge_usage"):
+        fields["judge_usage"] = Usage(**counts)
     released = tuple(claim.span for claim in claims if claim.text)
     return Result(**fields, released=released, _apparatus=FixedApparatus.from_dict(stored))
 

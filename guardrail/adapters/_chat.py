@@ -35,6 +35,7 @@ _CUT_SHORT = {"length": OUT_OF_TOKENS, "model_length": OUT_OF_TOKENS, "content_f
 
 
 class ChatCodec(WireCodec):
+    api = "chat"
     unguardable: ClassVar[Mapping[str, str]] = {"audio": "ask for text, and speak what was released"}
     decisive = ("n", "response_format", "functions")
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
 from guardrail._engine.codec import Codec
 from guardrail._engine.conversation import field_of
 from guardrail._engine.exchange import Exchange
+from guardrail._engine.judging import JudgeModel
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import Prompt, as_messages
 from guardrail._engine.steps import Steps
@@ -28,6 +29,7 @@ FILTERED = "the provider's own filter stopped the reply"
 
 
 class WireCodec(Codec):
+    api: ClassVar[str]
     conversation_key: ClassVar[str] = "messages"
     text_type: ClassVar[str] = "text"
     unguardable: ClassVar[Mapping[str, str]] = {}
@@ -60,6 +62,7 @@ class WireCodec(Codec):
         prose_fields: Sequence[str] | None,
         *,
         in_async: bool,
+        judge: Callable[[], JudgeModel] | None = None,
     ) -> Steps[Self]:
         policy, choices = settings.policy, request.get("n") or 1
         for name, way_out in cls.unguardable.items():
@@ -75,7 +78,7 @@ class WireCodec(Codec):
             brief = cls.brief(request, as_messages(request.get(cls.conversation_key) or []), policy)
         except (AttributeError, TypeError) as error:
             raise InputError(f"the request is not in this API's format: {error}") from None
-        return cls(request, (yield from settings.open(brief, evidence, in_async=in_async)), shape)
+        return cls(request, (yield from settings.open(brief, evidence, in_async=in_async, judge=judge)), shape)
 
     @classmethod
     @abstractmethod

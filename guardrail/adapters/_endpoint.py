@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from guardrail._engine.judging import JudgeModel
 from guardrail._types.errors import GuardrailError, InputError
+from guardrail.adapters._judge import FORMATS
+from guardrail.support.judge.models import AcceptedForms
 
 
 class ModelUnreachable(GuardrailError):
@@ -26,6 +29,12 @@ class Endpoint:
             raise InputError(f"the base URL {base_url!r} must start with http:// or https://")
         self.model_name = model_name
         self._client = OpenAI(base_url=base_url, api_key=key or "none", **client_options)
+        self._accepted = AcceptedForms()
+
+    def judge(self, model_name: str | None = None) -> JudgeModel:
+        """This model as the judge, or another of the same endpoint."""
+        create = self._client.chat.completions.create
+        return FORMATS["chat"].judge(lambda request: create(**request), model_name or self.model_name, self._accepted)
 
     def __call__(self, messages: list[Any], **parameters: Any) -> str:
         from openai import APIStatusError, OpenAIError

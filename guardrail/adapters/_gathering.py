@@ -16,6 +16,7 @@ from guardrail._text.patterns import pattern
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence, EvidenceLike, read_evidence, read_item, read_items
 
+_LONGEST_ARGUMENTS = 1_000
 _TEXT_BLOCKS = ("text", "input_text")
 _EVIDENCE_FIELDS = frozenset("id semantic_id text content page_content title url metadata type score source".split())
 _JSON_STRING = pattern(r'"(?:[^"\\]++|\\.)*+"')
@@ -29,6 +30,20 @@ class ToolResult(NamedTuple):
     is_earlier: bool = False
     """Whether it came before the question."""
     artifact: Any = None
+    call: str = ""
+    """The tool's name and arguments, without which a judge could not tell what a bare `{"ok": true}` confirms."""
+
+
+class ToolCalls(dict[object, tuple[object, object]]):
+    """The name and arguments of each call in a conversation, by its ID."""
+
+    def name(self, call_id: object) -> object:
+        return self.get(call_id, (None, None))[0]
+
+    def describe(self, call_id: object) -> str:
+        name, arguments = self.get(call_id, (None, None))
+        shown = arguments if isinstance(arguments, str) else json.dumps(arguments, default=str, ensure_ascii=False)
+        return f"{name}({shown[:_LONGEST_ARGUMENTS]})" if name else ""
 
 
 class Gathered(NamedTuple):
@@ -40,14 +55,15 @@ class Gathered(NamedTuple):
 
 
 def results_in_chat(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
-    names: dict[object, object] = {}
+    calls = ToolCalls()
     question = last_question(messages) or 0
     for place, message in enumerate(messages if policy.tool_evidence else ()):
         for call in field_of(message, "tool_calls") or ():
-            names[field_of(call, "id")] = field_of(field_of(call, "function") or field_of(call, "custom"), "name")
+            tool = field_of(call, "function") or field_of(call, "custom")
+            calls[field_of(call, "id")] = field_of(tool, "name"), field_of(tool, "arguments") or field_of(tool, "input")
         is_result = isinstance(message, Mapping) and message.get("role") in ("tool", "function")
-        if is_result and policy.trusts_tool(names.get(message.get("tool_call_id")) or message.get("name")):
-            yield ToolResult(place, message.get("content"), place < question)
+        if is_result and policy.trusts_tool(calls.name(call_id := message.get("tool_call_id")) or message.get("name")):
+            yield ToolResult(place, message.get("content"), place < question, call=calls.describe(call_id))
 
 
 def gather(
@@ -133,7 +149,9 @@ def _items_in(result: ToolResult) -> list[Evidence]:
     is_records = any(
         isinstance(block, Mapping) and block.get("type") not in _TEXT_BLOCKS for block in blocks_of(content)
     )
-    text = json.dumps(content, default=str, ensure_ascii=False) if is_records else text_in(content)
+    # An empty list is a finding too: nothing matched.
+    is_empty_list = result.content == []
+    text = json.dumps(content, default=str, ensure_ascii=False) if is_records or is_empty_list else text_in(content)
     try:
         parsed = json.loads(text) if text.startswith(("[", "{")) else None
     except (ValueError, RecursionError):
@@ -147,7 +165,7 @@ def _items_in(result: ToolResult) -> list[Evidence]:
                 continue
     if parsed is not None and "\\" in text:
         text = _JSON_STRING.sub(lambda string: _unescaped(string[0]), text)
-    return [Evidence("", text)] if text.strip() and parsed != [] else []
+    return [Evidence("", text)] if text.strip() else []
 
 
 def _unescaped(literal: str) -> str:

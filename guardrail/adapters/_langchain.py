@@ -16,10 +16,11 @@ from guardrail._engine.replies import attach
 from guardrail._engine.steps import Steps, arun, run
 from guardrail._engine.streams import guarded
 from guardrail._engine.structured import Shape
+from guardrail._io.langchain_listeners import quiet_config, quiet_stream, quietly, unobserved
 from guardrail._types.errors import InputError
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._langchain_codec import MessageCodec, catching, tool_results
-from guardrail.adapters._langchain_quiet import quiet_config, quiet_stream, quietly, unobserved
+from guardrail.adapters._langchain_judge import judge_of
 from guardrail.adapters._message_blocks import documents_in
 from guardrail.adapters._settings import Brief, Settings
 
@@ -31,8 +32,12 @@ class CheckedDict(dict[str, Any]):
 class GuardedRunnable(Runnable[Any, Any]):
     """Takes `{"question": …, "evidence": …}`, or a question if it has a retriever, and gives an `AIMessage`."""
 
-    def __init__(self, model: Runnable[Any, Any], settings: Settings, *, is_structured: bool = False) -> None:
+    def __init__(
+        self, model: Runnable[Any, Any], settings: Settings, *, is_structured: bool = False, unbound: Any = None
+    ) -> None:
+        """`unbound` is the model before tools or a schema were bound to it here."""
         self.name = "Guardrail"
+        self._unbound = unbound or model
         self._model = model
         self._settings = settings
         self._is_structured = is_structured or _ends_in_parser(model)
@@ -41,7 +46,8 @@ class GuardedRunnable(Runnable[Any, Any]):
         )
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> GuardedRunnable:
-        return GuardedRunnable(self._model.bind_tools(tools, **options), self._settings)  # type: ignore[attr-defined]
+        model = self._model.bind_tools(tools, **options)  # type: ignore[attr-defined]
+        return GuardedRunnable(model, self._settings, unbound=self._unbound)
 
     def with_structured_output(
         self, schema: Any, *, prose_fields: Sequence[str] | None = None, **options: Any
@@ -51,7 +57,7 @@ class GuardedRunnable(Runnable[Any, Any]):
             raise InputError("include_raw would return the unchecked message; use result_of(output) instead")
         settings = dataclasses.replace(self._settings, prose_fields=prose_fields or self._settings.prose_fields)
         model = self._model.with_structured_output(schema, **options)  # type: ignore[attr-defined]
-        return GuardedRunnable(model, settings, is_structured=True)
+        return GuardedRunnable(model, settings, is_structured=True, unbound=self._unbound)
 
     # Not only the model runs unobserved: a validator or a judge may hand the draft to another model.
 
@@ -104,7 +110,9 @@ class GuardedRunnable(Runnable[Any, Any]):
         results = [*tool_results(conversation, policy.trusts_tool)] if policy.tool_evidence else ()
         found = documents_in(conversation).values() if policy.tool_evidence else ()
         brief = Brief(conversation, lc.name_of(self._model), results, [item for items in found for item in items])
-        opened = yield from settings.open(brief, options.pop("evidence", evidence), in_async=in_async, config=config)
+        judge = partial(judge_of, self._unbound, settings, options.get("model"))
+        evidence = options.pop("evidence", evidence)
+        opened = yield from settings.open(brief, evidence, in_async=in_async, judge=judge, config=config)
         shape = Shape.of(policy, settings.prose_fields, True) if options.get("response_format") else self._shape
         tools = options.get("tools") or lc.bound(self._model, "tools") or ()
         codec = MessageCodec(opened, shape, tools=tools, is_parsed=self._is_structured)

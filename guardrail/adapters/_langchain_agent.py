@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -17,9 +18,10 @@ from guardrail._engine.draft import Draft
 from guardrail._engine.prompt import with_instructions
 from guardrail._engine.steps import Steps, arun, run
 from guardrail._engine.structured import Shape
+from guardrail._io.langchain_listeners import quiet_config, unobserved
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._langchain_codec import MessageCodec, Unparsable, catching, tool_results
-from guardrail.adapters._langchain_quiet import quiet_config, unobserved
+from guardrail.adapters._langchain_judge import judge_of
 from guardrail.adapters._message_blocks import documents_in
 from guardrail.adapters._settings import Brief, Opened, Settings
 
@@ -48,7 +50,8 @@ class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
         results = [*tool_results(messages, policy.trusts_tool if policy.tool_evidence else lambda name: True)]
         documents = [item for items in documents_in(messages).values() for item in items]
         brief = Brief(messages, lc.name_of(request.model), results, documents)
-        codec = _AgentCodec(request, (yield from self._settings.open(brief, (), in_async=in_async)), shape)
+        judge = partial(judge_of, request.model, self._settings, request.model_settings.get("model"))
+        codec = _AgentCodec(request, (yield from self._settings.open(brief, (), in_async=in_async, judge=judge)), shape)
         response: ModelResponse[Any] = (yield from answer(codec, Transport(catching(handler, in_async)))).reply
         return response
 

@@ -24,7 +24,7 @@ from guardrail._types.result import Blocked, ProviderError, Usage
 from guardrail.adapters import _langchain_messages as lc
 from guardrail.adapters._chat_fields import FAILED
 from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, prompt_for, searches_in
-from guardrail.adapters._gathering import ToolResult
+from guardrail.adapters._gathering import ToolCalls, ToolResult
 from guardrail.adapters._langchain_citations import BlockCitations
 from guardrail.adapters._langchain_stream import ChunkTranslator, WholeMessageTranslator
 from guardrail.adapters._openai_search import including_results
@@ -146,13 +146,15 @@ class MessageCodec(Codec):
 
 
 def tool_results(messages: Sequence[Any], is_trusted: Callable[[object], bool]) -> Iterator[ToolResult]:
-    names: dict[object, object] = {}
+    calls = ToolCalls()
     question = last_question(messages) or 0
     for place, message in enumerate(messages):
-        names |= {call["id"]: call["name"] for call in getattr(message, "tool_calls", ())}
+        calls.update({call["id"]: (call["name"], call["args"]) for call in getattr(message, "tool_calls", ())})
         is_result = isinstance(message, ToolMessage) and message.status != "error"
-        if is_result and is_trusted(names.get(message.tool_call_id) or message.name):
-            yield ToolResult(place, message.content, place < question, message.artifact)
+        if is_result and is_trusted(calls.name(message.tool_call_id) or message.name):
+            yield ToolResult(
+                place, message.content, place < question, message.artifact, calls.describe(message.tool_call_id)
+            )
 
 
 def catching(call: Callable[[Any], Any], in_async: bool) -> Callable[[Any], Any]:

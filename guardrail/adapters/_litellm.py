@@ -10,8 +10,17 @@ from typing import Any
 from guardrail._engine.steps import arun, run
 from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters._chat import ChatCodec
-from guardrail.adapters._sdk import Binding
+from guardrail.adapters._sdk import Binding, connection_options
 from guardrail.adapters._settings import Settings
+
+# How the names of LiteLLM's arguments for credentials and addresses start. A mock stands for the provider too.
+_CONNECTION = tuple(
+    "api_ base_url custom_llm_provider deployment_id organization client extra_headers headers timeout num_retries "
+    "max_retries ssl_ aws_ azure_ tenant_id vertex_ watsonx_ project region_name space_id oci_ litellm_credential_name "
+    "mock_response".split()
+)
+# The caller's callbacks are not to see the judge's call, and not every provider knows `store`.
+_FOR_JUDGE = {"no-log": True, "drop_params": True}
 
 
 def is_completion(target: object) -> bool:
@@ -37,7 +46,16 @@ def wrap_litellm(target: Any, settings: Settings) -> Callable[..., Any]:
         given = (*filled, *leading)
         request = {**defaults, **dict(zip(("model", "messages")[: len(given)], given, strict=True)), **named}
         binding.refuse_overrides(request)
-        return binding.call(request, lambda sent: function(**sent), settings, evidence, prose_fields, in_async=in_async)
+        connection = connection_options(request, [name for name in request if name.startswith(_CONNECTION)])
+        return binding.call(
+            request,
+            lambda sent: function(**sent),
+            settings,
+            evidence,
+            prose_fields,
+            in_async=in_async,
+            send_to_judge=lambda sent: function(**connection, **_FOR_JUDGE, **sent),
+        )
 
     def completion(*leading: Any, **named: Any) -> Any:
         return run(steps(*leading, **named))

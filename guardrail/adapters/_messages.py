@@ -24,7 +24,7 @@ from guardrail.adapters._codec import (
     usage_field,
     usage_of,
 )
-from guardrail.adapters._gathering import ToolResult
+from guardrail.adapters._gathering import ToolCalls, ToolResult
 from guardrail.adapters._messages_stream import MessagesTranslator
 from guardrail.adapters._reasoning import parts_after_reasoning
 from guardrail.adapters._settings import Brief, Opened
@@ -34,6 +34,7 @@ _FAILED = {"schema_enforcement_failed": "it could not hold the reply to its sche
 
 
 class MessagesCodec(WireCodec):
+    api = "messages"
     decisive = ("system", "output_config", "output_format")
 
     def __init__(self, request: Json, opened: Opened, shape: Shape) -> None:
@@ -96,6 +97,7 @@ class MessagesCodec(WireCodec):
                 usage=usage,
                 has_tool_calls=draft.has_tool_calls or reason == "pause_turn",
                 failure=_FAILED.get(reason),
+                ran_tool=any(block["type"] == "mcp_tool_result" for block in content),
                 cut_short=FILTERED if reason == "refusal" and texts else _CUT_SHORT.get(reason),
                 evidence=blocks.pages_cited(content) if self.searches else (),
             )
@@ -133,12 +135,12 @@ class MessagesCodec(WireCodec):
 
 
 def _tool_results(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
-    names: dict[object, object] = {}
+    calls = ToolCalls()
     question = last_question(messages) or 0
     for index, message in enumerate(messages):
         for place, block in enumerate(blocks_of(field_of(message, "content"))):
             if field_of(block, "type") == "tool_use":
-                names[field_of(block, "id")] = field_of(block, "name")
+                calls[field_of(block, "id")] = field_of(block, "name"), field_of(block, "input")
             is_result = isinstance(block, Mapping) and block.get("type") == "tool_result" and not block.get("is_error")
-            if is_result and policy.trusts_tool(names.get(block.get("tool_use_id"))):
-                yield ToolResult((index, place), block.get("content"), index < question)
+            if is_result and policy.trusts_tool(calls.name(call_id := block.get("tool_use_id"))):
+                yield ToolResult((index, place), block.get("content"), index < question, call=calls.describe(call_id))

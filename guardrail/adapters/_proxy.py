@@ -13,10 +13,11 @@ from guardrail._engine.steps import Call, Steps, arun, run
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters._codec import Json
-from guardrail.adapters._sdk import Binding
+from guardrail.adapters._sdk import Binding, connection_options
 from guardrail.adapters._sdk_helpers import StreamManager, unsupported
 from guardrail.adapters._settings import Settings
 
+_CONNECTION = ("extra_headers", "extra_query", "timeout", "workspace_id", "user_profile_id")
 _CLONES = ("copy", "with_options")
 _HARMLESS = frozenset(
     "api_key auth_token auth_headers base_url close default_headers default_query is_closed max_retries organization "
@@ -101,7 +102,15 @@ class _Resource:
         self, *, evidence: EvidenceLike | None = None, prose_fields: Sequence[str] | None = None, **request: Any
     ) -> Any:
         self._binding.refuse_overrides(request)
-        return self._drive(self._call(request, self._create, evidence=evidence, prose_fields=prose_fields))
+        given: Json = {
+            "evidence": evidence,
+            "prose_fields": prose_fields,
+            "send_to_judge": self._sender_for_judge(request),
+        }
+        return self._drive(self._call(request, self._create, **given))
+
+    def _sender_for_judge(self, arguments: Json) -> Callable[[Json], Any]:
+        return lambda request: self._create(connection_options(arguments, _CONNECTION) | request)
 
     def _create(self, request: Json) -> Any:
         return self._target.create(**request)
@@ -133,9 +142,12 @@ class _Resource:
             def send(request: Json) -> Any:
                 return self._target._post(path, body=request, options=options, **rest)
 
-            replies.append(
-                (yield from self._call(body, send, evidence=evidence, prose_fields=prose_fields, parser=parser))
-            )
+            given: Json = {
+                "evidence": evidence,
+                "prose_fields": prose_fields,
+                "send_to_judge": self._sender_for_judge(arguments),
+            }
+            replies.append((yield from self._call(body, send, parser=parser, **given)))
             return replies[-1]
 
         shadow = copy.copy(self._target)

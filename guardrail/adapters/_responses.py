@@ -12,10 +12,11 @@ from guardrail._engine.conversation import Message, field_of, last_question, tex
 from guardrail._engine.draft import PROVIDER_ERROR, Draft
 from guardrail._engine.policy import Policy
 from guardrail._engine.prompt import ground, with_evidence, with_instructions
+from guardrail._types.errors import InputError
 from guardrail._types.result import ProviderError
 from guardrail.adapters import _response_items as items
 from guardrail.adapters._codec import FILTERED, OUT_OF_TOKENS, Json, WireCodec, error_in, usage_of
-from guardrail.adapters._gathering import ToolResult
+from guardrail.adapters._gathering import ToolCalls, ToolResult
 from guardrail.adapters._openai_search import found_by, including_results, marked
 from guardrail.adapters._reasoning import parts_after_reasoning
 from guardrail.adapters._responses_stream import ResponsesTranslator
@@ -29,6 +30,7 @@ _UNCALLED = "resp_guardrail"
 
 
 class ResponsesCodec(WireCodec):
+    api = "responses"
     conversation_key = "input"
     text_type = "input_text"
     unguardable: ClassVar[Mapping[str, str]] = {"background": "make the call in the foreground, or stream it"}
@@ -41,6 +43,8 @@ class ResponsesCodec(WireCodec):
 
     @classmethod
     def brief(cls, request: Json, messages: list[Any], policy: Policy) -> Brief:
+        if request.get("prompt") and policy.wants_called_model and not (request.get("model") or policy.judge_model):
+            raise InputError("the judge cannot use a stored prompt's model; add model= to the call, or set judge_model")
         results = [*_tool_results(messages, policy)] if policy.tool_evidence else ()
         is_continued = bool(request.get("previous_response_id") or request.get("conversation"))
         outputs = (text_in(field_of(item, "output")) for item in messages if is_continued)
@@ -100,7 +104,8 @@ class ResponsesCodec(WireCodec):
         if self.searches:
             cited = [each for item in messages for part in item["content"] for each in part.get("annotations") or ()]
             draft = draft._replace(evidence=found_by(self.searches, [*self.opened.brief.messages, *output], cited))
-        return [draft._replace(usage=usage, cut_short=cut_short)]
+        ran_tool = any(item["type"] == "mcp_call" for item in output)
+        return [draft._replace(usage=usage, cut_short=cut_short, ran_tool=ran_tool)]
 
     def _marked(self, message: Json) -> str:
         if not self.searches or any(part["type"] != "output_text" for part in message["content"]):
@@ -143,11 +148,11 @@ class ResponsesCodec(WireCodec):
 
 
 def _tool_results(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
-    names: dict[object, object] = {}
+    calls = ToolCalls()
     question = last_question(messages) or 0
     for place, item in enumerate(messages):
         call, name = field_of(item, "call_id"), field_of(item, "name")
         if not (isinstance(item, Mapping) and item.get("type") in _RESULTS):
-            names[call] = name
-        elif policy.trusts_tool(names.get(call) or name):
-            yield ToolResult(place, item.get("output"), place < question)
+            calls[call] = name, field_of(item, "arguments") or field_of(item, "input")
+        elif policy.trusts_tool(calls.name(call) or name):
+            yield ToolResult(place, item.get("output"), place < question, call=calls.describe(call))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from guardrail._engine.streams import guarded
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import EvidenceLike
 from guardrail.adapters._codec import Json, WireCodec, error_in, plain
+from guardrail.adapters._judge import wire_judge
 from guardrail.adapters._settings import Settings
 
 Parser = Callable[[Any], Any]
@@ -51,9 +52,11 @@ class Binding:
         prose_fields: Sequence[str] | None,
         *,
         in_async: bool,
+        send_to_judge: Callable[[Json], Any],
         parser: Parser | None = None,
     ) -> Steps[Any]:
-        codec = yield from self.codec.open(request, settings, evidence, prose_fields, in_async=in_async)
+        judge = wire_judge(self.codec.api, send_to_judge, request, settings)
+        codec = yield from self.codec.open(request, settings, evidence, prose_fields, in_async=in_async, judge=judge)
         error_body = partial(_error_body, in_async)
         transport = Transport(
             send, decode=plain, encode=self._built, encode_event=self.build_event, error_body=error_body
@@ -81,6 +84,15 @@ class Binding:
         if hidden := getattr(original, "_hidden_params", None):
             built._hidden_params = {name: value for name, value in hidden.items() if name not in _HIDDEN_COPIES}
         return built
+
+
+def connection_options(arguments: Json, names: Iterable[str]) -> Json:
+    """The arguments of a call that say how to reach the provider, which the judge's call needs too."""
+    options = {name: arguments[name] for name in names if name in arguments}
+    for name in options.keys() & {"extra_headers", "headers"}:
+        # Under the caller's idempotency key, the provider would answer the judge with the draft again.
+        options[name] = {key: value for key, value in (options[name] or {}).items() if "idempotency" not in key.lower()}
+    return options
 
 
 def _error_body(in_async: bool, stream: Any) -> Any:

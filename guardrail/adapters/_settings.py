@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from guardrail._engine.conversation import Message, history_in, question_in
+from guardrail._engine.conversation import Message, follows_tool, history_in, question_in
 from guardrail._engine.exchange import Exchange
+from guardrail._engine.judging import JudgeModel
 from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps, is_async
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence, EvidenceLike
 from guardrail.adapters._gathering import Gathered, ToolResult, gather, shown
+from guardrail.support.judge.models import AcceptedForms
 
 
 class Brief(NamedTuple):
@@ -60,6 +62,8 @@ class Settings:
     policy: Policy
     retriever: Any = None
     prose_fields: Sequence[str] | None = None
+    accepted: AcceptedForms = field(default_factory=AcceptedForms)
+    """Which form of the judge's request each model has taken."""
 
     def __post_init__(self) -> None:
         retriever = self.retriever
@@ -70,8 +74,16 @@ class Settings:
                 "retriever must be a function from a question to evidence, or a LangChain or LlamaIndex retriever"
             )
 
-    def open(self, brief: Brief, evidence: EvidenceLike | None, *, in_async: bool, config: Any = None) -> Steps[Opened]:
-        """`config` is LangChain's, for a retriever of its own."""
+    def open(
+        self,
+        brief: Brief,
+        evidence: EvidenceLike | None,
+        *,
+        in_async: bool,
+        judge: Callable[[], JudgeModel | None] | None = None,
+        config: Any = None,
+    ) -> Steps[Opened]:
+        """`judge` makes a judge of the called model. `config` is LangChain's, for a retriever of its own."""
         policy = self.policy
         question, history = question_in(brief.messages), history_in(brief.messages)
         if evidence is None and self.retriever is not None and (policy.conversation or not brief.documents):
@@ -89,7 +101,21 @@ class Settings:
             is_continued=brief.is_continued,
         )
         model = brief.model if isinstance(brief.model, str) else None
-        exchange = Exchange(policy, question, gathered.ranked, model, history=history)
+        exchange = Exchange(
+            policy,
+            question,
+            gathered.ranked,
+            model,
+            history=history,
+            judge=judge() if judge and policy.wants_called_model else None,
+            tool_calls={
+                item.id: result.call
+                for result in brief.tool_results
+                for item in gathered.of_tools[result.place]
+                if result.call
+            },
+            follows_tool=follows_tool(brief.messages),
+        )
         yield from exchange.fit_evidence()
         return Opened(brief, exchange, gathered)
 

@@ -48,7 +48,7 @@ def outcomes_of(result: Result, context: Context, is_report: bool) -> list[Citat
         for name in claim.cited_sources:
             if name in context.evidence and context.evidence[name].text.strip() and claim.needs_citation:
                 outcomes[name].content_match = True
-            if claim.attached:
+            if name in claim._attached_sources:
                 outcomes[name].attached.append(list(claim.span))
         for name in _names_in(claim) if claim.span in released else ():
             outcomes[name].is_released = True

@@ -55,6 +55,7 @@ def _decision(decision: Decision, has_text: bool) -> Record:
         "profile": decision.profile,
         "model": None if decision.model is None else str(decision.model),
         "status": result.status,
+        "checked_by": result.checked_by,
         "action": "cancelled" if decision.is_cancelled() else "blocked" if is_stopped else "released",
         **({} if decision.is_enforced else {"monitored": True}),
         **({"provider_error": result.provider_error} if result.provider_error else {}),

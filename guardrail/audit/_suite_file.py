@@ -17,6 +17,7 @@ from guardrail._types.evidence import Evidence
 from guardrail._types.result import Result
 from guardrail._types.version import FORMAT_VERSION
 from guardrail.audit._log import locked, open_private
+from guardrail.support.judge.recorded import recorded_verdicts
 
 _BLOCK = 1 << 16
 
@@ -30,6 +31,7 @@ def case_row(
         from guardrail.sources._replay import recorded_lookups
 
         others["lookups"] = recorded_lookups(context)
+    others["verdicts"] = recorded_verdicts(context)
     return {
         "version": FORMAT_VERSION,
         "id": name,

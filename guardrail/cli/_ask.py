@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from guardrail._types.errors import InputError
-from guardrail._types.result import Blocked
-from guardrail.adapters._endpoint import Endpoint
+from guardrail._types.result import Blocked, ProviderError
+from guardrail.adapters._endpoint import Endpoint, ModelUnreachable
 from guardrail.cli._arguments import AsJson, BaseUrl, Config, guard_from
 from guardrail.cli._corpus import EVIDENCE_HELP, corpus_at
 from guardrail.cli._diagnostics import print_verdict
@@ -43,6 +43,8 @@ def command(
     answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, refusal)
     try:
         result = guard.ask(answerer, question, items)
+    except ProviderError as error:
+        raise ModelUnreachable(str(error)) from None
     except Blocked as blocked:
         result = blocked.result
     if as_json:

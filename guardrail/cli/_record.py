@@ -49,11 +49,13 @@ def command(
     policy = policy_of(guard_from(config, audit=None, audit_text=False, record=None))
     asked = read_questions(questions, policy, load_evidence(evidence) if evidence else ())
     given: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
-    ask = partial(Endpoint(model, base_url), **{name: value for name, value in given.items() if value is not None})
+    endpoint = Endpoint(model, base_url)
+    judge = endpoint.judge(policy["judge_model"])
+    ask = partial(endpoint, **{name: value for name, value in given.items() if value is not None})
     out.parent.mkdir(parents=True, exist_ok=True)
     pending = unanswered(asked, out, model)
     try:
-        recorded = _record(pending, partial(record_answer, model=ask, model_name=model, out=out), jobs)
+        recorded = _record(pending, partial(record_answer, model=ask, judge=judge, model_name=model, out=out), jobs)
     except KeyboardInterrupt:
         complain(f"interrupted; the answers so far are in {out}; {_RESUME}")
         raise

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guardrail._io.files import Path
+from guardrail._io.resources import schema_validator
 from guardrail._options import PROFILE_NAMES
 from guardrail._types.errors import InputError, no_such
 from guardrail._types.evidence import Evidence
@@ -56,7 +57,7 @@ CASE_COLUMNS = Columns(
         **_NAMES,
         "answer": "response actual_output / output",
         "model": "/ model_name",
-        **dict.fromkeys(("label", "claims", "lookups", "fault", "prompt_digest"), ""),
+        **dict.fromkeys(("label", "claims", "lookups", "verdicts", "fault", "prompt_digest"), ""),
     },
     ANSWER_HOLDERS,
 )
@@ -83,6 +84,8 @@ class Case(NamedTuple):
     history: Sequence[Turn] = ()
     """The turns before the question."""
     answerable: bool | None = None
+    verdicts: Mapping[str, Any] | None = None
+    """The judge's, as they were recorded."""
 
 
 def suite_rows(
@@ -134,6 +137,7 @@ def read_case(row: Row, profile: str) -> Case:
         claims=read_claim_labels(row, answer, case.evidence),
         lookups=row.unpacked("lookups"),
         fault=_fault(row, answer),
+        verdicts=_verdicts(row),
     )
 
 
@@ -185,6 +189,19 @@ def _fault(row: Row, answer: str) -> str | None:
     """Labelled sets use the name for the answer's wrong passage. The recorder's fault never quotes the answer."""
     fault = row.text("fault").strip()
     return None if fault in answer else fault
+
+
+def _verdicts(row: Row) -> Mapping[str, Any] | None:
+    """Other tools keep their own verdicts under this name. Ours have a digest."""
+    try:
+        given = unpack(row.get("verdicts"))
+    except ValueError:
+        return None
+    if not isinstance(given, dict) or "digest" not in given:
+        return None
+    if not schema_validator("verdicts").is_valid(given):
+        raise row.fault("verdicts", "not as the recorder wrote them; record the case again, or remove the field")
+    return given
 
 
 def _history(row: Row) -> list[Turn]:

@@ -65,7 +65,7 @@ class Evaluator:
     def _replay(self, case: Case, replayer: Replayer) -> tuple[tuple[Result, Context], tuple[Outcome, Counter[str]]]:
         support = replayer.policy["support"]
         before = support.asked if isinstance(support, Cascade) else ()
-        result, context = replayer.replay(case, advises=self._is_for_page)
+        result, context = replayer.replay(case)
         outcome, counts = score(case, result, replayer.profile)
         if isinstance(support, Cascade):
             counts.update({f"tier:{place}": support.asked[place] - count for place, count in enumerate(before)})

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from guardrail._engine.judging import RECORD_AGAIN
 from guardrail._types.claims import Finding
 from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case, digest
@@ -36,6 +37,8 @@ class Outcome(NamedTuple):
     suite: str = ""
     line: int = 0
     is_over_refusal: bool = False
+    lacks_verdicts: bool = False
+    """Whether it needs a judge, and its recorded verdicts do not serve."""
     rivals: tuple[Outcome, ...] = ()
     """Under the other policies that are compared, where any of them gives another status."""
 
@@ -67,7 +70,9 @@ def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[st
     outcome = Outcome(
         case.id, result.status, rules, digest(case.answer), case.model, label, mistake, bool(case.expect), unmet
     )
-    return outcome._replace(is_over_refusal=True) if is_over_refusal else outcome, counts
+    lacks_verdicts = any(error.message == RECORD_AGAIN for error in errors)
+    counts.update(lacks_verdicts=lacks_verdicts)
+    return outcome._replace(is_over_refusal=is_over_refusal, lacks_verdicts=lacks_verdicts), counts
 
 
 def label_of(case: Case, result: Result) -> str | None:

@@ -47,7 +47,7 @@ class NamedPolicy(NamedTuple):
         shown = {name: value for name, value in changed.items() if name not in (*_UNSHOWN, "support")}
         if "validators" in shown:
             shown["validators"] = [validator.rule for validator in shown["validators"]]
-        return {"coverage": self.options["coverage"], "support": self.tier, **shown}
+        return {"coverage": self.options["coverage"] or "sentence", "support": self.tier, **shown}
 
     def describe(self) -> str:
         return ", ".join(f"{name} = {_spelled(value)}" for name, value in self.settings().items())

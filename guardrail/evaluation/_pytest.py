@@ -39,7 +39,7 @@ def suite_tests(*suites: Path, guard: Guard | None = None, baseline: Path | None
         before.check_overlap(case.id for _, case in cases)
 
     def test_case(suite: str, case: Case) -> None:
-        result, _ = replayer.replay(case, advises=True)
+        result, _ = replayer.replay(case)
         outcome = score(case, result, replayer.profile)[0]._replace(suite=suite)
         faults = list(outcome.unmet)
         if before and (flip := before.flip_of(outcome)) and flip.direction == "worse":

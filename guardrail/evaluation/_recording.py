@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guardrail._engine.exchange import Exchange
+from guardrail._engine.judging import JudgeModel
 from guardrail._engine.prompt import Message, as_messages, ground
 from guardrail._engine.steps import run
 from guardrail._guard import Guard, Model
@@ -18,11 +19,13 @@ from guardrail._io.files import Path
 from guardrail._io.resources import prompt_text
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
+from guardrail.adapters._endpoint import ModelUnreachable
+from guardrail.audit._recorder import fault_in
 from guardrail.audit._suite_file import append_rows, case_row
 from guardrail.evaluation._bad_rows import BadRows
 from guardrail.evaluation._cases import CASE_COLUMNS, QUESTION_COLUMNS, Case, default_id, digest, read_question
 from guardrail.evaluation._names import Names
-from guardrail.evaluation._replay import guard_for, judge
+from guardrail.evaluation._replay import check_offline, guard_for
 from guardrail.loading._rows import Row, read_rows
 
 _SECONDS_FOR_CALLS_UNDER_WAY = 5
@@ -89,16 +92,19 @@ def unanswered(questions: Sequence[Question], out: Path, model_name: str) -> lis
     return [question for question in questions if question.case.id not in recorded]
 
 
-def record_answer(question: Question, model: Model, model_name: str, out: Path) -> None:
+def record_answer(question: Question, model: Model, judge: JudgeModel, model_name: str, out: Path) -> None:
     case, guard = question
-    exchange = Exchange(guard._policy, case.question, case.evidence, history=case.history)
+    exchange = Exchange(guard._policy, case.question, case.evidence, history=case.history, judge=judge)
     run(exchange.fit_evidence())
     evidence = list(exchange.evidence.values())
     messages: list[Message] = ground([*case.history, *as_messages(case.question)], exchange.prompt, evidence)
     answer = exchange.refusal if exchange.lacks_evidence else model(messages)
+    checked = check_offline(exchange, answer)
+    if checked[0].provider_error:  # left out, so that a resumed run asks again
+        raise ModelUnreachable(checked[0].provider_error)
     row = case_row(
         case.id,
-        judge(exchange, answer),
+        checked,
         evidence,
         guard.profile,
         model=model_name,
@@ -106,6 +112,7 @@ def record_answer(question: Question, model: Model, model_name: str, out: Path) 
         options=case.options,
         expect=case.expect,
         history=case.history,
+        fault=fault_in(checked[0]),
         prompt_digest=question.digest,
     )
     if case.answerable is not None:

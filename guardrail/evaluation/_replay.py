@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from guardrail._engine.chain import Context
@@ -15,6 +14,7 @@ from guardrail._guard import Guard
 from guardrail._types.errors import InputError
 from guardrail._types.result import Result
 from guardrail.evaluation._cases import Case
+from guardrail.support.judge.recorded import RecordedJudge
 
 if TYPE_CHECKING:
     from guardrail.evaluation._scores import ModelScores
@@ -44,10 +44,12 @@ def _options_for(case: Case, policy: Mapping[str, Any]) -> dict[str, Any]:
     if options["profile"] != policy["profile"]:
         options["prompt"] = None
     if options["profile"] == "review":
-        options["support"] = None
+        options |= {"support": None, "judge_model": None}
     support = case.options.get("support", options["support"])
     if support == "off" or (support is None and options["profile"] != "report"):
         options |= dict.fromkeys(_THRESHOLDS)
+    if support not in (None, "judge"):
+        options["judge_model"] = None
     options |= case.options
     if isinstance(options["severity"], Mapping):
         options["severity"] = {**policy["severity"], **options["severity"]}
@@ -58,7 +60,7 @@ def _options_for(case: Case, policy: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def judge(exchange: Exchange, answer: str, fault: str | None = None) -> tuple[Result, Context]:
+def check_offline(exchange: Exchange, answer: str, fault: str | None = None) -> tuple[Result, Context]:
     return run(exchange.rehearse(Draft([answer], fault=fault)))
 
 
@@ -68,23 +70,22 @@ class Replayer:
     def __init__(self, policy: Mapping[str, Any], scores: ModelScores | None = None) -> None:
         self.profile: str = policy["profile"]
         # A case holds the evidence that the model was given, so the budget has had its say.
-        self.policy = {**policy, "sources": (), "max_evidence_tokens": None, "repairs": 0}
+        self.policy = {**policy, "sources": (), "max_evidence_tokens": None, "repairs": 0, "judge_model": None}
         self._scores = scores
         self._guards: dict[str, Guard] = {}
 
     def admit(self, case: Case, **changes: Any) -> None:
         self._guard(case, changes)
 
-    def replay(self, case: Case, *, advises: bool = False, **changes: Any) -> tuple[Result, Context]:
-        """Advice only adds to the help of findings, and costs a second check."""
+    def replay(self, case: Case, **changes: Any) -> tuple[Result, Context]:
         policy = self._guard(case, changes)._policy
-        if policy.advise and not advises:
-            policy = replace(policy, advise=None)
-        exchange = Exchange(policy, case.question, case.evidence, history=case.history)
-        judged = judge(exchange, case.answer, case.fault)
+        has_judge = policy.wants_called_model and (case.verdicts is not None or policy.judge_stage is not None)
+        recorded = RecordedJudge(case.verdicts, case.question, case.evidence, case.answer) if has_judge else None
+        exchange = Exchange(policy, case.question, case.evidence, history=case.history, judge=recorded)
+        checked = check_offline(exchange, case.answer, case.fault)
         if self._scores and self._scores.failure:
             raise self._scores.failure
-        return judged
+        return checked
 
     def _guard(self, case: Case, changes: Mapping[str, Any]) -> Guard:
         if (case.profile or self.profile) == "report":

@@ -6,6 +6,7 @@ import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import IO, Any
 
 from guardrail._types.version import FORMAT_VERSION
@@ -18,6 +19,9 @@ from guardrail.evaluation._runner import NamedCase, SuiteRun
 from guardrail.evaluation._spool import Spool
 
 _NAMING_A_CASE = ("id", "suite", "model", "label")
+
+
+_MOST_NAMED = 50
 
 
 class Tally:
@@ -69,6 +73,12 @@ class Report:
             for policy, counts in zip(tally.policies, tally.by_policy, strict=True)
             if policy.has_scorer and (count := counts["cases:check-failed"])
         ]
+        if count := tally.overall["lacks_verdicts"]:
+            names = ", ".join(islice((each.id for each in self.outcomes if each.lacks_verdicts), _MOST_NAMED))
+            more = ", …" * (count > _MOST_NAMED)
+            self.unchecked.append(
+                f"{plural(count, 'case')} cannot be replayed, and must be recorded again: {names}{more}"
+            )
         self.summary: dict[str, Any] = {
             "version": FORMAT_VERSION,
             "passed": not self.failures,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -70,9 +70,7 @@ class Gateway:
         self._metrics = GatewayMetrics()
         self._model = UpstreamApi(setup.upstream, setup, self._access) if setup.upstream else Quoter()
         self._search = CorpusSearch(setup.corpus, setup.top) if setup.corpus else None
-        # Advice goes into a finding's help, which is left out of the reply when the draft is.
-        policy = replace(setup.guard._policy, advise=None)
-        self._settings = Settings(policy, self._search and self._search.for_question, setup.prose_fields)
+        self._settings = Settings(setup.guard._policy, self._search and self._search.for_question, setup.prose_fields)
         self._page, self._page_headers = build_page(setup)
         self._running = 0
 
@@ -131,7 +129,10 @@ class Gateway:
         if not self._setup.upstream:
             body["model"] = MODEL
         try:
-            codec = await paced(visit, CODECS[api].open(body, self._settings, evidence, None, in_async=True))
+            judge = self._model.judge(visit, api, body, self._settings)
+            codec = await paced(
+                visit, CODECS[api].open(body, self._settings, evidence, None, in_async=True, judge=judge)
+            )
             transport = self._model.transport(visit, api, codec)
             out = await paced_call(visit, codec, transport, is_stream=bool(body.get("stream")))
         except MALFORMED as error:

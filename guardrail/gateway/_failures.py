@@ -38,7 +38,7 @@ class HttpFailure(Exception):
     ) -> None:
         """`given` is the upstream's own error object, whose fields stand over ours."""
         super().__init__(message)
-        self.status = status
+        self.status_code = status
         self.headers = headers or {}
         self.result = result
         kind = _TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")

@@ -30,6 +30,9 @@ class GatewayMetrics:
             own = None
         self._requests = Counter("guardrail_requests", "Requests, by how they ended.", ["route", "code"], registry=own)
         self._verdicts = Counter("guardrail_verdicts", "Checked answers.", ["route", "status"], registry=own)
+        self._checks = Counter(
+            "guardrail_checks", "Checked answers, by their strongest check.", ["route", "checked_by"], registry=own
+        )
         self._rules = Counter(
             "guardrail_rules", "Checked answers in which a rule fired.", ["rule", "severity", "status"], registry=own
         )
@@ -48,6 +51,7 @@ class GatewayMetrics:
         self._added.labels(route).observe(added_seconds)
         for result in results:
             self._verdicts.labels(route, outcome := outcome_of(result)).inc()
+            self._checks.labels(route, result.checked_by).inc()
             for rule, severity in {(finding.rule, finding.severity) for finding in result.findings}:
                 self._rules.labels(rule, severity, outcome).inc()
 

@@ -15,7 +15,7 @@ def build_page(setup: GatewaySetup) -> tuple[bytes, dict[str, str]]:
     guard, style, script = setup.guard, page_style(__package__), page_file(__package__, "page.js")
     policy = {
         "profile": guard.profile,
-        "coverage": guard.coverage,
+        "coverage": guard.coverage or "sentence",
         "on_block": guard.on_block,
         "support": guard.support,
     }

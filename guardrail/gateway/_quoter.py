@@ -40,6 +40,9 @@ class Quoter:
 
         return Transport(send)
 
+    def judge(self, *_: object) -> None:
+        """It only quotes, and cannot judge."""
+
     async def pass_on(self, visit: Visit, path: str, body: Json | None) -> Json | bytes:
         if path not in _LISTINGS:
             raise HttpFailure(404, "no_upstream", f"this gateway has no --upstream, and only the model {MODEL}")

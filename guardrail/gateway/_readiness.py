@@ -24,6 +24,8 @@ def get_ready(guard: Guard) -> None:
             raise InputError(f"the audit log {guard.audit} cannot be written: {error.strerror}") from None
     if guard.profile != "answer":  # the others would look the citation up
         return
+    if guard.support == "judge":  # it needs a client's model and key
+        return
     result, _ = run(Exchange(guard._policy, "", [_SOURCE]).rehearse(Draft([_ANSWER])))
     for finding in result.findings:
         if finding.rule == "check-failed":

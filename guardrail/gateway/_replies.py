@@ -85,10 +85,10 @@ class EventWriter:
         visit = self._visit
         verdict = {"guardrail": (await described(visit, [failure.result]))[0]} if failure.result else {}
         if visit.is_streaming:
-            visit.status = failure.status
+            visit.status = failure.status_code
             await visit.write(self._framed(failure.event(self._api, self._count) | verdict), is_last=True)
         else:
-            await visit.reply(failure.body(visit.is_anthropic) | verdict, failure.status, headers=failure.headers)
+            await visit.reply(failure.body(visit.is_anthropic) | verdict, failure.status_code, headers=failure.headers)
 
     def _framed(self, event: Json) -> str:
         self._count += 1

@@ -43,6 +43,8 @@ class GatewaySetup:
         for name, key in ((OWN_KEY, self.own_key), (UPSTREAM_KEY, self.upstream_key)):
             if key is not None and not (key and all("!" <= character <= "~" for character in key)):
                 raise InputError(f"{name} must be printable ASCII with no spaces, since it is sent in a header")
+        if not self.upstream and (self.guard.support == "judge" or self.guard.judge_model):
+            raise InputError("the judge needs a model; add --upstream URL")
         if self.upstream_key and not self.upstream:
             raise InputError(f"{UPSTREAM_KEY} has no effect without an upstream; add --upstream URL")
         if self.upstream_key and not self.own_key:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -13,8 +13,11 @@ import aiohttp
 from yarl import URL
 
 from guardrail._engine.codec import Codec, Transport
+from guardrail._engine.judging import JudgeModel
 from guardrail._types.version import __version__
 from guardrail.adapters._codec import Json, error_in, only
+from guardrail.adapters._judge import wire_judge
+from guardrail.adapters._settings import Settings
 from guardrail.gateway._access import Access
 from guardrail.gateway._failures import HttpFailure, log
 from guardrail.gateway._setup import UPSTREAM_KEY, GatewaySetup
@@ -68,6 +71,16 @@ class UpstreamApi:
             return ()  # a stream with no events is blocked as unreadable
 
         return Transport(send)
+
+    def judge(self, visit: Visit, api: str, request: Json, settings: Settings) -> Callable[[], JudgeModel]:
+        async def send(asked: Json) -> Json:
+            headers = dict(visit.reply_headers)
+            try:
+                return _parsed(await _read(await self._open(visit, PATHS[api], asked), visit))
+            finally:
+                visit.reply_headers = headers  # the request ID that the client is told is that of its own call
+
+        return wire_judge(api, send, request, settings)
 
     async def pass_on(self, visit: Visit, path: str, body: Json | None) -> Json | bytes:
         """For a route that returns no text of a model's."""

@@ -32,16 +32,18 @@ class MarkerStyle:
         self._model = model
 
     def attach(self, segment: Segment, names: Sequence[str], evidence: Mapping[str, Evidence]) -> Attachment | None:
-        """The first spelling and place at which the reader finds just these IDs."""
+        """The first spelling and place at which the reader finds just these IDs, after any that the claim has."""
+        expected = [*(name for marker in segment.claim.markers for name in marker.ids), *names]
         text, reader = segment.claim.text, SentenceReader(MarkerReader(evidence))
         escaped = [_MARKDOWN_SIGN.sub(r"\\\g<0>", name) for name in names]
+        spaces = dict.fromkeys(["" if segment.claim.markers else self._space(text), " "])
         for (opener, closer), at, space in product(
-            dict.fromkeys([self._brackets, _PLAIN]), self._places(segment), dict.fromkeys([self._space(text), " "])
+            dict.fromkeys([self._brackets, _PLAIN]), self._places(segment), spaces
         ):
             added = space + "".join(f"{opener}{name}{closer}" for name in escaped)
             trial = text[:at] + added + text[at:]
             read = reader.read(Window(trial, 0, True), 0, whole_line=segment.kind in ("row", "heading"))
-            if read.end == len(trial) and [name for marker in read.markers for name in marker.ids] == [*names]:
+            if read.end == len(trial) and [name for marker in read.markers for name in marker.ids] == expected:
                 return Attachment(at, added)
         return None
 
@@ -76,6 +78,9 @@ class MarkerStyle:
 
     def _places(self, segment: Segment) -> Iterator[int]:
         text = segment.claim.text
+        if segment.claim.markers:
+            yield segment.claim.markers[-1].span[1] - segment.claim.span[0]
+            return
         cell_end = _CELL_END.search(text, max(0, len(text) - 200)) if segment.kind in ("row", "heading") else None
         end = cell_end.start() if cell_end else len(text)
         stop = _STOP.search(text, max(0, end - _LOOK_BACK), end)

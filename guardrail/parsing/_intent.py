@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 from guardrail._text import language as data
@@ -9,7 +10,7 @@ from guardrail._text.grammar import has_new_figure, is_label
 from guardrail._text.patterns import UNSPACED, end_of, pattern
 from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word, classify
 from guardrail.parsing._clauses import Form, clauses_of
-from guardrail.parsing._intent_model import purpose_of
+from guardrail.parsing._intent_model import predict
 from guardrail.parsing._segments import Role
 from guardrail.parsing._stock import StockSentences, plain
 
@@ -51,6 +52,14 @@ def may_decline(prose: str) -> bool:
     return "not" in classes and not classes.isdisjoint(("source", "info", "i"))
 
 
+def claim_score(prose: str) -> float:
+    """How sure the claim-or-not model is that a statement asserts something. With no word that converses, it must."""
+    words = classify(_wording(prose[:_LONGEST_HARMLESS]))
+    if not _may_converse({name for _, name in words}, len(words)):
+        return math.inf
+    return predict(clauses_of(words, "statement")).claim_score
+
+
 def form_of(text: str, is_heading: bool, user_words: str = "") -> Form:
     if is_heading:
         return "heading-label" if is_label(text, user_words) else "heading"
@@ -66,8 +75,8 @@ def _role_of(words: list[Word], form: Form) -> Role:
         return "lead-in"
     if form == "statement" and not _may_converse(classes, len(words)):
         return "claim"
-    purpose = purpose_of(clauses_of(words, form))
-    return "claim" if purpose is None else purpose
+    prediction = predict(clauses_of(words, form))
+    return "claim" if prediction.claim_score >= 0 else prediction.purpose
 
 
 def _may_converse(classes: set[str], length: int) -> bool:

@@ -3,49 +3,57 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import Literal, TypeAlias
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from typing import Literal, NamedTuple, TypeAlias
 
 from guardrail.parsing._clauses import Feature
 
 Purpose: TypeAlias = Literal["chatter", "gap", "question", "lead-in"]
 
 PURPOSES: tuple[Purpose, ...] = ("chatter", "gap", "question", "lead-in")
+SCALE = 64
+"""Weights are whole numbers, in this many parts of one unit of log-odds."""
 WEIGHTS_FILE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_text", "data", "intent.tsv")
 
-# A feature has a weight for "this clause asserts something", one for "this sentence does", and one for each purpose
-# but the first. They lie side by side in one integer, so that one sum adds them all.
-_LANE = 24
-_HALF = 1 << _LANE - 1
-_MASK = (1 << _LANE) - 1
-_SCORES = 1 + len(PURPOSES)
+
+class Scores(NamedTuple):
+    """A feature's weights, or their sums. A purpose's score is measured against that of chatter, which is zero."""
+
+    clause_asserts: int = 0
+    sentence_asserts: int = 0
+    gap: int = 0
+    question: int = 0
+    lead_in: int = 0
 
 
-def pack(weights: Sequence[int]) -> int:
-    return sum(weight << _LANE * place for place, weight in enumerate(weights))
+class Prediction(NamedTuple):
+    claim_score: int
+    """From zero up, the sentence or one of its clauses asserts something. The higher it is, the surer that is."""
+    purpose: Purpose
+    """What the sentence does, if it asserts nothing."""
 
 
-_CENTRED = pack([_HALF] * _SCORES)
+def predict(clauses: Iterable[Iterable[Feature]]) -> Prediction:
+    by_clause = [_sum(filter(None, map(_weights_of, features))) for features in clauses]
+    total = _sum(by_clause)
+    leanings = [0, total.gap, total.question, total.lead_in]
+    claim_score = max([total.sentence_asserts, *(scores.clause_asserts for scores in by_clause)])
+    return Prediction(claim_score, PURPOSES[leanings.index(max(leanings))])
 
 
-def purpose_of(clauses: Iterable[Iterable[Feature]], weights: Mapping[Feature, int] | None = None) -> Purpose | None:
-    """`None` for a claim: a sentence that scores above zero, or has a clause that does."""
-    weight = (weights or _shipped()).get
-    total = _CENTRED
-    for features in clauses:
-        scores = sum(filter(None, map(weight, features)))
-        if (scores + _HALF) & _MASK >= _HALF:
-            return None
-        total += scores
-    if total >> _LANE & _MASK >= _HALF:
-        return None
-    leanings = [_HALF, *[total >> _LANE * place & _MASK for place in range(2, _SCORES)]]
-    return PURPOSES[leanings.index(max(leanings))]
+def _sum(rows: Iterable[Sequence[int]]) -> Scores:
+    return Scores(*map(sum, zip(*rows, strict=True)))
+
+
+@lru_cache(maxsize=50_000)
+def _weights_of(feature: Feature) -> Scores | None:
+    row = _rows().get(" ".join(feature))
+    return Scores(*map(int, row.split())) if row else None
 
 
 @cache
-def _shipped() -> dict[Feature, int]:
+def _rows() -> dict[str, str]:
+    """Each line of the file has a feature's words, a tab, and its weights. Few of them are ever needed as numbers."""
     with open(WEIGHTS_FILE, encoding="utf-8") as file:
-        cells = file.read().replace("\n", "\t").split("\t")
-    return dict(zip(map(tuple, map(str.split, cells[::2])), map(int, cells[1::2]), strict=False))
+        return dict([line.split("\t", 1) for line in file])

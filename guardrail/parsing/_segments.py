@@ -42,12 +42,14 @@ class Segment:
     """The segment whose citations it borrows, and without which it cannot be released."""
     verdict: Literal["passed", "failed"] | None = None
     attachment: Attachment | None = None
+    is_exempt: bool = False
+    """Whether it is the author's own by design, as a report's test case is, so that no judge sees it."""
 
     @property
     def marked_ids(self) -> Sequence[str]:
         """The known IDs in its markers, whether the model wrote them or the guard."""
         claim = self.claim
-        return claim.cited_sources if claim.attached else [name for marker in claim.markers for name in marker.known]
+        return [*(name for marker in claim.markers for name in marker.known), *claim._attached_sources]
 
     @property
     def is_shown(self) -> bool:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Literal
 
+from guardrail._text import language as data
 from guardrail._text.patterns import pattern
 from guardrail._text.word_classes import guess_language, tokens_of
+from guardrail._types.result import REFUSAL
 
 _ENOUGH_TO_TELL = 2_000
 _DECORATION = pattern(r"[*_`~#\u200b-\u200f\ufe0f\ufeff\u2600-\u27bf\U0001f000-\U0001faff]")
@@ -24,7 +27,10 @@ def plain(text: str) -> str:
 
 
 class StockSentences:
-    def __init__(self, refusal: str | Mapping[str, str], harmless: Sequence[str] = ()) -> None:
+    def __init__(
+        self, refusal: str | Mapping[str, str], harmless: Sequence[str] = (), notice: str | None = None
+    ) -> None:
+        self._notice = notice
         self._by_language = {"": refusal} if isinstance(refusal, str) else dict(refusal)
         self.refusals = tuple(self._by_language.values())
         self.harmless = tuple(harmless)
@@ -40,17 +46,45 @@ class StockSentences:
         first = _LETTERS_OR_FIGURE.search(text)
         return self._roles.get(_key(text)) if first and first[0] in self._first_words else None
 
+    def is_fixed(self, sentence: str) -> bool:
+        """Whether it is one of these sentences, or a courtesy that can assert nothing in any conversation."""
+        return self.role_of(sentence) is not None or _key(_folded(sentence)) in _courtesies()
+
+    def notice_for(self, question: str) -> str:
+        """The sentence that ends a stream which was cut."""
+        return _in_language_of(question, "stand_ins.notice") if self._notice is None else self._notice
+
+    def unconfirmed_for(self, question: str) -> str:
+        """The stand-in after a tool ran. The default refusal would suggest that nothing was done."""
+        if self.refusals == (REFUSAL,):
+            return _in_language_of(question, "stand_ins.unconfirmed")
+        return self.refusal_for(question)
+
     def refusal_for(self, question: str) -> str:
         """In the question's language, or else in its script, or else the first."""
         if len(self.refusals) == 1:
             return self.refusals[0]
-        text = question[:_ENOUGH_TO_TELL].lower()
-        language = guess_language(text, tokens_of(text))
+        language = _language_of(question)
         for code, refusal in self._by_language.items():
             if code.lower().replace("_", "-").partition("-")[0] == language:
                 return refusal
-        script = next(iter(_scripts(text)), None)
+        script = next(iter(_scripts(question[:_ENOUGH_TO_TELL])), None)
         return next((refusal for refusal in self.refusals if script in _scripts(refusal)), self.refusals[0])
+
+
+def _language_of(question: str) -> str | None:
+    text = question[:_ENOUGH_TO_TELL].lower()
+    return guess_language(text, tokens_of(text))
+
+
+def _in_language_of(question: str, key: str) -> str:
+    sentences: dict[str, str] = data.by_language(key)
+    return sentences.get(_language_of(question) or data.DEFAULT, sentences[data.DEFAULT])
+
+
+@cache
+def _courtesies() -> set[str]:
+    return _keys(data.by_language("stand_ins.courtesies").values())
 
 
 def _keys(texts: Iterable[str]) -> set[str]:

@@ -21,12 +21,12 @@ from guardrail.validators._prose import PROSE_RULES
 def build(choices: Choices) -> Recipe:
     prompt, gate = partial(_prompt, choices.prompt), partial(ProseGate, _reader)
     profile = Profile("answer", prompt, gate, refuses_without_evidence=True)
-    if choices.support in (None, "off"):
+    if choices.support in (None, "off", "judge"):
         return Recipe(profile, PROSE_RULES)
     from guardrail.support._validator import support_validator
 
     support: Validator = support_validator(choices.support, choices.support_block_below, choices.support_warn_below)
-    return Recipe(profile, (*PROSE_RULES, support), support)
+    return Recipe(profile, PROSE_RULES, support, support)
 
 
 def _prompt(own: str | None, slots: Mapping[str, str]) -> Prompt:

@@ -36,9 +36,11 @@ class Choices(Protocol):
 
 class Recipe(NamedTuple):
     profile: Profile
-    validators: Sequence[Validator]
+    rules: Sequence[Validator]
     support: Any = None
-    """The support validator among them, if there is one. Its tier also verifies claims that have no marker."""
+    """The support check, if there is one. Its tier also verifies claims that have no marker."""
+    support_rule: Validator | None = None
+    """That check as it runs after the rules."""
 
 
 def prompt_of(name: str, own: str | None, slots: Mapping[str, str], example: Sequence[Message] = ()) -> Prompt:

@@ -64,13 +64,13 @@ def build(choices: Choices) -> Recipe:
         StatedStatus(),
         *PROSE_RULES,
     )
-    if choices.support == "off":
+    if choices.support in ("off", "judge"):
         return Recipe(profile, validators)
     from guardrail.support._validator import support_validator
 
     support = support_validator(choices.support, choices.support_block_below, choices.support_warn_below, lenient=True)
     return Recipe(
-        profile, (*validators, ContentOnly(support) if choices.support in (None, "lexical") else support), support
+        profile, validators, support, ContentOnly(support) if choices.support in (None, "lexical") else support
     )
 
 

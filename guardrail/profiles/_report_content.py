@@ -74,10 +74,10 @@ class ContentOnly:
 
     rule = "unsupported-claim"
 
-    def prepare(self, claims: Sequence[Claim], context: Context) -> Any:
+    def prepare_steps(self, claims: Sequence[Claim], context: Context) -> Any:
         lookups = Lookups.of(context)
         live = {cited.id for cited in lookups.verdicts} if lookups else set()
-        return self.support.prepare(
+        return self.support.prepare_steps(
             [c if live.isdisjoint(c.cited_sources) else _content_of(c) for c in claims], context
         )
 

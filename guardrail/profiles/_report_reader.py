@@ -71,10 +71,11 @@ class ReportReader:
         is_furniture = self._is_furniture(segment)
         if (self._in_opening and self._is_metadata(segment)) or is_furniture:
             _excuse(segment, "source")
+            segment.is_exempt = True
         elif self._is_test_step(segment, "test case" in parts):
             self._typed.needless.update(marker.span for marker in segment.claim.markers)
             _excuse(segment, "chatter")
-            segment.claim = replace(segment.claim, cited_sources=())
+            segment.claim, segment.is_exempt = replace(segment.claim, cited_sources=()), True
         elif segment.claim.markers and (segment.role == "source" or ("references" in parts and _is_entry(segment))):
             self._read_reference(segment)
         else:
@@ -82,6 +83,8 @@ class ReportReader:
             is_exempt = self._is_test_prose(segment, "test case" in parts) or "exempt" in parts
             if is_exempt and segment.role == "claim" and not segment.claim.cited_sources:
                 _excuse(segment, "chatter")
+            is_own_section = not parts.isdisjoint(("exempt", "test case"))
+            segment.is_exempt = is_own_section and not segment.claim.needs_citation
         self._in_opening = self._in_opening and (segment.role != "claim" or layout.has_field_name(segment.claim.prose))
 
     def _note_citations(self, segment: Segment) -> None:

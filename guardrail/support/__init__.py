@@ -2,7 +2,7 @@
 
 from guardrail.support._cascade import Cascade
 from guardrail.support._entailment import Entailment
-from guardrail.support._judge import Judge
 from guardrail.support._lexical import Lexical
+from guardrail.support.judge.tier import Judge
 
 __all__ = ["Cascade", "Entailment", "Judge", "Lexical"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
 
+from guardrail._engine.steps import Steps
 from guardrail._types.errors import InputError
-from guardrail.support._case import BALANCED, Pairing, Pending, Tier, Verdict
+from guardrail.support._case import BALANCED, Pairing, Tier, Verdict
 from guardrail.support._entailment import Entailment
 from guardrail.support._lexical import Lexical
-from guardrail.support._study import Scorer, assess, block_below_of
+from guardrail.support._study import Scorer, assess, block_below_of, name_of
 
 _BY_NAME: dict[str, Callable[[], Tier]] = {"lexical": Lexical, "nli": Entailment.recommended}
 _COUNTING = threading.Lock()
@@ -26,10 +26,15 @@ class Cascade(Tier):
     def __init__(self, *tiers: Scorer | str, unsure_between: tuple[float, float] | None = None) -> None:
         if len(tiers) < 2:
             raise InputError('a cascade takes two tiers or more, the cheapest first: Cascade("nli", Judge(model))')
-        self.tiers = tuple(map(scorer_for, tiers))
+        scorers = [*map(scorer_for, tiers)]
+        # A cascade at the end of another is the same as its tiers in its place.
+        self.tiers: tuple[Scorer, ...] = (
+            *scorers[:-1],
+            *(last.tiers if isinstance(last := scorers[-1], Cascade) else [last]),
+        )
         self.block_below = block_below_of(self.tiers[-1])
         self.attach_from = getattr(self.tiers[-1], "attach_from", Tier.attach_from)
-        self.wants_whole_answer = any(getattr(tier, "wants_whole_answer", False) for tier in self.tiers)
+        self._name = name_of(self.tiers[-1])
         self._bands = [
             _checked(getattr(tier, "unsure_between", Tier.unsure_between) if unsure_between is None else unsure_between)
             for tier in self.tiers[:-1]
@@ -54,29 +59,29 @@ class Cascade(Tier):
         bound._thresholds = (block_below, warn_below)
         return bound
 
-    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict] | Pending:
-        return self._from(0, cases, {})
-
-    def _from(self, first: int, cases: Sequence[Pairing], found: dict[Pairing, Verdict]) -> list[Verdict] | Pending:
-        for step in range(first, len(self.tiers)):
-            if not (unsure := [case for case in cases if not step or self._is_unsure(found[case], step - 1)]):
-                break
-            with _COUNTING:
-                self._asked[step] += len(unsure)
-            verdicts = assess(self.tiers[step], unsure)
-            if not isinstance(verdicts, list):
-                return partial(self._after, verdicts, step, unsure, cases, found)
-            found.update(zip(unsure, [verdict._replace(step=step) for verdict in verdicts], strict=True))
+    def _assess_steps(self, cases: Sequence[Pairing]) -> Steps[list[Verdict]]:
+        found = yield from self._ask_in_turn(cases, len(self.tiers))
         return [found[case] for case in cases]
 
-    async def _after(
-        self, pending: Pending, step: int, asked: list[Pairing], cases: Sequence[Pairing], found: dict[Pairing, Verdict]
-    ) -> list[Verdict]:
-        import asyncio
+    def _sure_before_last(self, cases: Sequence[Pairing]) -> Steps[dict[Pairing, Verdict]]:
+        """The verdicts that need no last tier."""
+        last = len(self.tiers) - 1
+        found = yield from self._ask_in_turn(cases, last)
+        return {case: verdict for case, verdict in found.items() if not self._is_unsure(verdict, last - 1)}
 
-        found.update(zip(asked, [verdict._replace(step=step) for verdict in await pending()], strict=True))
-        rest = await asyncio.to_thread(self._from, step + 1, cases, found)
-        return rest if isinstance(rest, list) else await rest()
+    def _ask_in_turn(self, cases: Sequence[Pairing], tiers: int) -> Steps[dict[Pairing, Verdict]]:
+        found: dict[Pairing, Verdict] = {}
+        for step in range(tiers):
+            if not (unsure := [case for case in cases if not step or self._is_unsure(found[case], step - 1)]):
+                break
+            self._count(step, len(unsure))
+            verdicts = yield from assess(self.tiers[step], unsure)
+            found.update(zip(unsure, [verdict._replace(step=step) for verdict in verdicts], strict=True))
+        return found
+
+    def _count(self, step: int, claims: int) -> None:
+        with _COUNTING:
+            self._asked[step] += claims
 
     def _is_unsure(self, verdict: Verdict, step: int) -> bool:
         """A tier is not sure of a low score that the guard would pass, nor of a high one that it would not."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import filterfalse
 from operator import attrgetter, itemgetter
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from guardrail._engine.steps import Call, Steps, run
 from guardrail._text.language import language_of
 from guardrail._text.passages import Passage, search
 from guardrail._text.terms import NOT, split_humps, terms_of, words_of
@@ -87,18 +88,15 @@ class Verdict(NamedTuple):
     """In a cascade, the place of the tier that gave it."""
 
 
-Pending: TypeAlias = Callable[[], Awaitable[list[Verdict]]]
-"""What a tier with an async model gives in place of its verdicts."""
-
-
-class Tier(ABC):
+class Tier:
     block_below: float
     """The default for `support_block_below`."""
     attach_from: tuple[float, float] = (0.5, 0.5)
     """The least score at which a marker is attached: of a source that the claim's paragraph cites, and of any other."""
     unsure_between: tuple[float, float] = (0.015, 0.99)
     """In a cascade, a claim with such a score goes on to the next tier."""
-    wants_whole_answer = False
+    _name = ""
+    """For `Result.checked_by`."""
 
     def score(self, claim: str, evidence: Sequence[str]) -> float:
         """How well the evidence, taken together, supports the claim: from 0 to 1, with 0.5 as the balanced point."""
@@ -106,11 +104,12 @@ class Tier(ABC):
         if not all(isinstance(text, str) for text in (claim, *texts)):
             raise InputError("score takes a claim as a string, and its evidence as a list of strings")
         case = Pairing(claim, [Passage(text) for text in texts])
-        verdicts = [Verdict(0.0)] if case.is_blank else self._assess([case])
-        if not isinstance(verdicts, list):
-            raise InputError("score cannot wait for an async model; use acheck, or give the judge a plain function")
-        return verdicts[0].score
+        return 0.0 if case.is_blank else run(self._assess_steps([case]))[0].score
 
-    @abstractmethod
-    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict] | Pending:
-        """A verdict for each case, in order."""
+    def _assess_steps(self, cases: Sequence[Pairing]) -> Steps[list[Verdict]]:
+        """A verdict for each case, in order. A tier that calls a chat model overrides this."""
+        verdicts: list[Verdict] = yield Call(partial(self._assess, cases))
+        return verdicts
+
+    def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
+        raise NotImplementedError

@@ -61,6 +61,8 @@ def span_of(part: str, claim: Claim) -> Span:
     """Where a clause stands in the draft, which has markers and emphasis that the clause lacks."""
     from difflib import SequenceMatcher
 
+    if part.strip() and (at := claim.text.find(part)) >= 0:
+        return claim.span[0] + at, claim.span[0] + at + len(part)
     tokens = list(_TOKEN.finditer(claim.prose))
     wanted = _TOKEN.findall(part.casefold())
     matcher = SequenceMatcher(None, [token[0].casefold() for token in tokens], wanted, autojunk=False)

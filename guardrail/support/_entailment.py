@@ -48,6 +48,7 @@ class Entailment(Tier):
     block_below = BLOCK_BELOW
     attach_from = (BLOCK_BELOW, 0.4)
     unsure_between = (0.005, 0.7)
+    _name = "nli"
 
     def __init__(
         self,

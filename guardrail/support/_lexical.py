@@ -27,6 +27,7 @@ class Lexical(Tier):
 
     block_below = _weights.LEXICAL_BLOCK_BELOW
     attach_from = (0.3, 0.5)
+    _name = "lexical"
 
     def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
         return [assess_wording(case) for case in cases]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from guardrail._engine.chain import Context
+from guardrail._engine.steps import Call, Steps
 from guardrail._text.passages import Passage, passage_of
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
@@ -14,7 +15,7 @@ from guardrail._text.quantities.review import proofs_for
 from guardrail._types.claims import Claim, Proof, Span
 from guardrail._types.errors import InputError
 from guardrail._types.evidence import Evidence
-from guardrail.support._case import Pairing, Pending, Setting, Tier, Verdict
+from guardrail.support._case import Pairing, Setting, Tier, Verdict
 from guardrail.support._reading import ClaimReader
 
 # A step of the search costs about as much as scanning this many characters.
@@ -112,10 +113,16 @@ def is_own(scorer: Scorer) -> bool:
     return not isinstance(scorer, Tier) or type(scorer).score is not Tier.score
 
 
-def assess(scorer: Scorer, pairings: Sequence[Pairing]) -> list[Verdict] | Pending:
+def name_of(scorer: Scorer) -> str:
+    """For `Result.checked_by`."""
+    return ("" if is_own(scorer) else getattr(scorer, "_name", "")) or type(scorer).__name__
+
+
+def assess(scorer: Scorer, pairings: Sequence[Pairing]) -> Steps[list[Verdict]]:
     if isinstance(scorer, Tier) and not is_own(scorer):
-        return scorer._assess(pairings)
-    return [ask_own(scorer, pairing) for pairing in pairings]
+        return (yield from scorer._assess_steps(pairings))
+    verdicts: list[Verdict] = yield Call(lambda: [ask_own(scorer, pairing) for pairing in pairings])
+    return verdicts
 
 
 def ask_own(scorer: Scorer, pairing: Pairing) -> Verdict:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from heapq import nlargest
 
 from guardrail._engine.chain import Context
+from guardrail._engine.steps import Call, Steps
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail._types.errors import InputError
 from guardrail.support._cascade import Cascade, scorer_for
-from guardrail.support._case import BALANCED, Pairing, Pending, Tier, Verdict
+from guardrail.support._case import BALANCED, Pairing, Verdict
 from guardrail.support._clauses import span_of
 from guardrail.support._lexical import Lexical, assess_wording
 from guardrail.support._overlap import is_unrelated
-from guardrail.support._study import Scorer, Study, ask_own, assess, block_below_of, is_own, searchable
+from guardrail.support._study import Scorer, Study, ask_own, assess, block_below_of, is_own, name_of, searchable
 
 _MAX_SUGGESTIONS = 50
 _CLEARLY_BETTER = 0.1
@@ -57,10 +59,17 @@ class UnsupportedClaim:
     rule = "unsupported-claim"
 
     @property
-    def wants_whole_answer(self) -> bool:
-        return isinstance(self.scorer, Tier) and self.scorer.wants_whole_answer
+    def name(self) -> str:
+        return name_of(self.scorer)
 
-    def prepare(self, claims: Sequence[Claim], context: Context) -> Awaitable[None] | None:
+    def prepare_steps(self, claims: Sequence[Claim], context: Context) -> Steps[None]:
+        cases = yield Call(partial(self._pair, claims, context))
+        if cases and not is_own(self.scorer):
+            verdicts = yield from assess(self.scorer, [*cases.values()])
+            context.once(_Draft).verdicts.update(zip(cases, verdicts, strict=True))
+
+    def _pair(self, claims: Sequence[Claim], context: Context) -> dict[Span, Pairing]:
+        """Put each claim beside its sources. Return those that attribution has not scored already."""
         draft, study = context.once(_Draft), Study.of(context, self.splits_identifiers)
         cases: dict[Span, Pairing] = {}
         for claim in claims:
@@ -70,13 +79,20 @@ class UnsupportedClaim:
                     draft.verdicts[claim.span] = known[1]
                 else:
                     cases[claim.span] = draft.cases[claim.span]
-        if not cases or is_own(self.scorer):
-            return None
-        verdicts = assess(self.scorer, list(cases.values()))
-        if isinstance(verdicts, list):
-            draft.verdicts.update(zip(cases, verdicts, strict=True))
-            return None
-        return _record(verdicts, list(cases), draft)
+        return cases
+
+    def settle_sure(self, claims: Sequence[Claim], context: Context) -> Steps[dict[Span, list[Finding]]]:
+        """For a cascade that ends in a judge: the findings on each claim that an earlier tier is sure of."""
+        assert isinstance(self.scorer, Cascade)
+        cases = yield Call(partial(self._pair, claims, context))
+        sure = yield from self.scorer._sure_before_last([*cases.values()])
+        verdicts = {span: sure[case] for span, case in cases.items() if case in sure}
+        context.once(_Draft).verdicts.update(verdicts)
+        return {claim.span: [*self.check_claim(claim, context)] for claim in claims if claim.span in verdicts}
+
+    def count_judged(self, claims: int) -> None:
+        assert isinstance(self.scorer, Cascade)
+        self.scorer._count(-1, claims)
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         draft = context.once(_Draft)
@@ -117,7 +133,3 @@ class UnsupportedClaim:
         if best is None or verdicts[best].score < max(BALANCED, assess_wording(case).score + _CLEARLY_BETTER):
             return None
         return best, verdicts[best].sentence
-
-
-async def _record(pending: Pending, spans: list[Span], draft: _Draft) -> None:
-    draft.verdicts.update(zip(spans, await pending(), strict=True))

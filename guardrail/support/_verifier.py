@@ -84,8 +84,7 @@ class SourceFinder:
     def _verify(self, proposals: list[_Proposal]) -> Steps[list[Verdict]]:
         if self._is_wording or not proposals:
             return [proposal.wording for proposal in proposals]
-        verdicts = yield Call(partial(assess, self.scorer, [proposal.pairing for proposal in proposals]))
-        return verdicts if isinstance(verdicts, list) else (yield Call(verdicts, blocking=False))
+        return (yield from assess(self.scorer, [proposal.pairing for proposal in proposals]))
 
     def _propose_all(
         self, waiting: Sequence[Unmarked], is_near: bool, study: Study, context: Context

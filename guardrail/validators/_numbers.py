@@ -11,7 +11,7 @@ from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
 from guardrail._text.quantities.review import Reckoning, Standing, searchable
 from guardrail._text.quantities.stock import stock_of
-from guardrail._types.claims import Claim, Finding, Span
+from guardrail._types.claims import Claim, Doubt, Finding, Span
 from guardrail._types.evidence import Evidence
 from guardrail.validators._quotes import QuoteNotFound
 
@@ -52,7 +52,7 @@ class NumberNotFound:
             return []
         standings = _review(claim, sources, context).standings(partial(_sound_before, claim, sources, context))
         return [
-            Finding(
+            Doubt(
                 self.rule,
                 "error",
                 (offset + quantity.start, offset + quantity.end),
@@ -73,7 +73,7 @@ class NumberNotFound:
             "premise": f"{written} is stated as a fact, but is from the question and not in {cited}",
         }.get(standing.basis, f"{written} is not in {cited}")
         advice = "use the evidence's own figure, or cite the item that has it"
-        return Finding(
+        return (Finding if standing.is_changed_copy else Doubt)(
             self.rule, "error", span, message, f"the evidence gives {standing.given[:60]}" if standing.given else advice
         )
 

@@ -8,13 +8,12 @@ from guardrail.validators._numbers import NumberNotFound
 from guardrail.validators._parentheticals import MisflaggedParenthetical
 from guardrail.validators._quotes import QuoteNotFound
 
-PROSE_RULES: tuple[Validator, ...] = (
-    UnknownId(),
-    UncitedClaim(),
-    EmptySource(),
+SOURCE_RULES: tuple[Validator, ...] = (
     QuoteNotFound(),
     NameNotFound(),
     NumberNotFound(),
     UnknownLink(),
     MisflaggedParenthetical(),
 )
+"""Those that compare a claim with its sources."""
+PROSE_RULES: tuple[Validator, ...] = (UnknownId(), UncitedClaim(), EmptySource(), *SOURCE_RULES)

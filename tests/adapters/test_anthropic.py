@@ -45,8 +45,8 @@ def test_native_citations_count_as_markers(mode, evidence, cited, provider):
 )
 def test_native_citations_are_checked_like_markers(mode, block, rule, provider):
     provider.says(Say(citations=[block, (" ", None), ("Entry is free.", 0)]))
-    seen = call(mode, provider, None, with_documents(EVIDENCE["2"]), on_block="strip")
-    assert (seen.text, [finding.rule for finding in seen.result.findings]) == ("Entry is free.", [rule])
+    seen = call(mode, provider, None, with_documents(EVIDENCE["2"]), on_block="strip", support="off")
+    assert (seen.text, [finding.rule for finding in seen.result.findings]) == ("[…] Entry is free.", [rule])
     assert "nicorns" not in seen.everything
 
 

@@ -10,8 +10,9 @@ import guardrail
 from guardrail import REFUSAL, result_of
 from tests import test_docs
 from tests.adapters.test_protocols import WEB_SEARCH, message_body, signing
+from tests.helpers import judges
 from tests.helpers.callers import EVIDENCE, MESSAGES, QUESTION, openai_client
-from tests.helpers.provider import Say
+from tests.helpers.provider import Raw, Say
 
 pytestmark = pytest.mark.clients
 
@@ -198,3 +199,31 @@ def test_chat_anthropic_keeps_its_thinking_in_a_tool_loop_and_is_named_in_the_lo
     assert ([block["type"] for block in sent_back], sent_back[1]["input"]) == (["thinking", "tool_use"], use["input"])
     assert (reply.content, records[-1]["model"]) == (GOOD, "claude-scripted")
     assert "nicorns" not in json.dumps(provider.requests[1])
+
+
+@pytest.mark.parametrize("prefix", ["openai", "anthropic"])
+@pytest.mark.parametrize("streams", [False, True])
+def test_litellm_judges_with_the_callers_credentials_and_nothing_else(prefix, streams, provider, monkeypatch):
+    import litellm
+
+    heard = []
+    monkeypatch.setattr(litellm, "success_callback", [lambda call, *_: heard.append(repr(call["messages"]))])
+    base = provider.url if prefix == "openai" else provider.root
+    completion = guardrail.wrap(partial(litellm.completion, f"{prefix}/scripted", api_base=base, api_key="none"))
+
+    def result_for(draft, *verdicts):
+        provider.says(draft).judges(*verdicts)
+        reply = completion(MESSAGES, evidence=EVIDENCE, max_tokens=9, stop=["SECRET"], stream=streams, max_retries=0)
+        assert not streams or list(reply)
+        return result_of(reply)
+
+    claim = "The library is open on Mondays [1]."
+    assert result_for(claim, judges.faulting("is open")).findings[0].rule == "unsupported-claim"
+    assert result_for(claim, "Hmm.").findings[0].rule == "check-failed"
+    assert result_for(f"{BAD} {claim}", judges.backing_all_with(1)).findings[0].rule == "uncited-claim"
+    assert result_for(claim, Raw(400, "{}"), judges.agreeing).status == "grounded"
+    with pytest.raises(guardrail.ProviderError):
+        result_for(claim, Raw(500, "{}"))
+    assert "SECRET" not in repr(provider.judge_requests)
+    assert heard and "is open" not in repr(heard)
+    assert all(request.get("max_tokens") != 9 for request in provider.judge_requests)

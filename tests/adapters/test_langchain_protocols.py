@@ -34,7 +34,8 @@ def test_hosted_file_search_gives_evidence_and_citations(how, draft, provider):
     searched.body["output"].insert(0, REASONING)
     reply = reply_of(how, provider.says(searched), FILES["tools"], tool_evidence=True, on_block="strip")
     *others, text = reply.content
-    assert (reply.text, [each["file_index"] for each in text["annotations"]]) == ("Lockers cost $2.", [16])
+    shown = draft.replace(BAD, "[…]")
+    assert (reply.text, [each["file_index"] for each in text["annotations"]]) == (shown, [len(shown)])
     assert [block["type"] for block in others] == ["reasoning", "file_search_call"]
     assert [item.title for item in result_of(reply).sources] == ["faq.pdf"]
     assert provider.requests[0]["include"] == ["reasoning.encrypted_content", "file_search_call.results"]

@@ -10,6 +10,7 @@ import guardrail
 from guardrail import REFUSAL, ProviderError, result_of
 from tests.helpers import wire
 from tests.helpers.callers import APIS, CLIENT_MODES, EVIDENCE, MESSAGES, QUESTION, SDK_MODES, call, openai_client
+from tests.helpers.laws import NOTICE
 from tests.helpers.provider import Raw, Say
 from tests.helpers.talkers import Talker
 
@@ -145,7 +146,7 @@ def test_cached_tokens_are_summed(mode, provider):
 
 
 def assert_is_the_providers_failure(seen, provider, text=""):
-    assert (seen.text, seen.result.status, len(provider.requests)) == (text, "blocked", 1)
+    assert (seen.text, seen.result.status, len(provider.requests)) == (text and text + NOTICE, "blocked", 1)
     assert seen.result.provider_error
     assert not any(sign in seen.everything for sign in ("content_filter", '"refusal"}', "nicorns", "Entry is"))
 
@@ -223,7 +224,7 @@ UNKNOWN = {"type": "kind_of_a_later_version", "id": "x_1", "state": "opaque"}
     [
         (MONDAY, {}, MONDAY),
         (EVIDENCE["1"], {"coverage": "verified"}, MONDAY),
-        (f"{BAD} {MONDAY}", {"on_block": "strip"}, MONDAY),
+        (f"{BAD} {MONDAY}", {"on_block": "strip"}, f"[…] {MONDAY}"),
     ],
     ids=["as written", "attached", "stripped"],
 )
@@ -286,7 +287,7 @@ def test_hosted_file_search_gives_evidence_and_citations(mode, provider):
         on_block="strip",
     )
     [annotation] = final(seen).output[1].content[0].annotations
-    assert (seen.text, seen.result.answer, annotation.index) == ("Lockers cost $2.", "Lockers cost $2.", 16)
+    assert (seen.text, seen.result.answer, annotation.index) == ("[…] Lockers cost $2.", "[…] Lockers cost $2.", 20)
     assert [(item.id, item.title) for item in seen.result.sources] == [("file-1", "faq.pdf")]
     assert provider.requests[0]["include"] == ["file_search_call.results"]
 
@@ -319,7 +320,7 @@ def test_hosted_web_search_has_no_text_to_check_against_and_says_so(mode, templa
     provider.says(Say(body=body))
     blocked = call(mode, provider, None, extra, tool_evidence=True).result
     assert {finding.rule for finding in blocked.findings} == {"empty-source"}
-    seen = call(mode, provider, None, extra, tool_evidence=True, severity={"empty-source": "warning"})
+    seen = call(mode, provider, None, extra, tool_evidence=True, severity={"empty-source": "warning"}, support="off")
     assert (seen.text, [item.url for item in seen.result.sources], "url_citation" in seen.everything) == (
         text,
         [url],
@@ -434,7 +435,7 @@ def test_a_stream_may_stop_all_its_blocks_at_the_end(provider):
 
 def test_a_stream_that_took_reasoning_for_the_answer_is_blocked(provider):
     seen = call("chat-stream-sync", provider.says(f"{MONDAY} So I say.</think>{FRIDAY}"))
-    assert (seen.text, seen.result.status) == (MONDAY, "blocked")
+    assert (seen.text, seen.result.status) == (MONDAY + NOTICE, "blocked")
 
 
 @pytest.mark.parametrize("mode", modes("chat", "langchain-invoke"))

@@ -9,6 +9,7 @@ import pytest
 from guardrail import REFUSAL, Blocked, InputError
 from guardrail._io.resources import schema_validator
 from tests.helpers.callers import CLIENT_MODES, MODES, SDK_MODES, call, is_stream
+from tests.helpers.laws import NOTICE
 from tests.helpers.provider import Raw, Say
 
 MONDAY, FRIDAY = "The library is closed on Mondays [1].", "Entry is free on Fridays [2]."
@@ -21,7 +22,7 @@ STREAMS = [mode for mode in MODES if is_stream(mode)]
 SCENARIOS = {
     "good": ([GOOD], {}, "grounded", GOOD, None),
     "uncited": ([f"{BAD} {MONDAY}"], {}, "blocked", REFUSAL, None),
-    "late fault": ([f"{MONDAY} {BAD} {FRIDAY}"], {}, "blocked", REFUSAL, MONDAY),
+    "late fault": ([f"{MONDAY} {BAD} {FRIDAY}"], {}, "blocked", REFUSAL, MONDAY + NOTICE),
     "late fault, held": ([f"{MONDAY} {BAD}"], {"release": "answer"}, "blocked", REFUSAL, None),
     "invented ID": (["Unicorns park here [7]."], {}, "blocked", REFUSAL, None),
     "heading first": ([f"## Unicorns\n\n{BAD}"], {}, "blocked", REFUSAL, None),
@@ -29,14 +30,15 @@ SCENARIOS = {
     "greeting": (["Hello! How can I help?"], {}, "neutral", "Hello! How can I help?", None),
     "blank": ([""], {}, "blocked", REFUSAL, None),
     "reasoning": ([Say(f"<think>{BAD}</think>\n{GOOD}", reasoning=BAD)], {}, "grounded", GOOD, None),
-    "strip": ([f"{MONDAY} {BAD} {FRIDAY}"], {"on_block": "strip"}, "trimmed", GOOD, None),
+    "strip": ([f"{MONDAY} {BAD} {FRIDAY}"], {"on_block": "strip"}, "trimmed", f"{MONDAY} […] {FRIDAY}", None),
     "function": ([BAD], {"on_block": lambda result: "Sent for review."}, "blocked", "Sent for review.", None),
     "repair": ([BAD, GOOD], {"repairs": 1, "release": "answer"}, "grounded", GOOD, None),
     "failed repair": ([BAD], {"repairs": 2, "release": "answer"}, "blocked", REFUSAL, None),
     "attached": ([GOOD.replace(" [1]", "")], {"coverage": "verified"}, "grounded", GOOD, None),
-    "not verified": ([f"{MONDAY} {BAD}"], {"coverage": "verified"}, "blocked", REFUSAL, MONDAY),
+    "not verified": ([f"{MONDAY} {BAD}"], {"coverage": "verified"}, "blocked", REFUSAL, MONDAY + NOTICE),
     "notice": ([f"{MONDAY} {BAD}"], {"notice": "(Cut.)"}, "blocked", REFUSAL, f"{MONDAY}\n\n(Cut.)"),
-    "open emphasis": ([f"**{MONDAY} {BAD}**"], {}, "blocked", REFUSAL, f"**{MONDAY}**"),
+    "open emphasis": ([f"**{MONDAY} {BAD}**"], {}, "blocked", REFUSAL, f"**{MONDAY}**{NOTICE}"),
+    "no notice": ([f"{MONDAY} {BAD}"], {"notice": ""}, "blocked", REFUSAL, MONDAY),
 }
 
 
@@ -89,8 +91,8 @@ def test_on_block_is_given_the_whole_draft_of_a_stream(mode, provider):
 
 @pytest.mark.parametrize("mode", [mode for mode in STREAMS if mode in CLIENT_MODES and mode in SYNC_MODES])
 def test_a_blocked_stream_keeps_its_usage(mode, provider):
-    seen = call(mode, provider.says(f"{MONDAY} {BAD} {GOOD}"))
-    assert (seen.text, seen.result.usage) == (MONDAY, (11, 7))
+    seen = call(mode, provider.says(f"{MONDAY} {BAD} {GOOD}"), support="off")
+    assert (seen.text, seen.result.usage) == (MONDAY + NOTICE, (11, 7))
     assert 'tokens":7' in seen.everything
 
 
@@ -142,7 +144,7 @@ def test_tool_calls_pass_and_text_beside_them_is_checked(mode, text, status, pro
 @pytest.mark.parametrize("mode", [mode for mode in STREAMS if mode in CLIENT_MODES])
 def test_a_cut_stream_does_not_flush_its_tail(mode, provider):
     seen = call(mode, provider.says(Say(GOOD, cut=True)))
-    assert (seen.text, seen.result.status) == (MONDAY, "blocked")
+    assert (seen.text, seen.result.status) == (MONDAY + NOTICE, "blocked")
     assert [finding.rule for finding in seen.result.findings] == ["check-failed"]
     assert seen.result.provider_error == "the stream was cut off before its end"
     assert "content_filter" not in seen.everything
@@ -150,7 +152,7 @@ def test_a_cut_stream_does_not_flush_its_tail(mode, provider):
 
 @pytest.mark.parametrize("mode", STREAMS)
 def test_the_first_error_closes_the_upstream(mode, provider):
-    assert call(mode, provider.says(Say(f"{MONDAY} {BAD}", endless=True))).text == MONDAY
+    assert call(mode, provider.says(Say(f"{MONDAY} {BAD}", endless=True))).text == MONDAY + NOTICE
     assert provider.hung_up.wait(4)
 
 

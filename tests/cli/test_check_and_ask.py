@@ -55,7 +55,7 @@ def test_a_config_sets_the_policy(check):
     Path("strip.toml").write_text('on_block = "strip"')
     assert check("It is free.", "--config", "raise.toml")[::2] == (1, "")
     assert check("It is free. A receipt is needed [1].", "--config", "strip.toml").out.endswith(
-        "\nA receipt is needed [1].\n"
+        "\n[…] A receipt is needed [1].\n"
     )
 
 

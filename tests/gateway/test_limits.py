@@ -1,5 +1,6 @@
 """Limits, and upstreams and clients that fail."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -198,7 +199,8 @@ def test_a_large_request_gets_the_verdicts_of_a_small_one(api, serve, provider):
     provider.says(f"{MONDAY} {BAD} Entry is free on Fridays [2].")
     for is_stream in (False, True):
         response = gateway.ask(api, evidence=LARGE, stream=is_stream)
-        assert f'"status":"trimmed","is_grounded":true,"answer":"{GOOD}"' in response.text
+        left = json.dumps(f"{MONDAY} […] Entry is free on Fridays [2].")
+        assert f'"status":"trimmed","is_grounded":true,"checked_by":"judge","answer":{left}' in response.text
 
 
 def test_a_client_that_leaves_a_large_stream_closes_the_upstream(serve, provider):

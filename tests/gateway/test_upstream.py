@@ -26,7 +26,7 @@ FRAMINGS = {
 @pytest.mark.parametrize("name", FRAMINGS)
 def test_events_are_read_however_they_are_framed_and_cut(name, serve, silent):
     listener, address = silent
-    gateway, sent = serve(upstream=address), FRAMINGS[name].encode()
+    gateway, sent = serve({"support": "off"}, upstream=address), FRAMINGS[name].encode()
     for size in (1, len(sent)):
         with ThreadPoolExecutor(1) as pool:
             asked = pool.submit(gateway.ask, stream=True, evidence=[TEXT])
@@ -40,7 +40,7 @@ def test_events_are_read_however_they_are_framed_and_cut(name, serve, silent):
 
 def test_a_connection_serves_one_stream_after_another(serve, silent):
     listener, address = silent
-    gateway, sent = serve(upstream=address), FRAMINGS["plain"].encode()
+    gateway, sent = serve({"support": "off"}, upstream=address), FRAMINGS["plain"].encode()
     reply = HEAD[:-2] + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(sent), sent)
     with ThreadPoolExecutor(1) as pool:
         asked = [pool.submit(gateway.ask, stream=True, evidence=[TEXT]) for _ in "ab"]

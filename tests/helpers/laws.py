@@ -18,6 +18,7 @@ EVIDENCE = {
     "1": 'The shop shuts at six. It has 30 seats and "no fee at all". See https://a.example/x',
     "doc_2": "rows[7]",
 }
+NOTICE = "\n\n(I could not confirm the rest of this answer, so it stops here.)"
 PIECES = [
     *"\n\n\n\r\n \t.!?。:;,\"'“”‘’()[]【】<>|*_`$\\#-&",
     *(
@@ -124,7 +125,8 @@ def assert_stream_agrees(guard, text, evidence, question, generator):
 def assert_is_start_of_draft(result, limit):
     """Apart from attached markers, which are added, and reasoning, which is left out with the space around it."""
     added = {citation.span for citation in result.citations if citation.attached}
-    written = result.answer
+    assert result.answer.endswith(NOTICE)
+    written = result.answer.removesuffix(NOTICE)
     for start, end in reversed([marker["span"] for marker in result.to_dict()["markers"]]):
         if any(first <= start < last for first, last in added):
             written = written[:start].removesuffix(" ") + written[end:]

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.helpers import wire
+from tests.helpers import judges, wire
 
 
 @dataclass
@@ -49,6 +49,9 @@ def _encoded(event):
 class Provider:
     def __init__(self):
         self.requests = []
+        self.judge_requests = []
+        """Kept apart from the requests for answers."""
+        self._judges = [judges.agreeing]
         self.hung_up = threading.Event()
         self._script = []
         self._lock = threading.Lock()
@@ -64,15 +67,23 @@ class Provider:
         self._script = list(replies)
         return self
 
+    def judges(self, *replies):
+        """As `says`, for the judge's calls. A function takes the JSON that is asked about, and gives a verdict."""
+        self._judges = list(replies)
+        return self
+
     def close(self):
         self._server.shutdown()
         self._server.server_close()
 
     def _next(self, body):
+        asked = judges.asked_in(body)
+        requests, script = (self.judge_requests, self._judges) if asked else (self.requests, self._script)
         with self._lock:
-            self.requests.append(body)
-            reply = self._script.pop(0) if len(self._script) > 1 else self._script[0]
-        reply = reply(body) if callable(reply) else reply
+            requests.append(body)
+            reply = script.pop(0) if len(script) > 1 else script[0]
+        reply = reply(asked or body) if callable(reply) else reply
+        reply = json.dumps(reply) if isinstance(reply, dict) else reply
         return Say(reply) if isinstance(reply, str) else reply
 
 

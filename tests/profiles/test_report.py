@@ -295,7 +295,7 @@ def test_support_warns_unless_the_claim_is_unrelated():
 
 def test_stripping_takes_a_list_with_its_lead_in():
     result = guard(on_block="strip").check(f"{CITED}\n\nChanges {GONE}:\n- It retries 3 times\n\n## Steps\n{STEPS}")
-    assert (result.status, result.answer) == ("trimmed", f"{CITED}\n\n## Steps\n{STEPS}")
+    assert (result.status, result.answer) == ("trimmed", f"{CITED}\n\n[…]\n\n## Steps\n{STEPS}")
 
 
 def test_a_blocked_report_leaks_nothing():

@@ -15,6 +15,7 @@ from guardrail import Guard, InputError, build_grounded_prompt
 from guardrail._io.resources import schema_validator
 from guardrail.sources import Code, Docs, Env, Environment, Found, GitHub, Jira, Limits, SourceNotFound
 from guardrail.sources._replay import recorded_lookups, replaying
+from tests.helpers.laws import NOTICE
 from tests.sources.world import CLAIM, GO, Answer, check, days_ago, pull, rules, ticket
 
 TOKEN = "tok-0123456789"
@@ -123,7 +124,7 @@ def test_lookups_are_concurrent(jira, server):
 
 def test_a_stream_stops_at_the_first_untrue_citation(jira):
     stream = Guard(profile="report", sources=[jira]).stream([cited(), cited().replace("In Progress", "Done"), cited(2)])
-    assert ("".join(stream), rules(stream.result)) == (cited().strip(), ["source-mismatch"])
+    assert ("".join(stream), rules(stream.result)) == (cited().strip() + NOTICE, ["source-mismatch"])
 
 
 def test_a_wrapped_client_is_asked_for_the_true_status(jira, provider, network):

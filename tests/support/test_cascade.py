@@ -1,11 +1,11 @@
 import asyncio
-import json
 import pickle
 
 import pytest
 
 from guardrail import Guard, InputError, check
 from guardrail.support import Cascade, Judge, Lexical
+from tests.helpers import judges
 
 DOCS = {"1": "Orders leave within a day. Shipping is not free."}
 COPIED, REVERSED, REWORDED = "Orders leave within a day [1].", "Shipping is free [1].", "We dispatch by tomorrow [1]."
@@ -25,16 +25,15 @@ class Agreeing:
         self.calls = []
 
     def __call__(self, messages):
-        claims = json.loads(messages[-1]["content"])["claims"]
-        self.calls.append([claim["text"] for claim in claims])
-        entry = {"quotes": ["Orders leave within a day."], "verdict": "supported"}
-        return json.dumps({"verdicts": [{"claim": claim["claim"], **entry} for claim in claims]})
+        asked = judges.asked_in(messages)
+        self.calls.append([part["text"] for part in asked["answer"]])
+        return judges.backing_all_with(1)(asked)
 
 
 def test_only_doubtful_claims_reach_the_judge_and_are_counted():
     cascade = Cascade("lexical", Judge(model := Agreeing()))
-    result = check(f"{COPIED} {REWORDED} {REVERSED} {COPIED}", DOCS, support=cascade)
-    assert model.calls == [["We dispatch by tomorrow."]]
+    result = check(f"{COPIED} {REWORDED} {REVERSED} {COPIED}", DOCS, support=cascade, on_block="strip")
+    assert model.calls == [[REWORDED]]
     assert [claim.support for claim in result.claims] == [0.99, 1, 0.01, 0.99]
     assert [result.draft[slice(*finding.span)] for finding in result.findings] == [REVERSED]
     assert (cascade.asked, cascade.shares) == ((4, 1), (1, 0.25))
@@ -46,11 +45,11 @@ def test_an_answer_with_no_doubtful_claim_costs_no_call():
 
 
 @pytest.mark.parametrize("size", [1, 1000])
-def test_a_stream_makes_one_call(size):
+def test_a_stream_is_judged_in_batches(size):
     draft, model = f"{REWORDED} {COPIED} Parcels go out fast [1].", Agreeing()
     chunks = [draft[at : at + size] for at in range(0, len(draft), size)]
     assert "".join(Guard(support=Cascade("lexical", Judge(model))).stream(chunks, DOCS)) == draft
-    assert len(model.calls) == 1
+    assert model.calls == [[REWORDED], ["Parcels go out fast [1]."]]
 
 
 @pytest.mark.parametrize(
@@ -79,8 +78,7 @@ def test_a_claim_that_is_settled_goes_to_no_later_tier():
 
 def test_an_async_judge_may_stand_anywhere():
     async def doubting(messages):
-        entry = {"claim": 1, "quotes": ["Orders leave within a day."], "verdict": "partial"}
-        return json.dumps({"verdicts": [entry]})
+        return judges.faulting("tomorrow", misleads=False)(judges.asked_in(messages))
 
     cascade = Cascade("lexical", Judge(doubting), Judge(Agreeing()))
     assert asyncio.run(Guard(support=cascade).acheck(f"{COPIED} {REWORDED}", DOCS)).status == "grounded"
@@ -94,7 +92,8 @@ def test_a_tier_that_fails_blocks():
 
 def test_it_verifies_a_claim_with_no_marker():
     cascade = Cascade("lexical", Judge(Agreeing()))
-    assert check("We dispatch by tomorrow.", DOCS, support=cascade, coverage="verified").answer == REWORDED
+    result = check("We dispatch within a day.", DOCS, support=cascade, coverage="verified")
+    assert result.answer == "We dispatch within a day [1]."
 
 
 def test_it_is_pickled():

@@ -6,6 +6,7 @@ import pytest
 
 from guardrail import REFUSAL, Evidence, Guard, InputError, check
 from guardrail.support import Lexical
+from tests.helpers.laws import NOTICE
 
 DOCS = {
     "1": "Orders leave within a day. Shipping is not free.",
@@ -172,12 +173,12 @@ def test_context_decides_the_verdict(answer, status):
 def test_a_stream_stops_before_the_unsupported_claim(size):
     draft = f"{GOOD} {BAD} {GOOD}"
     stream = Guard(support="lexical").stream([draft[at : at + size] for at in range(0, len(draft), size)], DOCS)
-    assert "".join(stream).strip() == GOOD
+    assert "".join(stream) == GOOD + NOTICE
     assert levels(stream.result) == [("unsupported-claim", "error")]
 
 
 def test_strip_keeps_the_supported_claims():
-    assert check(f"{BAD} {GOOD}", DOCS, support="lexical", on_block="strip").answer == GOOD
+    assert check(f"{BAD} {GOOD}", DOCS, support="lexical", on_block="strip").answer == f"[…] {GOOD}"
 
 
 def test_a_guard_works_async_pickled_and_shared():

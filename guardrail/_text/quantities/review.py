@@ -11,6 +11,7 @@ from typing import Literal
 from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import is_checked, read_claim
+from guardrail._text.quantities.copies import original_of
 from guardrail._text.quantities.matching import is_rival, likeness, periods_in
 from guardrail._text.quantities.operands import Operands, is_calendar_fact
 from guardrail._text.quantities.ownership import is_theirs
@@ -35,6 +36,9 @@ class Standing:
     working: str = ""
     given: str | None = None
     """How the evidence writes it or, for a fault, what the evidence has in its place."""
+
+    is_changed_copy: bool = False
+    """Whether the claim copies a sentence of the evidence, which has another figure in this one's place."""
 
     @property
     def is_sound(self) -> bool:
@@ -76,6 +80,11 @@ class Reckoning:
                 standing.basis = "unchecked"
         if open_ones := [each for each in open_ones if each.basis in ("missing", "misplaced", "premise")]:
             self._work_out(open_ones[:_MOST_WORKED_OUT], standings, earlier())
+        for standing in open_ones[:_MOST_WORKED_OUT]:
+            if not standing.is_sound and (
+                original := original_of(standing.quantity, self._claim, self._stocks, self._user)
+            ):
+                standing.given, standing.is_changed_copy = original.written, True
         return standings
 
     def _in_evidence(self, claimed: Quantity) -> Standing:
