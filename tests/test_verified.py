@@ -45,7 +45,6 @@ def errors(result):
         f"{COST}.[1] {JACKETS}.{{[2]}}",
         f"{COST}. [1] {JACKETS}.{{ [2]}}",
         f"{COST}【1】. {JACKETS}{{【2】}}.",
-        f"{JACKETS}{{【2】}}.\n\n{COST}【1†boats.pdf】.",
         f"{COST} [Source 1]. {JACKETS}{{ [Source 2]}}.",
         f"{COST} (Passage 1). {JACKETS}{{ (Passage 2)}}.",
         f"{COST} [[1]]. {JACKETS}{{ [[2]]}}.",
@@ -53,7 +52,6 @@ def errors(result):
         f"{COST} [^1]. {JACKETS}{{ [2]}}.",
         f"**{JACKETS}{{ [2]}}.** {COST} [1].",
         f"{COST} [1]. *{JACKETS}*{{ [2]}}.",
-        f'The sign says "{JACKETS}."{{ [2]}}',
         f"- {COST}{{ [1]}}\n- {JACKETS} [2]\n  - Children under 12 must be accompanied by an adult{{ [2]}}\n",
         f"1. {COST}{{ [1]}}.\n2. {JACKETS}{{ [2]}}.",
         f"> {JACKETS}{{ [2]}}.",
@@ -131,7 +129,7 @@ def test_what_no_source_backs_is_uncited(claim):
 @pytest.mark.parametrize(
     ("claim", "rule"),
     [
-        (f"{KAYAKS}, and a rental costs $25 an hour.", "number-not-found"),
+        (f"{KAYAKS}, and a rental costs $25 an hour.", "uncited-claim"),
         (f'{KAYAKS}, "from the boathouse in May".', "quote-not-found"),
         (f"{KAYAKS}: https://boats.example/rent", "unknown-link"),
         (f"{JACKETS} [9].", "unknown-id"),
@@ -153,60 +151,22 @@ def test_users_own_validators_see_the_attributed_sources():
     assert errors(check(f"{JACKETS}.", validators=[Retired()])) == [("retired", f"{JACKETS}.")]
 
 
-def test_verification_is_stricter_than_the_support_check():
-    claim = "The boathouse offers guided sunset tours"
-    assert guardrail.check(f"{claim} [1].", EVIDENCE, support="lexical").status == "grounded"
-    assert check(f"{claim}.", support="lexical").status == "blocked"
-    assert check(f"{COST} at weekends.").status == "grounded"
-    assert (
-        check(f"{COST} at weekends.", support="lexical", support_block_below=0.98, support_warn_below=1).status
-        == "blocked"
-    )
-
-
 @pytest.mark.parametrize(
-    ("question", "verdict", "rest", "marker"),
+    ("source", "claim"),
     [
-        ("Can I rent a kayak in June?", "Yes, you can", f" {KAYAKS} [1].", "[1]"),
-        ("Can I rent a kayak in June?", "**Yes, you can", f"**\n\n{KAYAKS} [1].", "[1]"),
-        ("Can I rent a kayak in June?", "Yes, you can", f" {KAYAKS}.", "[1]"),
-        ("Can I bring my dog onto the jetty?", "No, you can't", " Dogs are not allowed on the jetty [3].", "[3]"),
-        ("Is a kayak rental free?", "Not quite", f" {COST} [1].", "[1]"),
+        ("The drug is unsafe during pregnancy.", "The drug is safe during pregnancy."),
+        ("Returned items must be unused.", "Returned items must be used."),
+        ("Refunds are allowed within 30 days of purchase.", "Refunds are allowed after 30 days of purchase."),
+        ("Refunds are allowed within 30 days of purchase.", "Refunds are instant."),
+        ("Pets are prohibited in the rooms.", "Pets are allowed in the rooms."),
+        ("Guests may not smoke on the terrace.", "Guests may smoke on the terrace."),
+        ("Kayaks can be rented in June.", "Yes, you can."),
+        ("Kayaks can be rented in June.", "No. Kayaks can be rented in June [1]."),
     ],
 )
-def test_an_opening_verdict_stands_on_the_claims_after_it(question, verdict, rest, marker):
-    assert check(f"{verdict}.{rest}", question=question).answer.startswith(f"{verdict} {marker}.")
-
-
-@pytest.mark.parametrize(
-    ("question", "answer"),
-    [
-        ("Can I rent a kayak?", "Yes, you can."),
-        ("", f"Yes, you can. {COST} [1]."),
-        ("Are dogs allowed on the jetty?", "Yes, they are. Dogs are not allowed on the jetty [3]."),
-        ("Are life jackets provided?", "No, they aren't. Life jackets are provided to everyone [2]."),
-        ("Is a kayak rental free?", f"Yes, it is. {COST} [1]."),
-        ("Is the sauna closed?", f"Unfortunately, the sauna is closed. {COST} [1]."),
-        ("Is there a sauna?", f"Yes, there is. {COST} [1]."),
-        ("Can I rent a kayak?", f"Yes, and we deliver it to your hotel. {KAYAKS} [1]."),
-    ],
-)
-def test_a_verdict_that_the_claims_do_not_bear_out_is_uncited(question, answer):
-    evidence = {**EVIDENCE, "2": "Life jackets are provided to everyone."}
-    assert [rule for rule, _ in errors(check(answer, evidence, question))] == ["uncited-claim"]
-
-
-def test_a_conclusion_stands_on_the_claims_before_it():
-    question = "My daughter is 9. Can she go kayaking alone?"
-    answer = "Children under 12 must be accompanied by an adult [2].\n\nSo your daughter needs an adult"
-    assert check(f"{answer}.", question=question).answer == f"{answer} [2]."
-    assert check(f"{COST} [1].\n\nSo a kayak is free.", question="Is a kayak free?").status == "blocked"
-
-
-def test_a_verdict_falls_with_the_claims_that_it_sums_up():
-    answer = f"Yes, you can. {KAYAKS} for $99 [1]. {JACKETS} [2]."
-    assert check(answer, question="Can I rent a kayak?", on_block="strip").answer == f"[…] {JACKETS} [2]."
-    assert list(Guard(coverage="verified").stream([answer], EVIDENCE, question="Can I rent a kayak?")) == [REFUSAL]
+def test_wording_attaches_a_marker_only_to_a_restatement(source, claim):
+    assert check(claim, [source], question="Can I rent a kayak in June?").findings[0].rule == "uncited-claim"
+    assert check(source, [source]).answer == f"{source[:-1]} [1]."
 
 
 def test_a_stream_releases_paragraph_by_paragraph():

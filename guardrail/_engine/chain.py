@@ -146,15 +146,25 @@ class Chain:
         self.needs_whole_text = self.checks_whole_text or self.wants_one_batch
 
     def check_claims(
-        self, claims: Sequence[Claim], context: Context, *, is_large: bool = False, first_only: bool = False
+        self,
+        claims: Sequence[Claim],
+        context: Context,
+        *,
+        is_large: bool = False,
+        first_only: bool = False,
+        everything: Sequence[Claim] | None = None,
     ) -> Steps[list[Finding]]:
-        """Add the claims with an error to `context.failed`. With `first_only`, those get no further checks."""
+        """Add the claims with an error to `context.failed`. With `first_only`, those get no further checks.
+
+        `everything` has the claims and all else that a reader sees, such as code, for rules with `sees_everything`.
+        """
         findings: list[Finding] = []
         for validator, prepares, is_quick in self._for_claims:
             if first_only:
                 claims = [claim for claim in claims if claim.span not in context.failed]
-            if not claims:
-                break
+            seen = everything if everything and getattr(validator, "sees_everything", False) else claims
+            if not seen:
+                continue
             if prepares:
                 try:
                     if hasattr(validator, "prepare_steps"):
@@ -166,9 +176,9 @@ class Chain:
                         findings += self._record([failure(validator.rule, error, claim.span)], claim, context)
                     continue
             if is_large or not is_quick:
-                findings += yield Call(partial(self._check_each, validator, claims, context))
+                findings += yield Call(partial(self._check_each, validator, seen, context))
             else:
-                findings += self._check_each(validator, claims, context)
+                findings += self._check_each(validator, seen, context)
         return findings
 
     def check_answer(self, context: Context) -> Steps[list[Finding]]:

@@ -14,6 +14,7 @@ from guardrail._engine.policy import Policy
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verdict import Substance
 from guardrail._types.claims import Claim, Finding, has_error
+from guardrail._types.copying import changed
 from guardrail._types.limits import MAX_ANSWER_CHARACTERS
 from guardrail.parsing._segments import Reader, Segment
 from guardrail.parsing._stock import StockSentences
@@ -66,6 +67,9 @@ class ProseGate(Gate):
             segments = reader.feed(text, ends_part)
         if not (segments or ends_part):
             return
+        for segment in segments:
+            if (setting := segment.setting) != "prose":
+                segment.claim = changed(segment.claim, _setting=setting)
         self._segments += segments
 
         self.context._claims += [segment.claim for segment in segments]
@@ -82,8 +86,11 @@ class ProseGate(Gate):
 
     def _validate(self, segments: list[Segment]) -> Steps[None]:
         claims = [s.claim for s in segments if s.role != "structure" or s.claim.markers or s.claim.links or s.is_shown]
-        is_large = self._is_large(claims)
-        self._note((yield from self._chain.check_claims(claims, self.context, is_large=is_large)))
+        everything = [s.claim for s in segments if s.claim.text and s.kind not in ("reasoning", "rule", "fence")]
+        is_large = self._is_large(everything)
+        self._note(
+            (yield from self._chain.check_claims(claims, self.context, is_large=is_large, everything=everything))
+        )
         failed = self.context.failed
         for segment in segments:
             is_uncovered = self._strips and segment.cover is not None and segment.cover.verdict == "failed"
@@ -150,6 +157,8 @@ class ProseGate(Gate):
             return "decline"
         roles = {segment.role for segment in self._segments}
         has_code = any(segment.kind == "code" for segment in self._segments)
+        if has_code and any(segment.marked_ids for segment in self._segments):
+            return "claims"  # a cited command is an answer in itself
         if has_code or not (has_tool_calls or "chatter" in roles or "question" in roles):
             advice = "answer, or give the refusal"
             empty = Finding("empty-answer", "error", (0, self._length), "the answer says nothing", advice)

@@ -95,7 +95,8 @@ class Result:
 
     def explain(self) -> str:
         """The verdict in words, for the developer: a finding may name a number or an ID from the draft."""
-        lines = [f"{self.status}: {self.refusal_reason or _MEANINGS[self.status]}"]
+        checks = _CHECKS.get(self.checked_by, f"the rules and {self.checked_by}")
+        lines = [f"{self.status}: {self.refusal_reason or _MEANINGS[self.status].format(checks=checks)}"]
         for finding in self.findings:
             advice = f" ({finding.help})" if finding.help else ""
             lines.append(f"{finding.severity}[{finding.rule}] at {_range(finding.span)}: {finding.message}{advice}")
@@ -178,9 +179,15 @@ class ProviderError(GuardrailError):
         return f"{self.result.refusal_reason}{f': {detail}' if detail else ''}"
 
 
+_CHECKS = {
+    "rules": "the rules, which do not read meaning",
+    "lexical": "the rules and a comparison of wording, which do not read meaning",
+    "nli": "the rules and an entailment model",
+    "judge": "the rules and the judge",
+}
 _MEANINGS = {
-    "grounded": "every claim passed",
-    "trimmed": "what failed was removed, and the rest passed",
+    "grounded": "every claim passed {checks}",
+    "trimmed": "what failed was removed, and the rest passed {checks}",
     "neutral": "the answer asserts nothing",
     "refused": "the model declined to answer",
     "blocked": "the draft was not released",

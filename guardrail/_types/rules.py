@@ -84,6 +84,16 @@ _CATALOGUE = (
         "what it does not say. It compares with the evidence, and does not know whether an authority exists.",
     ),
     Rule(
+        "identifier-not-found",
+        _PROSE,
+        "a flag, function, key, path, package or code is not in the evidence",
+        "Identifiers in prose, inline code and fences must be in some of the evidence or in the user's words. A "
+        "language's own keywords, placeholders such as my_file and <name>, and names that the answer's code defines "
+        "are fine. A judge can clear one.",
+        "A real identifier that is used wrongly; one-letter flags; plain words in a command; and the contents of "
+        "strings. It flags a library's well-known function too, if the evidence does not name it.",
+    ),
+    Rule(
         "unknown-link",
         _PROSE,
         "a link leads to an address that is not in the evidence",

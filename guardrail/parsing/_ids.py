@@ -48,6 +48,9 @@ _MAX_LOCATOR_WORDS = 3
 _MAX_FUZZY_LENGTH = 40
 
 
+_OTHER_SCRIPTS_SIGNS = str.maketrans("，،；؛", ",,;;")
+
+
 class Named(NamedTuple):
     known: tuple[str, ...]
     unknown: tuple[str, ...]
@@ -169,7 +172,7 @@ class Ids:
     def _split(self, content: str) -> list[str]:
         """Cut a list at its separators, except where a known ID holds one."""
         if not content.isascii() and not any(part in self._known for part in _SEPARATOR.split(content)):
-            content = content.replace("，", ",").replace("；", ";")
+            content = content.translate(_OTHER_SCRIPTS_SIGNS)
         cuts = list(_SEPARATOR.finditer(content))
         starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(content)]
         parts, first = [], 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label
@@ -20,6 +20,9 @@ _LONGEST_BOLD_TITLE = 3
 # Words that start alike are the same word. A stemmer would be the only dependency that a default check imports.
 _SAME_STEM = 4
 _GLOSS = pattern(r" \([A-Z][\w-]{0,12}\)")
+_QUESTION = pattern(r"[^.!?。！？؟\n]{1,400}+[?？؟]")
+_REQUEST = pattern(data.phrases("intent.requests"))
+_BARE_ANSWER = pattern(rf"\W*(?:{data.phrases('intent.answers')}\W*){{1,3}}")
 _DIGIT = pattern(r"\d")
 _NUMBER = pattern(r"\d+(?:[.,]\d+)*")
 _ADDRESS = pattern(r"@[\w-]+\.\w+")
@@ -44,6 +47,17 @@ _OF_SOURCES = frozenset(("source", "supplied", "info", "tell"))
 _SPOKEN = frozenset(("i", "we", "you", "be", "please", "thanks", "sorry", "hello", "contact"))
 _TITLE_LIKE = frozenset(("wh", "outline", "or"))
 _YES_OR_NO = frozenset(("be", "do", "can", "must", "will"))
+
+
+@lru_cache(maxsize=16)
+def asks_yes_or_no(user_words: str) -> bool:
+    """Whether the last thing that the user said has a question with no word such as "what" or "how" at its start."""
+    for question in _QUESTION.findall(user_words[-_MOST_USER_WORDS:].rpartition("\n\n")[2].lower()):
+        openers = [classify(clause)[:2] for clause in question.split(", ")]
+        is_open = any(name in ("wh", "which") for words in openers for _, name in words)
+        if not is_open and not _REQUEST.search(question):
+            return True
+    return False
 
 
 def may_decline(prose: str) -> bool:
@@ -104,7 +118,7 @@ class IntentReader:
         text = _wording(prose)
         if stock := self._stock.role_of(prose if "(" in prose else text):
             return stock
-        if len(text) > _LONGEST_HARMLESS:
+        if len(text) > _LONGEST_HARMLESS or self._answers_question(text):
             return "claim"
         words, form = self._words(text), form_of(text, False, self._user_words)
         role = _role_of(words, form) if words else "claim"
@@ -119,6 +133,8 @@ class IntentReader:
 
     def of_heading(self, prose: str) -> Role:
         text = _wording(prose)
+        if self._answers_question(text):
+            return "claim"
         text = text[end_of(_NUMBERING, text, 0) :]
         is_sentence = text.endswith((".", "!", "。", "！")) and len(text.split()) > _LONGEST_BOLD_TITLE
         if len(text) <= _LONGEST_HARMLESS and not is_sentence and self._is_title(text.rstrip(" .:：")):
@@ -127,6 +143,9 @@ class IntentReader:
             return "claim" if self._stock.role_of(prose) is None else "heading"
         role = self.of_sentence(prose)
         return "heading" if role == "lead-in" or (role in ("chatter", "question") and text.endswith("?")) else role
+
+    def _answers_question(self, text: str) -> bool:
+        return _BARE_ANSWER.fullmatch(text) is not None and asks_yes_or_no(self._user_words)
 
     def _is_title(self, text: str) -> bool:
         if self._has_new_particular(text) or self._gives_value(text):

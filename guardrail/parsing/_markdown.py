@@ -32,7 +32,7 @@ _BLANK_LINES = pattern(r"[\s>]*")
 _UP_TO_WORDS = pattern(r"\s*+(?:\d{1,3}\. )?")
 _DEFINITION = pattern(r"\[[^\[\]\n]{1,200}\]:")
 _CALLOUTS = ("[!note]", "[!tip]", "[!important]", "[!warning]", "[!caution]", "[!info]")
-_QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting')))})(?![a-z])")
+QUOTING = pattern(rf"(?i)(?<![a-z])(?:{'|'.join(sorted(words('intent.quoting')))})(?![a-z])")
 _DASHES = "-–—"
 """In a block quote, one opens the author's name."""
 _LOOK_BEHIND = 64
@@ -273,7 +273,7 @@ class MarkdownReader:
 
 
 def _announces_quotation(prose: str) -> bool:
-    return ends_in_colon(prose[-200:]) and _QUOTING.search(prose[-200:]) is not None
+    return ends_in_colon(prose[-200:]) and QUOTING.search(prose[-200:]) is not None
 
 
 def _shifted(spans: Iterable[Span], offset: int) -> tuple[Span, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
-from guardrail._types.claims import Claim
+from guardrail._types.claims import Claim, Setting
 
 Role: TypeAlias = Literal[
     "claim", "chatter", "question", "gap", "heading", "lead-in", "sources-heading", "source", "structure"
@@ -50,6 +50,19 @@ class Segment:
         """The known IDs in its markers, whether the model wrote them or the guard."""
         claim = self.claim
         return [*(name for marker in claim.markers for name in marker.known), *claim._attached_sources]
+
+    @property
+    def setting(self) -> Setting:
+        if self.is_exempt:
+            return "exempt"
+        if self.kind == "code":
+            return "code"
+        is_title = (
+            self.kind in ("heading", "header")
+            or self.role == "heading"
+            or (self.role == "lead-in" and not self.claim.markers)
+        )
+        return "title" if is_title else "decline" if self.role == "gap" else "prose"
 
     @property
     def is_shown(self) -> bool:

@@ -9,6 +9,7 @@ from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_followi
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
+from guardrail.parsing._intent import asks_yes_or_no
 from guardrail.parsing._lines import BREAKS, DANGLING, continues_line, next_line
 from guardrail.parsing._markers import OPENERS, MarkerReader, destination_end
 from guardrail.parsing._window import Undecided, Window
@@ -30,7 +31,7 @@ _BARE_STOP = pattern(rf"\.(?= (?![ \t]*+[\n\r|])|\n)[ \n]{_NO_MARKER_SIGN}")
 _STOP_RUN = pattern(rf"[{_STOPS}]+(?: \.(?!\w))*")
 _CLOSING = pattern(r"[\"'”’“»«)）」』*_~]*")
 _SPACES = pattern(r"[^\S\n\r\x0b\x0c\x85\u2028\u2029]*[\u200b\ufeff]*")
-_BETWEEN_MARKERS = pattern(r"[ \t\u00a0\u202f]*[,;，、–-]?[ \t]*")
+_BETWEEN_MARKERS = pattern(r"[ \t\u00a0\u202f]*[,;，、،–-]?[ \t]*")
 _EMPHASIS = pattern(r"[*_^]{0,3}")
 _AFTER_MARKER = pattern(r"[*_^]{0,3}\)?[*_]{0,3}")
 _WORD = pattern(r"\S{0,40}")
@@ -227,6 +228,7 @@ class SentenceReader:
         for marker in markers:
             self._take(window, sentence, marker)
         if "<" in text[stop:end]:
+            sentence.has_markup = True
             sentence.tags += [tag.span() for tag in re.compile("<[^<>]*>").finditer(text, stop, end)]
         return end
 
@@ -267,10 +269,10 @@ class SentenceReader:
         text = window.text
         before, ending = text[max(sentence.start, stop - 60) : stop], text[stop:closed].rstrip("*_")
         following = text[following_at]
-        # "Yes." belongs to the sentence that backs it, and "2." to the item that it numbers.
+        # "2." belongs to the item that it numbers. "Yes." belongs to the next sentence, unless it answers a question.
         lone = before.strip("*_ ").lower()
         if not is_cited and (lone in _BARE_ANSWERS or (len(lone) < 3 and lone.isdecimal())):
-            return False
+            return lone in _BARE_ANSWERS and not following.isdigit() and asks_yes_or_no(self._markers.user_words)
         if is_cited and not following.islower():
             return True
         if following == "(" and ending != "." and not window.at(following_at + 1).isupper():

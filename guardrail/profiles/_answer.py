@@ -16,13 +16,14 @@ from guardrail.parsing._segments import Reader
 from guardrail.parsing._stock import StockSentences
 from guardrail.profiles._recipe import Choices, Recipe, prompt_of
 from guardrail.validators._prose import PROSE_RULES
+from guardrail.validators._wording import ContraryClaim
 
 
 def build(choices: Choices) -> Recipe:
     prompt, gate = partial(_prompt, choices.prompt), partial(ProseGate, _reader)
     profile = Profile("answer", prompt, gate, refuses_without_evidence=True)
     if choices.support in (None, "off", "judge"):
-        return Recipe(profile, PROSE_RULES)
+        return Recipe(profile, (*PROSE_RULES, ContraryClaim()))
     from guardrail.support._validator import support_validator
 
     support: Validator = support_validator(choices.support, choices.support_block_below, choices.support_warn_below)

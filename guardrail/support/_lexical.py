@@ -26,7 +26,7 @@ class Lexical(Tier):
     """Word and phrase coverage, names, numbers and negation. It needs no model, and it cannot follow a paraphrase."""
 
     block_below = _weights.LEXICAL_BLOCK_BELOW
-    attach_from = (0.3, 0.5)
+    attach_from = (0.3, 0.3)
     _name = "lexical"
 
     def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:

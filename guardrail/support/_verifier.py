@@ -11,22 +11,16 @@ from typing import NamedTuple
 from guardrail._engine.chain import Context
 from guardrail._engine.steps import Call, Steps
 from guardrail._engine.verification import Names, Unmarked
-from guardrail._text.passages import passage_of
-from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 from guardrail._types.evidence import Evidence
 from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._lexical import REVERSED, Lexical, assess_wording
-from guardrail.support._overlap import LIGHT_TERMS, clauses_of, foreign_terms, missing_terms, names_in, whole_names
+from guardrail.support._overlap import LIGHT_TERMS, missing_terms, names_in
 from guardrail.support._study import Scorer, Study, assess, searchable
-from guardrail.support._summaries import summed_up_sources
 from guardrail.support._validator import UnsupportedClaim
+from guardrail.support.restatement import is_restatement
 
-_ACRONYM = pattern(r"\b([A-Z]{3,8})s?\b")
 _MOST_TRIED = 3
-_CLAUSE = 3
-"""The terms that it takes to say something."""
-_FEW_TERMS = 3
 _WORTH_A_SECOND = 0.1
 
 
@@ -69,17 +63,13 @@ class SourceFinder:
             proposals = yield Call(partial(self._propose_all, waiting, is_near, study, context))
             verdicts = yield from self._verify(list(proposals.values()))
             for (span, proposal), verdict in zip(proposals.items(), verdicts, strict=True):
-                if verdict.score >= least and not (self._is_wording and _has_a_gap(proposal.pairing, context)):
+                if verdict.score >= least and (not self._is_wording or is_restatement(proposal.pairing)):
                     found[span] = tuple(item.id for item in proposal.sources)
                     study.verdicts[span] = (found[span], verdict)
                     context.support[span] = (verdict.score, verdict.sentence)
                 elif is_near and verdict.is_refuted:
                     study.refuted.add(span)
         return found
-
-    def sum_up(self, claim: Claim, basis: Sequence[Claim], context: Context, *, is_opening: bool) -> Names:
-        study = Study.of(context, self.splits_identifiers)
-        return () if claim.span in study.refuted else summed_up_sources(claim, basis, study, context, is_opening)
 
     def _verify(self, proposals: list[_Proposal]) -> Steps[list[Verdict]]:
         if self._is_wording or not proposals:
@@ -102,41 +92,6 @@ class SourceFinder:
                     study.proposed.add((claim.span, *proposal.sources))
                     proposals[claim.span] = proposal
         return proposals
-
-
-def _has_a_gap(pairing: Pairing, context: Context) -> bool:
-    """Whether wording cannot vouch for it, whatever its score: it has no words, or a name or a clause of its own."""
-    if LIGHT_TERMS.issuperset(pairing.own_terms):
-        return True
-    if not (foreign := foreign_terms(pairing)):
-        return False
-    foreign -= _known_acronyms(pairing)
-    if _is_about_something_else(pairing, foreign):
-        return True
-    parts = [*whole_names(pairing), *(clause for clause in clauses_of(pairing) if len(clause) >= _CLAUSE)]
-    strangers = [terms for terms in parts if terms <= foreign]
-    said = context.once(passage_of, context.user_words).places.keys() if any(strangers) else set()
-    return any(terms - said for terms in strangers)
-
-
-def _is_about_something_else(pairing: Pairing, foreign: set[str]) -> bool:
-    """As "A towel costs €12" is, beside "Lost keys cost €12": a figure and a verb must not carry another subject."""
-    words = [term for term in pairing.own_terms if term not in LIGHT_TERMS and not term[0].isdigit()]
-    has_figure = any(term[0].isdigit() for term in pairing.shared)
-    return has_figure and 0 < len(words) <= _FEW_TERMS and words[0] in foreign
-
-
-def _known_acronyms(pairing: Pairing) -> set[str]:
-    """The terms of those that the source has in the singular, or spells out."""
-    sentences = [hit.sentence.words for hit in pairing.hits]
-    return {
-        term
-        for found in _ACRONYM.finditer(pairing.own)
-        if any(
-            (letters := found[1].lower()) in words or letters in "".join([w[0] for w in words]) for words in sentences
-        )
-        for term in pairing.terms_of(pairing.read(found[0]))
-    }
 
 
 def _propose(claim: Claim, candidates: Sequence[Evidence], study: Study, least: float) -> _Proposal:

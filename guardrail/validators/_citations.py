@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from guardrail._engine.chain import Context
+from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._ids import Ids
 
 _LISTED = 5
+_CODE_OR_CITE_TAG = pattern(r"`[^`\n]{1,500}`|<(?P<closes>/)?(?:\w{1,10}:)?cite\b(?P<attributes>[^<>]{0,300})>?")
 
 
 class UnknownId:
     rule = "unknown-id"
-    is_quick = True
+    is_quick = sees_everything = True
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         findings = []
         for marker in claim.markers:
             if marker.unknown:
                 findings.append(unknown_id(marker.span, marker.unknown, context))
+        if "cite" in claim.text and claim._setting != "code":
+            message, advice = "this is a provider's citation tag, which names no ID", "cite in square brackets"
+            spans = [(claim.span[0] + start, claim.span[0] + end) for start, end in _citation_tags(claim.text)]
+            findings += [Finding(self.rule, "error", span, message, advice) for span in spans]
         return findings
 
 
@@ -47,6 +53,16 @@ class EmptySource:
                 if item and (not item.text or item.text.isspace()):
                     findings.append(empty_source(marker.span, name))
         return findings
+
+
+def _citation_tags(text: str) -> Iterator[Span]:
+    """Each `<cite index=…>` outside code, and each `</cite>` that closes one from an earlier sentence."""
+    is_open = False
+    for tag in _CODE_OR_CITE_TAG.finditer(text):
+        if tag["attributes"] is not None:
+            if "index" in tag["attributes"] or (tag["closes"] and not is_open):
+                yield tag.span()
+            is_open = not tag["closes"]
 
 
 def unknown_id(span: Span, names: Sequence[str], context: Context) -> Finding:

@@ -18,8 +18,9 @@ from guardrail.validators._quotes import QuoteNotFound
 SETTLED = "settled spans"
 """With a claim's span, the key in `context.notes` of the stretches whose digits another rule has judged."""
 
-_CLAIMS_IN_REACH = 10
+_CLAIMS_IN_REACH = 20
 _DISPLAYED = pattern(r"(?i)\||\A(?:<th|\$\$|\\\[)")
+_WORKING_OR_ROW = pattern(r"[=≈＝|×÷+−]| [x*/–-] ")
 _COUNTING = pattern(r"\d|100?")
 """As in "Day 2", in exponents and in percentages."""
 
@@ -35,8 +36,14 @@ class NumberNotFound:
             return ()
         if not (sources := context.sources_of(claim)):
             return ()
-        findings = []
-        for standing in _review(claim, sources, context).standings(partial(_sound_before, claim, sources, context)):
+        review, offset = _review(claim, sources, context), claim.span[0]
+        findings: list[Finding] = [
+            Doubt(
+                self.rule, "error", (offset + start, offset + end), "that date is not on this weekday", "leave it out"
+            )
+            for start, end in review.wrong_weekdays()
+        ]
+        for standing in review.standings(partial(_sound_before, claim, sources, context)):
             if standing.working:
                 context.proofs.setdefault(claim.span, []).append(standing.proof(claim.span[0]))
             elif standing.basis not in ("evidence", "unchecked"):
@@ -70,9 +77,10 @@ class NumberNotFound:
         cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
         message = {
             "misplaced": f"{written} is in {cited}, but for something else",
+            "miscalculated": f"{written} is not the result of the working beside it",
             "premise": f"{written} is stated as a fact, but is from the question and not in {cited}",
         }.get(standing.basis, f"{written} is not in {cited}")
-        advice = "use the evidence's own figure, or cite the item that has it"
+        advice = "use the evidence's own figure, cite the item that has it, or show the working"
         return (Finding if standing.is_changed_copy else Doubt)(
             self.rule, "error", span, message, f"the evidence gives {standing.given[:60]}" if standing.given else advice
         )
@@ -95,14 +103,17 @@ def _sound_before(claim: Claim, sources: list[Evidence], context: Context) -> li
     names = tuple(item.id for item in sources)
     for index in range(max(0, end - _CLAIMS_IN_REACH), end):
         before = claims[index]
-        if not may_have_quantities(before.prose):
+        if "|" in before.prose and not (before.needs_citation or before.markers):
+            sound = [each for each in sound if each.working]  # another table begins
+            continue
+        if not (may_have_quantities(before.prose) and _WORKING_OR_ROW.search(before.prose)):
             continue
         key = (_sound_before, index, names, tuple(each.quantity.written for each in sound))
         if key not in context.notes:
             own = (context.supplied.get(name) for marker in before.markers for name in marker.known)
             items = {item.id: item for item in (*filter(None, own), *sources)}
             standings = _review(before, items.values(), context).standings(sound.copy)
-            context.notes[key] = [each for each in standings if each.is_sound and each.basis != "user"]
+            context.notes[key] = [each for each in standings if each.is_sound]
         sound += context.notes[key]
     return sound
 

@@ -9,9 +9,11 @@ from itertools import accumulate
 from guardrail._engine.chain import Context
 from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
+from guardrail._text.quantities.ownership import is_given_as_theirs
 from guardrail._text.recent import keeping_recent
 from guardrail._text.words import NEGATIONS, comparable_words, without_markup
-from guardrail._types.claims import Claim, Finding
+from guardrail._types.claims import Claim, Doubt, Finding, Span
+from guardrail.parsing._markdown import QUOTING
 
 _MIN_WORDS = 3
 _MAX_QUICK_SEARCH = 20_000
@@ -35,22 +37,33 @@ class QuoteNotFound:
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         if not claim.quotations or not (sources := context.sources_of(claim)):
             return ()
-        findings = []
+        findings: list[Finding] = []
         for span in claim.quotations:
             quoted = claim.prose[span[0] - claim.span[0] : span[1] - claim.span[0]]
             texts = (text for item in sources for text in (item.text, item.title) if text)
             if _is_verbatim(quoted, sources[0].text) or _is_short(quoted) or is_quoted_from(quoted, texts, context):
                 continue
             if is_quoted_from(quoted, [context.user_words], context):
-                findings.append(
-                    Finding(self.rule, "warning", span, "this quotation is from the question, not the evidence")
-                )
+                message = "this quotation is from the question, not the evidence"
+                if _is_attributed(claim, span):
+                    findings.append(Doubt(self.rule, "error", span, message, "say that the words are theirs"))
+                else:
+                    findings.append(Finding(self.rule, "warning", span, message))
             else:
                 cited = ", ".join(f"[{item.id}]" for item in sources[:5])
                 advice = "copy the words exactly, or paraphrase without quotation marks"
                 findings.append(Finding(self.rule, "error", span, f"this quotation is not in {cited}", advice))
                 context.notes[self.rule, span] = True
         return findings
+
+
+def _is_attributed(claim: Claim, span: Span) -> bool:
+    """Whether the claim gives the words as a source's, as in 'The policy says "…"', or as a statement of its own."""
+    start, end = span[0] - claim.span[0], span[1] - claim.span[0]
+    before, after = claim.prose[:start], claim.prose[end:]
+    if is_given_as_theirs(f"{before} {after}", start):
+        return False
+    return not comparable_words(before + after) or QUOTING.search(before[-50:]) is not None
 
 
 def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:

@@ -40,7 +40,7 @@ def test_native_citations_count_as_markers(mode, evidence, cited, provider):
     [
         (("Unicorns park here.", None), "uncited-claim"),
         (("Unicorns park here.", 5), "unknown-id"),
-        (("Unicorns pay $9.", 0), "number-not-found"),
+        (("Unicorns pay $9 each.", 0), "number-not-found"),
     ],
 )
 def test_native_citations_are_checked_like_markers(mode, block, rule, provider):

@@ -29,7 +29,7 @@ def levels(result):
 
 
 def test_a_valid_id_on_a_false_sentence_passes_only_without_the_check():
-    assert check(BAD, DOCS).status == check(BAD, DOCS, support="off").status == "grounded"
+    assert check(BAD, DOCS, severity={"unsupported-claim": "off"}).status == "grounded"
     result = check(f"{GOOD} {BAD}", DOCS, support="lexical")
     assert (result.status, result.answer) == ("blocked", REFUSAL)
     assert levels(result) == [("unsupported-claim", "error")]
@@ -141,7 +141,7 @@ def test_a_title_counts_as_evidence():
     ],
 )
 def test_a_claim_is_read_with_its_context(answer, read_as):
-    check(answer, DOCS, support=(scorer := Fixed(1)))
+    check(answer, DOCS, support=(scorer := Fixed(1)), severity={"name-not-found": "off"})
     assert scorer.asked[-1][0] == read_as
 
 

@@ -119,7 +119,7 @@ Ortiz v. Lane, 88 F.4th 1021, 1030–34 (9th Cir. 2023). The talks ran 2015–20
 TABLES = """
 (in thousands of dollars, except per-share amounts)¶¶| Item | 2024 | 2023 |¶|---|---|---|¶| Sales | 48,200 | 41,000 |¶| Net income | (1,500) | 900 |¶| Earnings per share | 1.35 | 1.10 |¶| Employees | 1,240 | 1,100 |
 + Sales were $48.2 million in 2024 / Sales were $48,200 thousand / Sales were $48,200 (in thousands)
-+ Earnings per share were $1.35 / It has 1,240 employees / Sales rose by $7.2 million / Sales grew 17.6%
++ Earnings per share were $1.35 / It has 1,240 employees / Sales rose by $48.2 million − $41 million = $7.2 million
 + The net loss was $1.5 million / Sales were about $48 million
 - Sales were $48,200 / Sales were €48.2 million / Earnings per share were $1,350 / Sales were $41 million in 2024
 - Sales rose by $8.2 million / Sales grew 19.6% / Net income was $48.2 million
@@ -160,37 +160,49 @@ Free accounts can upload files of 500 MB. Team accounts can upload files of 5 GB
 SUMS = """
 A seat costs $15 per month. Setup costs $40. Students get 20% off.
 ? We need 7 seats. What will we pay?
-+ That is $105 a month / The first month is $145 in total / 7 × $15 = $105 / It is $1,260 a year / Students pay $84
-- That is $115 a month / The first month is $155 in total / 7 × $15 = $145 / That is €105 / That is $105 a year
++ 7 × $15 = $105 / That is $105 a month (7 × $15) / The first month is 7 x $15 + $40 = $145 / $15 a month × 12 = $180 / It is $15 per month for 7 seats, or $105
++ Students pay (7 × $15) − 20% = $84 / It is 7 × $15 + $40 = $105 + $40 = $145 / **$105** = 7 seats × $15 / 20% of $40 = $8 / $40 ÷ $15 = 2.7
+- That is $105 a month / The first month is $145 in total / Students pay $84 / 7 × $15 = $145 / 7 × $15 = €105 / 8 × $15 = $120 / 7 × $15 = $40
+- 7 × ($15 + $40) = $145 / $15 + 12 = $27 / Setup costs 7 × $15 = $105 / $15 + 7 days = $22
 
 Returns are allowed within 30 days. Exchanges are allowed within 60 days.
 ? I bought it on 5 March, 12 days ago.
-+ You have 18 days left / Return it by 4 April
-- You have 20 days left / Return it by 6 April / Returns are allowed within 90 days / Returns are allowed within 42 days
++ You have 30 − 12 = 18 days left / You have 18 days left (30 days − 12 days)
+- You have 18 days left / Return it by 4 April / You have 30 − 12 = 20 days left / Returns are allowed within 90 days
 
 Of the 400 patients, 18 patients dropped out. The price went from $80 to $100.
-+ 4.5% dropped out / The remaining 382 patients stayed / The price rose by 25% / The price rose by $20
-- 5.5% dropped out / 392 patients stayed / The price rose by 35% / The price rose by 20 days
++ 18 ÷ 400 = 4.5% dropped out / The price rose by ($100 − $80) ÷ $80 = 25% / The price rose by ($100 − $80) ÷ $80 × 100 = 25%
+- 4.5% dropped out / The price rose by 25% / The price rose by $20 / The price rose by $100 − $80 = 20 days
 
-The dose is 30 mg/kg per day. Mileage is $0.60 per mile.
-? My child weighs 24 kg. I drove 180 miles.
-+ That is 720 mg a day / You can claim $108
-- That is 720 g a day / That is 5,400 mg a day / You can claim $14.40
+Take 500 mg per dose. Orders of $50 or more ship free. Otherwise shipping is $5.
+? I have 2 children. What is the dose?
+- Take 1000 mg per dose / Take 2 × 500 mg = 1000 mg per dose / Orders of $45 or more ship free
 
 Check-in closes 45 minutes before departure.
 ? My flight is at 14:30.
-+ Check in by 13:45
-- Check in by 13:30
+- Check in by 13:45 / Check in by 13:30
 
 | Site | Beds | Budget |¶|---|---|---|¶| Ash | 120 | $4,100 |¶| Elm | 85 | $2,900 |¶| Oak | 47 | $1,350 |¶| Yew | 31 | $900 |
-+ There are 283 beds in total / The total budget is $9,250 / Ash and Elm have 205 beds together / Ash has 35 more beds than Elm
-- There are 293 beds in total / The total budget is $9,520 / Ash has 45 more beds than Elm
++ There are 283 beds in total / The total budget is $9,250 / Ash and Elm have 120 + 85 = 205 beds together
+- There are 293 beds in total / The total budget is $9,520 / Ash and Elm have 205 beds together / Ash has 283 beds
 
 | Team | Open bugs | Closed bugs |¶|---|---|---|¶| Core | 17 | 140 |¶| Web | 26 | 95 |¶| Mobile | 38 | 61 |
-+ There are 81 open bugs in total / A total of 296 bugs were closed / Web and Mobile have 64 open bugs combined
-- There are 91 open bugs in total / A total of 269 bugs were closed / Web and Mobile have 74 open bugs combined / There are 81 teams
-"""
++ There are 81 open bugs in total / A total of 296 bugs were closed
+- There are 91 open bugs in total / A total of 269 bugs were closed / There are 81 teams
 
+The glaze grew by 0.00042 mm. The fund holds 30,000,000원, and the library 3,000,000 books.
++ It grew by $4.2 \\times 10^{-4}$ mm / It grew by 4.2 × 10⁻⁴ mm / It grew by 4.2e-4 mm / 3,000만 원입니다 / 3천만원입니다 / فيها 3 ملايين كتاب
+- It grew by $4.2 \\times 10^{-5}$ mm / It grew by 4.2 × 10^4 mm / 3,000억 원입니다 / فيها 3 آلاف كتاب
+
+{"inspection": "2027-03-10", "renews_at": 1798761600}
++ It is on Wednesday, 10 March 2027 / It is on Wed, March 10 / It renews on January 1, 2027 / Sie ist am Mittwoch, den 10. März 2027
+- It is on Tuesday, 10 March 2027 / It is on March 10 (Friday) / It renews on January 2, 2027 / Sie ist am Montag, den 10. März 2027
+
+The tuba workshop seats 20 people. Aa. Bb. Cc. Dd. Ee. Ff. Gg. Hh. Ii. Jj. The rug workshop seats 9 people. A mop is lent for 12 days.
+? We are 7 people.
++ There is room for 20 people at the tuba workshop / Your 7 people fit in the tuba workshop
+- There is room for 9 people at the tuba workshop / The tuba workshop seats 12 people / The tuba workshop seats 7 people
+"""
 OWNERS = """
 Claims over $500 need a manager's approval.
 ? I spent $320 on a hotel.
@@ -225,8 +237,8 @@ def test_a_quantity(claim, evidence, question, blocks):
 
 
 def test_explain_shows_the_sum():
-    result = check("That is $45", "A seat costs $15.", "What do 3 seats cost?")
-    assert "worked out at 8-11: 3 seats × $15 = $45" in result.explain()
+    result = check("That is 3 seats × $15 = $45", "A seat costs $15.", "What do 3 seats cost?")
+    assert "worked out at 24-27: 3 seats × $15 = $45" in result.explain()
 
 
 def test_a_conversion_keeps_the_evidences_words():
@@ -242,10 +254,11 @@ def flagged(answer, **options):
 
 
 def test_an_earlier_claim_lends_only_its_sound_numbers():
-    assert flagged("A room is $137 [1]. A meal is $26 [2]. Pay $163 in total [3].") == []
-    assert flagged("A room is $147 [1]. A meal is $26 [2]. Pay $173 in total [3].") == ["147", "173"]
-    assert flagged("A room is $147. A meal is $26 [2]. Pay $173 in total [3].") == ["173"]
-    assert flagged("Pay $163 in total [3]. A room is $137 [1]. A meal is $26 [2].") == ["163"]
+    assert flagged("They cost $137 + $26 = $163 [1][2]. Pay $163 on arrival [3].") == []
+    assert flagged("They cost $147 + $26 = $173 [1][2]. Pay $173 on arrival [3].") == ["147", "173", "173"]
+    assert flagged("A room is $137 [1]. A meal is $26 [2]. Pay $163 in total [3].") == ["163"]
+    bill = "| Item | Price |\n|---|---|\n| Room | $137 [1] |\n| Meal | $26 [2] |\n| Total | ${} [1][2] |"
+    assert (flagged(bill.format(163)), flagged(bill.format(173))) == ([], ["173"])
     assert flagged("A room is $137 [1]. A meal is $137 [2].") == ["137"]
 
 

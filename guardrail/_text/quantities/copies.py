@@ -11,30 +11,40 @@ from guardrail._text.wordlists import plain_words
 _FEWEST_WORDS = 2
 _LONG_COPY = 6
 _MOST_SOURCES = 50
+_MOST_COUNTED = 20_000
 
 
-def original_of(claimed: Quantity, claim: Wording, stocks: Sequence[Stock], user: Stock) -> Quantity | None:
+def original_of(
+    claimed: Quantity, claim: Wording, stocks: Sequence[Stock], user: Stock, *, is_whole: bool = False
+) -> Quantity | None:
     """The quantity that stands between the same words in the evidence.
 
     Where the user gave figures, a few such words may apply the sentence to them, so the claim must copy most of it.
+    With `is_whole`, it must copy all of it.
     """
     before, after = _words_around(claimed, claim)
     length = len(before) + len(after)
     if length < _FEWEST_WORDS or claim.header:
         return None
     ours = [each.values for each in claim.quantities if each is not claimed]
-    longest = max(before + after, key=len)
-    longest = longest[1:] or longest  # its first letter may be a capital
+    # A word's first letter may be a capital in the source.
+    tails = [word[1:] or word for word in sorted(before + after, key=len)[-3:]]
     for stock in stocks[:_MOST_SOURCES]:
-        for given, sentence, *_ in stock.with_text(longest):
+        for given, sentence, *_ in stock.with_text(min(tails, key=stock.text[:_MOST_COUNTED].count)):
             # The same words in a record or a row may hide another unit, such as cents.
-            if given.units != claimed.units or sentence.header or '":' in sentence.text:
+            if (
+                given.units != claimed.units
+                or given.values == claimed.values
+                or sentence.header
+                or '":' in sentence.text
+            ):
                 continue
             their_before, their_after = _words_around(given, sentence)
             is_copy = their_before[len(their_before) - len(before) :] == before and their_after[: len(after)] == after
             is_most = length >= (_LONG_COPY if user.sample() else _FEWEST_WORDS + 1) or 2 * length >= len(
                 their_before
             ) + len(their_after)
+            is_most = length == len(their_before) + len(their_after) if is_whole else is_most
             theirs = [each.values for each in sentence.quantities if each is not given]
             # With a second figure changed, the claim may apply the sentence to another case.
             if is_copy and is_most and all(values in theirs for values in ours):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from datetime import UTC, datetime
 
+from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Day, Quantity, canonical
 
@@ -22,6 +24,8 @@ _CODE = pattern(
     r"|[a-z]*+(?:\d++(?![xht]\d)[a-z]++){3}[a-z\d]*+)(?![^\W_])",
     re.I,
 )
+_POWER_OF_TEN = pattern(r" *[×x·*] *10(?:\^[ (]*([-−+]?\d\d?)\)?|(⁻?[⁰¹²³⁴-⁹]{1,2}))(?!\d)|[eE]([-−+]\d\d?)(?!\w)")
+_TIME_FIELD = pattern(rf"""(?i){phrases("calendar.time_fields")}["']?: ?\Z""")
 _LONGEST = 40
 
 
@@ -46,12 +50,25 @@ def read_digits(text: str, start: int, end: int) -> Quantity:
     before = text[max(0, start - 5) : start]
     if before.endswith(".") and not before[-2:-1].strip(" $(") and digits.isdecimal():
         digits = f"0.{digits}"
+    if (power := _POWER_OF_TEN.match(text, end)) and digits.replace(".", "", 1).isdecimal():
+        exponent = unicodedata.normalize("NFKC", power[1] or power[2] or power[3]).replace("−", "-")
+        return Quantity(start, power.end(), (canonical(float(f"{digits}e{exponent}")),), step=0.0)
     if digits.isdecimal():
-        return Quantity(start, end, (digits.lstrip("0") or "0",))
+        return Quantity(
+            start, end, (digits.lstrip("0") or "0",), days=_unix_day(digits, text[max(0, start - 40) : start])
+        )
     values, parts = _values(digits)
     decimals = len(re.split("[.,]", digits)[-1])
     is_whole = "." not in values[0] and values[0].endswith(digits[-decimals:]) and decimals >= 3
     return Quantity(start, end, values, parts=parts, step=1 if is_whole else 10.0**-decimals)
+
+
+def _unix_day(digits: str, before: str) -> tuple[Day, ...]:
+    """The day in UTC, for a record's field that holds seconds or milliseconds since 1970."""
+    if len(digits) not in (10, 13) or digits[0] not in "12" or not _TIME_FIELD.search(before):
+        return ()
+    moment = datetime.fromtimestamp(int(digits[:10]), UTC)
+    return (Day(moment.year, moment.month, moment.day),)
 
 
 def _values(digits: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -7,7 +7,19 @@ from typing import Literal, TypeAlias
 
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
-from guardrail._text.quantities.units import COUNT, DAY, MONTH, SHARE, TEMPERATURE, TIME, TIMES, WORKING, Unit, times_in
+from guardrail._text.quantities.units import (
+    COUNT,
+    DAY,
+    MONTH,
+    SHARE,
+    TEMPERATURE,
+    TIME,
+    TIMES,
+    WEEK,
+    WORKING,
+    Unit,
+    times_in,
+)
 from guardrail._text.quantities.vocabulary import Tokens
 from guardrail._text.wordlists import any_of
 
@@ -32,10 +44,27 @@ def likeness(claimed: Quantity, claim: Wording, found: Sighting) -> Likeness | N
         return "same" if len(short) >= _SHORTEST_CODE and long.startswith(short) else None
     if claimed.minutes is not None and given.minutes is not None:
         return "same" if claimed.minutes == given.minutes else None
+    if _is_for_another_period(claimed, given):
+        return "converted"
     result = _by_digits(claimed, given) or _by_amount(claimed, given)
     if result and given.label and not _is_label(claimed, claim, given):
         return None
     return result if result and _signs_agree(claimed, claim, found) and _rates_agree(claimed, found) else None
+
+
+def _is_for_another_period(claimed: Quantity, given: Quantity) -> bool:
+    """Whether it is the same rate over another length of time, as $120 a year is $10 a month."""
+    ours, theirs = claimed.period or claimed.implied_period, given.period or given.implied_period
+    if not (ours and theirs and claimed.amounts and given.amounts) or ours.size == theirs.size:
+        return False
+    # A dose or a limit for one day does not carry over to a week, and an hourly wage is not paid all day.
+    sizes = ours.size, theirs.size
+    is_steady = (claimed.is_money and min(sizes) >= WEEK) or max(sizes) < DAY
+    is_alike = claimed.units == given.units or (claimed.is_money and claimed.kind == given.kind)
+    other_rates = [{rate for rate in each.rates if rate.kind != TIME} for each in (claimed, given)]
+    amounts = [each.amounts[0] * (each.units[0].size if each.units else 1) for each in (claimed, given)]
+    is_equal = math.isclose(amounts[0], amounts[1] * times_in(ours.size, theirs.size))
+    return is_steady and is_alike and is_equal and other_rates[0] == other_rates[1] and claimed.sign == given.sign
 
 
 def _by_digits(claimed: Quantity, given: Quantity) -> Likeness | None:

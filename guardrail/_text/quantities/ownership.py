@@ -81,8 +81,14 @@ def _asks(said: Sighting, clause: Surroundings) -> bool:
     return rest[:1] in ("?", "？") and not clause.has("first_person", " ".join(clause.before.split()[-1:]))
 
 
-def is_theirs(claimed: Quantity, claim: Wording, said: Sighting, *, is_contested: bool, is_compared: bool) -> bool:
-    """`is_contested` if the evidence gives another such quantity, and `is_compared` if the claim does too."""
+def is_theirs(
+    claimed: Quantity, claim: Wording, said: Sighting, *, is_contested: bool, is_compared: bool, is_stated: bool
+) -> bool:
+    """Whether the claim repeats the user's number as theirs.
+
+    `is_contested` says that the evidence gives another such quantity, `is_compared` that the claim does too, and
+    `is_stated` that the evidence gives it for the very thing that the claim is about.
+    """
     clause, standing = Surroundings(claimed, claim), standing_of(said)
     is_denied = clause.has("denials", clause.just_before) or clause.has("denials", clause.just_after)
     if (is_denied and not clause.sets_limit) or clause.has("reported", clause.whole):
@@ -93,6 +99,8 @@ def is_theirs(claimed: Quantity, claim: Wording, said: Sighting, *, is_contested
         return is_corrected or not (is_contested or is_granted or clause.sets_limit or clause.names_benefit)
     if clause.is_led_by("possessives"):
         return True
+    if is_stated and not (clause.is_framed or clause.has("denials", claim.text)):
+        return False
     is_threshold = is_contested and claimed.hedge in ("over", "under") and not said.quantity.hedge
     if (clause.is_led_by("limits") or is_threshold) and not (standing == "fact" and clause.is_framed):
         return False
@@ -103,3 +111,11 @@ def is_theirs(claimed: Quantity, claim: Wording, said: Sighting, *, is_contested
     if standing == "fact" or not is_contested:
         return True
     return is_compared or clause.is_framed or clause.has("denials", claim.text)
+
+
+def is_given_as_theirs(prose: str, start: int) -> bool:
+    """Whether a claim repeats the user's own contact as theirs, or denies it, and does not offer it as the source's."""
+    language, before = language_in(prose), prose[max(0, start - _REACH) : start]
+    if any(any_of(f"ownership.{key}", language).search(prose) for key in ("reported", "denials")):
+        return True
+    return any_of("ownership.addressed", language).search(before) is not None

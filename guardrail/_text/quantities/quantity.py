@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -99,4 +100,5 @@ class Quantity:
 
 def canonical(value: float) -> str:
     rounded = float(f"{value:.14g}")
-    return f"{rounded:.{9 if rounded < 1e5 else 4}f}".rstrip("0").rstrip(".")
+    places = 4 if rounded >= 1e5 else 9 + max(0, -math.floor(math.log10(abs(rounded) or 1)) - 1)
+    return f"{rounded:.{places}f}".rstrip("0").rstrip(".")

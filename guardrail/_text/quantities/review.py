@@ -2,41 +2,54 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import Literal
 
-from guardrail._text.language import phrases
+from guardrail._text.language import phrases, words
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import is_checked, read_claim
 from guardrail._text.quantities.copies import original_of
 from guardrail._text.quantities.matching import is_rival, likeness, periods_in
-from guardrail._text.quantities.operands import Operands, is_calendar_fact
 from guardrail._text.quantities.ownership import is_theirs
 from guardrail._text.quantities.pages import is_cited_page
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Stock, stock_of
-from guardrail._text.quantities.subjects import own_words, rightful, topic_of
+from guardrail._text.quantities.subjects import own_words, rightful, stated_for_subject, subject_of, topic_of
 from guardrail._text.quantities.units import SHARE, TIME, TIMES
-from guardrail._text.wordlists import any_of
-from guardrail._types.claims import Claim, Proof
+from guardrail._text.quantities.weekdays import wrong_weekday
+from guardrail._text.quantities.working import (
+    Equation,
+    column_total,
+    columns_in,
+    equations_in,
+    is_constant,
+    overrides,
+    steps_of,
+)
+from guardrail._text.wordlists import any_of, plain_words
+from guardrail._types.claims import Claim, Proof, Span
 from guardrail._types.evidence import Evidence
 
 _PERIOD = pattern(rf"([12]\d\d0){phrases('numerals.decade')}|(\d\d?){phrases('numerals.century')}")
 _WORK_OF_A_COMPARISON = 2_000
-_MOST_WORKED_OUT = 12
+_MOST_EXPLAINED = 12
+_REFERRING = words("reading.referring")
 
 
 @dataclass(slots=True)
 class Standing:
     quantity: Quantity
-    basis: Literal["evidence", "worked out", "user", "unchecked", "missing", "misplaced", "premise"]
+    basis: Literal["evidence", "worked out", "user", "unchecked", "missing", "misplaced", "premise", "miscalculated"]
     working: str = ""
     given: str | None = None
     """How the evidence writes it or, for a fault, what the evidence has in its place."""
 
+    column: int | None = None
+    """In a table of the answer."""
     is_changed_copy: bool = False
     """Whether the claim copies a sentence of the evidence, which has another figure in this one's place."""
 
@@ -65,27 +78,35 @@ class Reckoning:
     ) -> None:
         """`spend` is told of the work done, and may raise to end it."""
         self._claim = read_claim(claim)
-        self._antecedent = claim.antecedent
+
         self._stocks, self._user, self._spend = stocks, user, spend
 
     def standings(self, earlier: Callable[[], Sequence[Standing]]) -> list[Standing]:
         """`earlier` gives the sound quantities of the claims before, and is called only if they are needed."""
-        standings = [self._in_evidence(each) for each in self._claim.quantities if is_checked(each, self._claim)]
-        if not (open_ones := [each for each in standings if each.basis in ("missing", "misplaced")]):
-            return standings
+        claim = self._claim
+        standings = [self._in_evidence(each) for each in claim.quantities if is_checked(each, claim)]
+        for standing in standings if claim.columns else ():
+            standing.column = claim.columns[claim.quantities.index(standing.quantity)]
+        open_ones = [each for each in standings if each.basis in ("missing", "misplaced")]
         for standing in open_ones:
             self._from_user(standing, standings)
         for standing in open_ones:
             if standing.basis == "missing" and not self._is_at_odds(standing.quantity):
                 standing.basis = "unchecked"
-        if open_ones := [each for each in open_ones if each.basis in ("missing", "misplaced", "premise")]:
-            self._work_out(open_ones[:_MOST_WORKED_OUT], standings, earlier())
-        for standing in open_ones[:_MOST_WORKED_OUT]:
-            if not standing.is_sound and (
-                original := original_of(standing.quantity, self._claim, self._stocks, self._user)
-            ):
+        self._work_out(standings, cache(earlier))
+        for standing in open_ones[:_MOST_EXPLAINED]:
+            if standing.basis in ("worked out", "unchecked"):
+                continue
+            if original := original_of(standing.quantity, claim, self._stocks, self._user):
+                standing.basis = "premise" if standing.basis == "user" else standing.basis
                 standing.given, standing.is_changed_copy = original.written, True
+            elif not standing.is_sound and standing.given is None and (rival := self._rival(standing.quantity)):
+                standing.given = rival.written
         return standings
+
+    def wrong_weekdays(self) -> list[Span]:
+        found = (wrong_weekday(each, self._claim, lambda: self._sample) for each in self._claim.quantities)
+        return [span for span in found if span]
 
     def _in_evidence(self, claimed: Quantity) -> Standing:
         claim, misplaced, other_way = self._claim, None, None
@@ -94,7 +115,7 @@ class Reckoning:
         for found in chain(copies, self._counted(stock.like(claimed) for stock in self._stocks)):
             if not (how := likeness(claimed, claim, found)):
                 continue
-            if other := rightful(claimed, claim, found):
+            if other := self._stated_instead(claimed, found):
                 misplaced = misplaced or other
                 self._spend(100 * _WORK_OF_A_COMPARISON)
             elif how == "same":
@@ -105,8 +126,23 @@ class Reckoning:
             how, given = other_way
             return Standing(claimed, "evidence", given, given) if how == "converted" else Standing(claimed, "evidence")
         if misplaced:
-            return Standing(claimed, "misplaced", given=misplaced.quantity.written)
+            return Standing(claimed, "misplaced", given=misplaced.written)
         return Standing(claimed, "evidence" if self._is_implied(claimed) else "missing")
+
+    def _stated_instead(self, claimed: Quantity, found: Sighting) -> Quantity | None:
+        """The figure that the evidence gives for the claim's subject, if the one that was found is another's."""
+        if other := rightful(claimed, self._claim, found):
+            return other.quantity
+        subject = subject_of(claimed, self._claim)
+        shared = subject & topic_of(found.statement.text)
+        if found.statement.header or shared == subject:
+            return None
+        other = stated_for_subject(claimed, self._claim, self._sample)
+        if other and shared < subject & topic_of(other.statement.text) and _has_own_subject(found, subject):
+            return other.quantity
+        if 3 * len(shared) > 2 * len(subject):
+            return None
+        return original_of(claimed, self._claim, self._stocks, self._user, is_whole=True)
 
     def _counted(self, groups: Iterable[Iterable[Sighting]]) -> Iterator[Sighting]:
         for found in chain.from_iterable(groups):
@@ -136,9 +172,7 @@ class Reckoning:
             )
             rival = self._rival(claimed)
             return not (rival and claimed.noun) and any(not subject.isdisjoint(topic_of(words)) for words in near)
-        return is_cited_page(claimed, self._claim, lambda: self._counted([self._sample])) or is_calendar_fact(
-            claimed, self._claim, self._stocks
-        )
+        return is_cited_page(claimed, self._claim, lambda: self._counted([self._sample]))
 
     def _has_day(self, year: int | None, month: int, day: int) -> bool:
         """In pieces, as in "4 to 6 March" and a year elsewhere."""
@@ -157,8 +191,11 @@ class Reckoning:
             return
         is_contested = self._rival(claimed) is not None
         is_compared = any(each.basis == "evidence" and is_rival(claimed, each.quantity) for each in standings[:100])
+        is_stated = not is_compared and stated_for_subject(claimed, self._claim, self._sample) is not None
         if any(
-            is_theirs(claimed, self._claim, each, is_contested=is_contested, is_compared=is_compared)
+            is_theirs(
+                claimed, self._claim, each, is_contested=is_contested, is_compared=is_compared, is_stated=is_stated
+            )
             for each in said[-5:]
         ):
             standing.basis, standing.given = "user", None
@@ -206,24 +243,70 @@ class Reckoning:
             chain(rivals, same_digits if claimed.units else ()), None
         )
 
-    def _work_out(self, open_ones: list[Standing], standings: list[Standing], earlier: Sequence[Standing]) -> None:
-        claim = self._claim
-        operands = Operands(
-            claim, self._antecedent, self._stocks, self._user, [e.quantity for e in earlier], self._spend
-        )
-        tried_with: dict[int, int] = {}
-        for standing in 2 * open_ones:  # a result may stand before what it follows from
+    def _work_out(self, standings: list[Standing], earlier: Callable[[], Sequence[Standing]]) -> None:
+        """Settle the results that the answer shows the working for, here or in a claim before, and columns' totals."""
+        for standing in [each for each in standings if each.basis in ("missing", "misplaced", "premise")]:
             claimed = standing.quantity
-            beside = [each.quantity for each in standings if each.is_sound]
-            if standing.is_sound or tried_with.get(claimed.start) == len(beside):
-                continue
-            tried_with[claimed.start] = len(beside)
-            repeated = (e.working for e in earlier if e.basis == "worked out" and _is_repeat(claimed, e.quantity))
-            is_misplaced = standing.basis == "misplaced"
-            if working := next(repeated, None) or operands.working_for(claimed, beside, only_beside=is_misplaced):
+            repeated = (each.working for each in earlier() if each.working and _is_repeat(claimed, each.quantity))
+            working = next(repeated, None) or column_total(
+                claimed, self._claim, partial(self._columns, standing, earlier)
+            )
+            if working and (standing.basis != "misplaced" or self._claim.header):
                 standing.basis, standing.working, standing.given = "worked out", working, None
-            elif standing.given is None and (rival := self._rival(claimed)):
-                standing.given = rival.written
+        self._check_equations({each.quantity: each for each in standings})
+        for standing in standings:
+            same = (
+                each
+                for each in standings
+                if each.basis == "worked out" and _is_repeat(standing.quantity, each.quantity)
+            )
+            if standing.basis in ("missing", "misplaced", "premise") and (result := next(same, None)):
+                standing.basis, standing.working, standing.given = "worked out", result.working, None
+
+    def _columns(self, total: Standing, earlier: Callable[[], Sequence[Standing]]) -> Iterator[Sequence[Quantity]]:
+        if total.column is not None:
+            yield [each.quantity for each in earlier() if each.column == total.column]
+        yield from columns_in(self._sample)
+
+    def _check_equations(self, standings: dict[Quantity, Standing]) -> None:
+        steps: list[float] = []
+        for equation in equations_in(self._claim):
+            if (result := standings.get(equation.result)) is None:
+                continue
+            operands = [standings.get(each) or self._in_evidence(each) for each in equation.operands]
+            for operand in [each for each in operands if not each.is_sound]:
+                amount = operand.quantity.amounts[0]
+                if is_constant(operand.quantity, equation) or any(math.isclose(amount, step) for step in steps):
+                    operand.basis, operand.given = "evidence", None
+                elif self._is_said(operand.quantity) and operand.basis != "premise":
+                    operand.basis, operand.given = "user", None
+            if not all(each.is_sound for each in operands):
+                continue
+            own_steps = steps_of(equation)
+            steps += own_steps
+            if equation.goes_on:
+                continue
+            if own_steps and result.basis != "evidence" and not overrides(equation, self._claim, self._sample):
+                result.basis, result.working, result.given = "worked out", equation.written, None
+            elif (
+                not own_steps
+                and result.basis in ("evidence", "user")
+                and equation.has_sign
+                and not self._is_copied(equation)
+            ):
+                result.basis, result.given = "miscalculated", None
+
+    def _is_copied(self, equation: Equation) -> bool:
+        return any(equation.written in stock.text for stock in self._stocks[:20])
+
+    def _is_said(self, claimed: Quantity) -> bool:
+        return any(likeness(claimed, self._claim, found) for found in self._counted([self._user.like(claimed)]))
+
+
+def _has_own_subject(found: Sighting, claims_subject: frozenset[str]) -> bool:
+    """Whether its sentence is about something else, and does not only go on from the one before, as "It" does."""
+    opening = plain_words(found.statement.text)[:1]
+    return _REFERRING.isdisjoint(opening) and bool(subject_of(found.quantity, found.statement) - claims_subject)
 
 
 def _is_repeat(claimed: Quantity, result: Quantity) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 
@@ -88,6 +88,28 @@ def rightful(claimed: Quantity, claim: Wording, found: Sighting) -> Sighting | N
     else:
         other = _in_prose(claimed, claim, topic_of(said), found)
     return None if other is None or any_of("reckoning.contrasts").search(said) else other
+
+
+def stated_for_subject(claimed: Quantity, claim: Wording, given: Iterable[Sighting]) -> Sighting | None:
+    """The one other figure of this sort whose sentence has nearly all of the claim's words, wherever it stands."""
+    subject = subject_of(claimed, claim)
+    best: list[tuple[int, Sighting]] = []
+    for other in given:
+        if other.statement.header or not is_rival(claimed, other.quantity) or len(other.statement.quantities) > 40:
+            continue
+        shared = len(subject & topic_of(other.statement.text))
+        if shared >= 2 and len(subject) - shared <= 1 and _are_peers(claimed, other.quantity):
+            best.append((shared, other))
+    most = max([shared for shared, _ in best], default=0)
+    closest = [other for shared, other in best if shared == most]
+    is_contrasted = any_of("reckoning.contrasts").search(claim.text)
+    return closest[0] if len(closest) == 1 and not is_contrasted and not likeness(claimed, claim, closest[0]) else None
+
+
+def subject_of(quantity: Quantity, sentence: Wording) -> frozenset[str]:
+    """The words of the sentence, without those of the quantity and of any other of its sort."""
+    alike = [each for each in sentence.quantities if each is quantity or is_rival(quantity, each)]
+    return topic_of(sentence.text) - topic_of(" ".join(f"{each.written} {each.noun}" for each in alike))
 
 
 def _in_table(claimed: Quantity, claim: Wording, said: str, found: Sighting) -> Sighting | None:

@@ -17,7 +17,9 @@ from guardrail._text.wordlists import listed, meanings
 Roles: TypeAlias = Mapping[str, Any]
 """Such as {"unit": ..., "suffix": 1e6} for "m"."""
 
-_TOKEN = pattern(rf"([A-Za-zß-öø-ÿ]++(?![^\W\d_{UNSPACED}])|{NUMERAL}|[^\W\d_{UNSPACED}]++|[^\s*_])")
+# Korean joins its scales, units and particles to a number, so beside numbers it is read a syllable at a time.
+_LETTER = rf"[^\W\d_{UNSPACED}\uac00-\ud7a3]"
+_TOKEN = pattern(rf"([A-Za-zß-öø-ÿ]++(?!{_LETTER})|{NUMERAL}|{_LETTER}++|[^\s*_])")
 _NO_ROLES: Roles = {}
 _PLAIN_ROLES = {
     "numerals": """and_a_half one_and_a_half articles of positions ordinal_endings minus about over under about_after

@@ -232,9 +232,8 @@ class JudgeStage:
     def _disbelief(self, segment: Segment, verdict: PartVerdict, context: Context) -> Finding | None:
         claim = segment.claim
         cited = claim.cited_sources or tuple(dict.fromkeys(segment.marked_ids))
-        is_cited_gap = segment.role == "gap" and not verdict.quotes.keys().isdisjoint(cited)
-        if is_cited_gap or (segment.kind == "code" and self._cited):
-            segment.role = "claim"  # "no orders were found" and a command are answers in themselves
+        if segment.role == "gap" and not verdict.quotes.keys().isdisjoint(cited):
+            segment.role = "claim"  # "I found no orders [1]" is an answer, and no refusal
         if not claim.needs_citation:
             return None
         if not verdict.quotes:
