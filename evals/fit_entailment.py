@@ -1,6 +1,6 @@
 """Fit the weights in guardrail/support/_entailment_weights.py. Needs scikit-learn and the `nli` extra.
 
-    python evals/fit_entailment.py DATA --cache FOLDER [--model NAME] [--per-label 100] [--write]
+    python evals/fit_entailment.py DATA --cache FOLDER [--per-label 100] [--write]
 
 Fits on the labelled claims in DATA and on close_pairs.toml. Prints what each source, and each seventh of the close
 pairs, scores under weights that were fitted on the rest. Run it again after fit_support.py, whose score is one of its
@@ -10,7 +10,7 @@ signals.
 import argparse
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from guardrail._text.passages import Passage
 from guardrail.support import Entailment
 from guardrail.support import _entailment_weights as fitted
 from guardrail.support._case import Pairing
-from guardrail.support._entailment import RECOMMENDED_MODEL, verdict_on
+from guardrail.support._entailment import verdict_on
 from guardrail.support._overlap import Features, combine
 from guardrail.support._signals import Look, Weights, claim_signals, comparable, fault_signals, log_odds
 
@@ -89,9 +89,9 @@ def fit(examples: Sequence[Example]) -> Weights:
     }
 
 
-def module_text(by_model: Mapping[str, Weights]) -> str:
-    table = re.sub(r"([\d}])\n", r"\1,\n", json.dumps(by_model, indent=4))
-    return f'"""Written by evals/fit_entailment.py, for each model that it was run with."""\n\nFITTED = {table}\n'
+def module_text(weights: Weights) -> str:
+    table = re.sub(r"([\d}])\n", r"\1,\n", json.dumps(weights, indent=4))
+    return f'"""Written by evals/fit_entailment.py."""\n\nFITTED = {table}\n'
 
 
 def main() -> None:
@@ -99,7 +99,6 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, required=True, help="a folder that keeps the models' outputs")
     parser.add_argument("--per-label", type=int, default=100, help="the rows of each label from each source")
-    parser.add_argument("--model", help="fit Entailment(MODEL), and not the recommended three")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     keep_outputs(arguments.cache)
@@ -111,9 +110,9 @@ def main() -> None:
         rows.append(Row(CLOSE, case.claim, [], kind == "good"))
         folds.append(number % len(sources))
         cases.append(case)
-    tier = Entailment(arguments.model) if arguments.model else Entailment.recommended()
+    tier = Entailment.recommended()
     looks = tier._first_look(cases)
-    looks = tier._second_look(looks, {"at_first": fit_likelihood(examples_of(rows, folds, looks), AT_FIRST)})
+    looks = tier._second_look(looks)
     examples = examples_of(rows, folds, looks)
     for name, is_close in (("labelled claims", False), (CLOSE, True)):
         theirs = [look for row, look in zip(rows, looks, strict=True) if (row.source == CLOSE) == is_close]
@@ -127,7 +126,7 @@ def main() -> None:
     table = by_source(rows, scores, Entailment.block_below)
     print_table("The close pairs, each seventh left out of the fit", {CLOSE: table.pop(CLOSE)})
     print_table("Each source left out of the fit", table)
-    text = module_text({**fitted.FITTED, arguments.model or RECOMMENDED_MODEL: fit(examples)})
+    text = module_text(fit(examples))
     print(f"\n{text}")
     if arguments.write:
         Path(fitted.__file__).write_text(text, encoding="utf-8")

@@ -83,7 +83,7 @@ def reversed_copies(sentence: str) -> Iterator[tuple[str, str]]:
 def reversals(scorer: Any, rows: list[Row]) -> None:
     kinds: dict[str, dict[str, list[str]]] = {}
     for row in rows:
-        for sentence in (sentence.text for text in row.evidence for sentence in Passage(text).sentences):
+        for sentence in (sentence.raw for text in row.evidence for sentence in Passage(text).sentences):
             if 30 < len(sentence) < 250 and sentence.endswith("."):
                 for kind, claim in reversed_copies(sentence):
                     kinds.setdefault(kind, {})[claim] = row.evidence

@@ -140,6 +140,7 @@ class Chain:
             for validator in active
             if hasattr(validator, "check_claim")
         ]
+        self._yields_to = {each.rule: each.yields_to for each in active if hasattr(each, "yields_to")}
         self._for_answer = [validator for validator in active if hasattr(validator, "check_answer")]
         self.checks_whole_text = bool(self._for_answer)
         self.wants_one_batch = any(getattr(validator, "wants_whole_answer", False) for validator in active)
@@ -179,7 +180,15 @@ class Chain:
                 findings += yield Call(partial(self._check_each, validator, seen, context))
             else:
                 findings += self._check_each(validator, seen, context)
-        return findings
+        errors: dict[str, list[Span]] = {}
+        for finding in findings:
+            errors.setdefault(finding.rule, []).extend([finding.span] * (finding.severity == "error"))
+        return [finding for finding in findings if not self._is_part_of_another(finding, errors)]
+
+    def _is_part_of_another(self, finding: Finding, errors: Mapping[str, Sequence[Span]]) -> bool:
+        """Whether it lies inside an error of a rule that its own rule `yields_to`."""
+        rules, (start, end) = self._yields_to.get(finding.rule), finding.span
+        return any(left <= start and end <= right for rule in rules or () for left, right in errors.get(rule, ()))
 
     def check_answer(self, context: Context) -> Steps[list[Finding]]:
         findings: list[Finding] = []

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from guardrail._text import language as data
 from guardrail._text.patterns import UNSPACED, pattern
+from guardrail._text.words import words_of
 
 AUXILIARIES = data.words("grammar.auxiliaries")
 _VERBS = data.words("grammar.verbs")
@@ -29,7 +30,7 @@ _PAST = pattern(data.phrases("grammar.past_form"))
 _GERUND = tuple(data.words("grammar.gerund_endings"))
 _S = tuple(data.words("grammar.s_endings"))
 _FALSE_S = tuple(data.words("grammar.false_s_endings"))
-_WORD = pattern(r"[^\W_]+(?:['-][^\W_]+)*|&")
+_JOINT = pattern(r"(?<=\w)-(?=\w)")
 _DIGIT = pattern(r"\d")
 _FIGURE = pattern(
     r"[$€£¥₹]\s?(\d[\d,.]*+)|(?<![\d,.])(\d[\d,.]*+)[\s-]?"
@@ -43,8 +44,9 @@ _MAX_FOREIGN_LABEL_WORDS = 4
 _MAX_UNSPACED_LABEL_CHARACTERS = 6
 
 
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.lower().replace("’", "'"))
+def phrase_words(text: str) -> list[str]:
+    """Its words, with a hyphenated compound as one, so that no part of it is taken for a verb."""
+    return words_of(_JOINT.sub("", text))
 
 
 def has_finite_verb(words: list[str]) -> bool:
@@ -85,7 +87,7 @@ def _is_compound(previous: str, word: str) -> bool:
 
 def _has_subject_and_verb(words: list[str]) -> bool:
     """After a determiner, agreement shows a verb that no list has: "the vaccine triggers autism", "our boats sink"."""
-    if len(words) < 3 or words[0] not in _DETERMINERS or not _LINKS.isdisjoint(words[1:4]) or "'" in words[1]:
+    if len(words) < 3 or words[0] not in _DETERMINERS or not _LINKS.isdisjoint(words[1:4]) or words[2] == "s":
         return False
     is_plural = words[1].endswith(_S) and not words[1].endswith(_FALSE_S)
     return (
@@ -109,7 +111,7 @@ def has_new_figure(text: str, question: str) -> bool:
 
 def is_label(text: str, question: str = "") -> bool:
     """Whether it only names a topic."""
-    words = words_of(text)
+    words = phrase_words(text)
     if len(words) > _MAX_LABEL_WORDS or has_new_figure(text, question):
         return False
     letters = [] if text.isascii() else [character for character in text if character.isalpha()]
@@ -130,4 +132,4 @@ def is_label(text: str, question: str = "") -> bool:
         )
     ):
         return False
-    return not any(has_finite_verb(words_of(part)) for part in text.split(":"))
+    return not any(has_finite_verb(phrase_words(part)) for part in text.split(":"))

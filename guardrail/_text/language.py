@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,9 @@ DEFAULT = "en"
 """Assumed where a text gives no sign of its language."""
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "languages")
+_FIRST_UNSPACED = "\u0e00"
+_COMMON_WORDS = ("terms.function_words", "terms.negations", "intent.words")
+_WORDS_TO_TELL = 250
 _REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
 
 
@@ -65,14 +69,68 @@ def phrases(key: str, language: str | None = None) -> str:
     return f"(?:{'|'.join(choices) or '(?!)'})"
 
 
+def spelled_out(entry: str) -> Iterator[str]:
+    """The phrases of an entry in which `_` is a space, and "day/s" stands for "day" and "days"."""
+    for phrase in entry.split():
+        stem, *endings = phrase.replace("_", " ").split("/")
+        yield stem
+        for ending in endings:
+            yield stem + ending
+
+
+def listed(key: str) -> Iterator[tuple[str, str]]:
+    """Each phrase after its language."""
+    return ((code, phrase) for code, entry in by_language(key).items() for phrase in spelled_out(entry))
+
+
+def meanings(key: str) -> Iterator[tuple[str, str, str]]:
+    """The language, phrase and meaning, from an entry with `meaning: phrases` on each line."""
+    for code, entry in by_language(key).items():
+        for line in entry.splitlines():
+            meaning, _, phrases = line.partition(": ")
+            for phrase in spelled_out(phrases):
+                yield code, phrase, meaning
+
+
 @cache
-def _signs() -> dict[str, frozenset[str]]:
-    return {code: words("terms.function_words", code) for code in by_language("terms.function_words")}
+def any_of(key: str, language: str | None = None) -> re.Pattern[str]:
+    """Finds the whole phrases of one language or of all. Those of a script without spaces count in every language."""
+    own = language if language is None or language in by_language(key) else DEFAULT
+    phrases = sorted({p for code, p in listed(key) if own in (None, code) or p >= _FIRST_UNSPACED}, key=len)[::-1]
+    # "n't" is the end of a word.
+    loose = [phrase for phrase in phrases if phrase >= _FIRST_UNSPACED or phrase[1:2] in ("'", "’")]
+    whole = "|".join(re.escape(phrase) for phrase in phrases if phrase not in loose) or "(?!)"
+    return re.compile("|".join([rf"(?<![^\W\d_])(?:{whole})(?![^\W\d_])", *map(re.escape, loose)]), re.I)
 
 
-def language_of(text_words: Iterable[str], among: Iterable[str] | None = None) -> str:
-    """The language that has most of these lowercase words as function words. Of equals, the first of `among`."""
-    if among is not None and len(among := dict.fromkeys(among)) == 1:
-        return next(iter(among))
-    signs, present = _signs(), set(text_words)
-    return max(signs if among is None else among, key=lambda code: len(present.intersection(signs.get(code, ()))))
+def guess_language(text_words: Sequence[str]) -> str | None:
+    """The language of these lowercase words, by their script, common words and telling letters, or `None`."""
+    sample = text_words[:_WORDS_TO_TELL]
+    votes = Counter([code for word in sample for code in _languages_by_word().get(word, ())])
+    if not (text := "".join(sample)).isascii():
+        counts = {code: len(script.findall(text)) for code, script in _patterns_of("intent.script").items()}
+        # Japanese shares a script with Chinese, and comes first if it shows its own.
+        if sum(counts.values()) > 2 * max(votes.values(), default=0):
+            return next(code for code, count in counts.items() if count)
+        votes.update([code for code, letters in _patterns_of("intent.letters").items() if letters.search(text)])
+    return max(votes, key=lambda code: (votes[code], code == DEFAULT), default=None)
+
+
+@cache
+def _patterns_of(key: str) -> dict[str, re.Pattern[str]]:
+    return {code: re.compile(source) for code, source in by_language(key).items()}
+
+
+@cache
+def _languages_by_word() -> dict[str, list[str]]:
+    """Short texts have few function words, so the words of conversation and the names of units and months count too."""
+    known = {
+        (code, word.rstrip("*")) for key in _COMMON_WORDS for code in by_language(key) for word in words(key, code)
+    }
+    names = {(code, name) for key in ("measures.units", "calendar.months") for code, name, _ in meanings(key)}
+    found: dict[str, list[str]] = {}
+    by_script = by_language("intent.script")
+    for code, word in sorted(known | (names - set(listed("numerals.homographs")))):
+        if code not in by_script:
+            found.setdefault(word, []).append(code)
+    return found

@@ -12,7 +12,7 @@ _MOST_TEXTS = 256
 _LONGEST_TEXT = 8_000
 
 
-def keeping_recent(index: Callable[[str], T]) -> Callable[[str], T]:
+def keeping_recent(index: Callable[[str], T], most: int = _MOST_TEXTS) -> Callable[[str], T]:
     """Threads share what is kept, so an index may fill in as it is used but must never change an answer."""
-    kept = lru_cache(_MOST_TEXTS)(index)
+    kept = lru_cache(most)(index)
     return lambda text: kept(text) if len(text) <= _LONGEST_TEXT else index(text)

@@ -55,7 +55,7 @@ class PassageIndex:
 
 def search_terms(question: str) -> list[str]:
     words = dict.fromkeys(_WORD.findall(_spaced(question[:_LONGEST_QUESTION].lower())))
-    code = language.language_of(words)
+    code = language.guess_language(list(words)) or language.DEFAULT
     left_out = language.words("terms.function_words", code) | language.words("retrieval.asking", code)
     return [word for word in words if word not in left_out][:_MAX_TERMS]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 
-from guardrail._text.abbreviations import ends_sentence
 from guardrail._text.patterns import pattern
+from guardrail._text.sentences import ends_sentence
 from guardrail._types.claims import Claim
 from guardrail._types.evidence import Evidence
 from guardrail.parsing._markers import MarkerReader

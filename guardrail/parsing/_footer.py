@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from guardrail._text import language as data
-from guardrail._text.grammar import is_label, words_of
+from guardrail._text.grammar import is_label, phrase_words
 from guardrail._text.patterns import pattern
 from guardrail._text.word_classes import BREAK, NUMBER, classify
+from guardrail._text.words import root_of
 from guardrail._types.claims import Claim
 from guardrail._types.evidence import Evidence
 
@@ -20,7 +21,7 @@ _PARTS = pattern(r"[.,;:|()\[\]\"“”]| [-–—] ")
 _LONG_NUMBER = pattern(r"\d{3,}")
 _UNTELLING = frozenset((BREAK, NUMBER, *"a of about based and or source supplied info outline main following".split()))
 _LOCATORS = data.words("source_list.locators")
-_SAME_STEM = 5
+
 _SEARCHED = 20_000
 
 
@@ -38,7 +39,7 @@ class Footer:
     def is_entry(self, claim: Claim, skip: int = 0) -> bool:
         """Whether it only names a source, rightly or not. `skip` is the length of a heading on the same line."""
         prose = claim.prose[skip:]
-        words = " ".join(words_of(prose))
+        words = " ".join(phrase_words(prose))
         if not words or words in _JOINERS:
             return True
         if not claim.markers:
@@ -59,7 +60,7 @@ class Footer:
         if any(number not in known for number in _LONG_NUMBER.findall(entry)):
             return False
         telling = [word for word, name in classify(entry) if name not in _UNTELLING and word not in _LOCATORS]
-        stems = [word[:2] if word >= "\u2e80" else word[:_SAME_STEM] for word in telling]
+        stems = [word[:2] if word >= "\u2e80" else root_of(word) for word in telling]
         return 2 * sum(stem in known for stem in stems) >= len(stems)
 
     def _cited(self, claim: Claim) -> list[Evidence]:
@@ -80,4 +81,4 @@ class Footer:
 
 
 def _key(text: str) -> str:
-    return " ".join(words_of(text))
+    return " ".join(phrase_words(text))

@@ -8,7 +8,9 @@ from functools import cached_property, lru_cache
 from guardrail._text import language as data
 from guardrail._text.grammar import has_new_figure, is_label
 from guardrail._text.patterns import UNSPACED, end_of, pattern
+from guardrail._text.text import text_of
 from guardrail._text.word_classes import BREAK, NUMBER, OTHER, Word, classify
+from guardrail._text.words import root_of
 from guardrail.parsing._clauses import Form, clauses_of
 from guardrail.parsing._intent_model import predict
 from guardrail.parsing._segments import Role
@@ -17,10 +19,7 @@ from guardrail.parsing._stock import StockSentences, plain
 _LONGEST_HARMLESS = 400
 _MOST_USER_WORDS = 10_000
 _LONGEST_BOLD_TITLE = 3
-# Words that start alike are the same word. A stemmer would be the only dependency that a default check imports.
-_SAME_STEM = 4
 _GLOSS = pattern(r" \([A-Z][\w-]{0,12}\)")
-_QUESTION = pattern(r"[^.!?。！？؟\n]{1,400}+[?？؟]")
 _REQUEST = pattern(data.phrases("intent.requests"))
 _BARE_ANSWER = pattern(rf"\W*(?:{data.phrases('intent.answers')}\W*){{1,3}}")
 _DIGIT = pattern(r"\d")
@@ -52,7 +51,8 @@ _YES_OR_NO = frozenset(("be", "do", "can", "must", "will"))
 @lru_cache(maxsize=16)
 def asks_yes_or_no(user_words: str) -> bool:
     """Whether the last thing that the user said has a question with no word such as "what" or "how" at its start."""
-    for question in _QUESTION.findall(user_words[-_MOST_USER_WORDS:].rpartition("\n\n")[2].lower()):
+    said = text_of(user_words[-_MOST_USER_WORDS:].rpartition("\n\n")[2]).sentences
+    for question in [each.raw.lower() for each in said if form_of(each.raw, False) == "question"]:
         openers = [classify(clause)[:2] for clause in question.split(", ")]
         is_open = any(name in ("wh", "which") for words in openers for _, name in words)
         if not is_open and not _REQUEST.search(question):
@@ -195,14 +195,14 @@ class IntentReader:
             (word, name)
             for word, name in words
             if not name.startswith(_CONTENT)
-            or not (word[:_SAME_STEM] in stems or (word >= "\u2e80" and word in self._user_words))
+            or not (root_of(word) in stems or (word >= "\u2e80" and word in self._user_words))
         ]
 
     @cached_property
     def _asked(self) -> tuple[list[Word], set[str]]:
         """The last thing that the user said, and the stems of all their words."""
         said = self._user_words.lower()
-        return classify(said.rpartition("\n\n")[2]), {word[:_SAME_STEM] for word, _ in classify(said)}
+        return classify(said.rpartition("\n\n")[2]), {root_of(word) for word, _ in classify(said)}
 
     @cached_property
     def _user_numbers(self) -> set[str]:

@@ -6,9 +6,9 @@ import re
 from typing import Literal, NamedTuple
 
 from guardrail._text import language as data
-from guardrail._text.abbreviations import STARTERS
-from guardrail._text.grammar import has_finite_verb, words_of
+from guardrail._text.grammar import has_finite_verb, phrase_words
 from guardrail._text.patterns import pattern
+from guardrail._text.sentences import STARTERS
 from guardrail.parsing._window import Window
 
 BREAKS = "\n\r\x0b\x0c\x85\u2028\u2029"
@@ -144,7 +144,7 @@ def _reads_as_prose(line: str) -> bool:
     line = _BRACKETED.sub("", line).strip()
     if not line or _COMMAND.match(line):
         return False
-    words = words_of(line)
+    words = phrase_words(line)
     is_sentence = line.endswith((".", "!", "。", "।", "！"))
     if _CODE_SIGN.search(line):
         is_plain = sum(token.strip(".,;:!()\"'$%").isalnum() for token in line.split()) >= 0.8 * len(line.split())

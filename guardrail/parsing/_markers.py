@@ -16,7 +16,7 @@ from guardrail.parsing._window import Window
 SQUARE_OPENERS = "[［【〔〖⟦"
 OPENERS = SQUARE_OPENERS + "(（\\&\ue200"
 
-_new_tuple = tuple.__new__
+
 _LONGEST = 6000
 _SQUARE_INSIDE = pattern(rf"[^\[\]［］【】〔〕〖〗⟦⟧\n\r]{{0,{_LONGEST}}}")
 _FREE_STANDING = pattern(r"(?<![\w!])\[([^\[\]［］【】〔〕〖〗⟦⟧\n\r\\,]{1,200}+)\](?=[^(])")
@@ -51,7 +51,7 @@ class MarkerReader:
         """The marker that opens at `position`, with its link if it has one."""
         if not (in_quotation or self.ids.awkward) and (free := _FREE_STANDING.match(window.text, position)):
             named, offset = self.resolve(free[1]), window.offset
-            return named and _new_tuple(Marker, ((offset + position, offset + free.end()), *named))
+            return named and Marker((offset + position, offset + free.end()), *named)
         opener = window.text[position]
         if opener in SQUARE_OPENERS:
             return self._square(window, position, position + 1, in_quotation)

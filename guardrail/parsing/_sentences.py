@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from guardrail._text import language as data
-from guardrail._text.abbreviations import STARTERS, ends_sentence, needs_following_words, seldom_ends
 from guardrail._text.patterns import pattern
+from guardrail._text.sentences import STARTERS, ends_sentence, needs_following_words, seldom_ends
 from guardrail._types.claims import Marker, Span
 from guardrail.parsing import _inline as inline
 from guardrail.parsing._intent import asks_yes_or_no

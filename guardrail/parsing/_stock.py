@@ -10,14 +10,14 @@ from typing import Literal
 
 from guardrail._text import language as data
 from guardrail._text.patterns import pattern
-from guardrail._text.word_classes import guess_language, tokens_of
+from guardrail._text.text import Text
+from guardrail._text.words import written_words
 from guardrail._types.result import REFUSAL
 
 _ENOUGH_TO_TELL = 2_000
+_SIGN = pattern(r"[$€£¥<>]|[-−:/](?=\d)")
 _DECORATION = pattern(r"[*_`~#\u200b-\u200f\ufe0f\ufeff\u2600-\u27bf\U0001f000-\U0001faff]")
 _SPACE_BEFORE_PUNCTUATION = pattern(r" (?=[,.;:!?])")
-_SENTENCE_END = pattern(r"(?<=[.!?।؟])[\"”’')]?\s+|(?<=[。！？])|\n")
-_LETTERS_OR_FIGURE = pattern(r"[-−]?\d+(?:[.,:/]\d+)*|[^\W\d_]+|[%$€£¥<>\u0900-\u0963\u0970-\u0e7f]")
 
 
 def plain(text: str) -> str:
@@ -38,17 +38,14 @@ class StockSentences:
             **dict.fromkeys(_keys(self.harmless), "chatter"),
             **dict.fromkeys(_keys(self.refusals), "gap"),
         }
-        self._first_words = {key.partition(" ")[0] for key in self._roles}
 
     def role_of(self, sentence: str) -> Literal["chatter", "gap"] | None:
         """For one of these sentences, whatever its case, spacing and typography."""
-        text = _folded(sentence)
-        first = _LETTERS_OR_FIGURE.search(text)
-        return self._roles.get(_key(text)) if first and first[0] in self._first_words else None
+        return self._roles.get(_key(sentence))
 
     def is_fixed(self, sentence: str) -> bool:
         """Whether it is one of these sentences, or a courtesy that can assert nothing in any conversation."""
-        return self.role_of(sentence) is not None or _key(_folded(sentence)) in _courtesies()
+        return self.role_of(sentence) is not None or _key(sentence) in _courtesies()
 
     def notice_for(self, question: str) -> str:
         """The sentence that ends a stream which was cut."""
@@ -73,8 +70,7 @@ class StockSentences:
 
 
 def _language_of(question: str) -> str | None:
-    text = question[:_ENOUGH_TO_TELL].lower()
-    return guess_language(text, tokens_of(text))
+    return Text(question[:_ENOUGH_TO_TELL]).guessed_language
 
 
 def _in_language_of(question: str, key: str) -> str:
@@ -89,15 +85,12 @@ def _courtesies() -> set[str]:
 
 def _keys(texts: Iterable[str]) -> set[str]:
     """A text may have several sentences, and the reader meets each by itself."""
-    return {_key(_folded(sentence)) for text in texts for sentence in (text, *_SENTENCE_END.split(text))} - {""}
+    return {_key(part.raw) for text in map(Text, texts) for part in (text, *text.sentences)} - {""}
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _key(folded: str) -> str:
-    return " ".join(_LETTERS_OR_FIGURE.findall(folded))
+def _key(sentence: str) -> str:
+    """Its words, and the signs that change what a figure means."""
+    return " ".join([*written_words(sentence.casefold()), *_SIGN.findall(sentence)])
 
 
 def _scripts(text: str) -> list[str]:

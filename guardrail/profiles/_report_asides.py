@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guardrail._text import language as data
-from guardrail._text.grammar import has_new_figure, is_label, words_of
+from guardrail._text.grammar import has_new_figure, is_label, phrase_words
 from guardrail._text.patterns import pattern
 from guardrail.parsing._stock import plain
 from guardrail.profiles._report_layout import LONGEST_LINE, without_identifiers
@@ -53,13 +53,13 @@ def only_leads_in(prose: str) -> bool:
         return _is_topic(signpost["topic"])
     if not (parts := _HAND_OVER.fullmatch(text)):
         return False
-    subject = words_of(parts["subject"])
+    subject = phrase_words(parts["subject"])
     is_one_thing = len(subject) <= _LONGEST_SUBJECT and _COORDINATORS.isdisjoint(subject[-1:])
     return is_one_thing and _is_topic(parts["subject"]) and _is_topic(parts["opener"] or "")
 
 
 def _is_topic(text: str) -> bool:
-    return is_label(text) and _ASSERTING.isdisjoint(words_of(text))
+    return is_label(text) and _ASSERTING.isdisjoint(phrase_words(text))
 
 
 def _only_names(text: str) -> bool:
@@ -69,6 +69,6 @@ def _only_names(text: str) -> bool:
     return (
         len(tokens) <= _LONGEST_STAMP
         and all(token in _STAMP_WORDS or not (token.isalpha() and token.islower()) for token in tokens)
-        and _VERDICTS.isdisjoint(words_of(bare))
+        and _VERDICTS.isdisjoint(phrase_words(bare))
         and not has_new_figure(bare, "")
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb, is_label, words_of
+from guardrail._text.grammar import has_finite_verb, is_label, phrase_words
 from guardrail._text.patterns import end_of, pattern
 from guardrail.parsing._footer import SOURCES_HEADING
 from guardrail.parsing._stock import plain
@@ -91,7 +91,7 @@ def has_field_name(prose: str) -> bool:
 
 def is_metadata_header(header: str) -> bool:
     """Blank, as general as "Field | Value", or itself the first field."""
-    return _METADATA_COLUMNS.issuperset(words_of(_cells(header)[0]))
+    return _METADATA_COLUMNS.issuperset(phrase_words(_cells(header)[0]))
 
 
 def is_metadata(prose: str, is_row: bool) -> bool:
@@ -104,7 +104,7 @@ def is_metadata(prose: str, is_row: bool) -> bool:
 def _is_field(text: str) -> bool:
     if len(text) > LONGEST_LINE or not (field := _FIELD.fullmatch(plain(without_identifiers(text)))):
         return False
-    name, value = words_of(field[1]), field[2]
+    name, value = phrase_words(field[1]), field[2]
     if not 0 < len(name) <= 4 or names_a_finding(name) or has_finite_verb(name[:-1]):
         return False
     return is_label(value) or (name[-1] in _NAMES and is_label(value.strip().partition(" ")[2]))

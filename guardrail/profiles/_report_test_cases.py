@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb, words_of
+from guardrail._text.grammar import has_finite_verb, phrase_words
 from guardrail._text.patterns import pattern
 from guardrail.parsing._segments import Segment
 from guardrail.parsing._stock import plain
@@ -28,9 +28,9 @@ _ORDERS = data.words("test_fields.orders")
 
 def field_named(name: str) -> Field | None:
     key = heading_key(name)
-    words = [word for word in words_of(key) if not word.isdecimal()]
+    words = [word for word in phrase_words(key) if not word.isdecimal()]
     expected = _ENDS_IN_EXPECTED.fullmatch(key)
-    if expected and _NAME_WORDS.issuperset(words_of(expected[1])):
+    if expected and _NAME_WORDS.issuperset(phrase_words(expected[1])):
         return "instructions"
     if words and _NAME_WORDS.issuperset(words) and words[-1] in _FIELD_BY_WORD:
         return _FIELD_BY_WORD[words[-1]]
@@ -63,7 +63,7 @@ class OpenField:
             field, value = _labelled(line)
             if field and (index or is_new_block or "\n" in segment.gap):
                 self._field, self._label = field, segment
-                self._is_bare = self._awaits_value = segment.role == "heading" or not words_of(value)
+                self._is_bare = self._awaits_value = segment.role == "heading" or not phrase_words(value)
             else:
                 if _names_a_finding(line) or (is_new_block and not index and not self._reaches(segment)):
                     self.close()
@@ -90,11 +90,11 @@ def _names_a_finding(line: str) -> bool:
     parts = _LABELLED.fullmatch(line)
     if not (parts and (parts[2] or line.endswith((":", "**")))):
         return False
-    return names_a_finding(name := words_of(parts[1])) or not _RECORDS.isdisjoint(name[:1])
+    return names_a_finding(name := phrase_words(parts[1])) or not _RECORDS.isdisjoint(name[:1])
 
 
 def _fits(field: Field, value: str) -> bool:
-    words = words_of(plain(value))
+    words = phrase_words(plain(value))
     if field == "instructions":
         return True
     if field == "attributes":

@@ -7,8 +7,9 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from guardrail._text import language as data
-from guardrail._text.grammar import is_verb, words_of
+from guardrail._text.grammar import is_verb, phrase_words
 from guardrail._text.patterns import pattern
+from guardrail._text.text import text_of
 
 _FIRST_PERSON, _NOT_OWN, _INVERTED, _DROPPED, _PERSONAL, _ECHOES = (
     data.words(f"asker.{name}")
@@ -21,7 +22,6 @@ _AFFIRMS, _DENIES = (
     pattern(rf"(?i)\W{{0,8}}{data.phrases(f'asker.{kind}')}(?:\s*[,.!:;—–，。]+\s*|\s+-+\s*|\s*$)")
     for kind in ("yes", "no")
 )
-_SENTENCE = pattern(r"(?:[^.!?。！？\n]|\.(?=\S))+[.!?。！？]?")
 _JOINT = pattern(rf"(?i)(?:{data.phrases('clauses.joints')}|{data.phrases('clauses.adding')}) |; ")
 _OPENING = pattern(rf"(?i)(?:{data.phrases('reading.connectives')}|{data.phrases('reading.prefaces')}),? ")
 _WORD = pattern(r"[^\W\d_]+(?:['’][^\W\d_]+)?")
@@ -49,7 +49,7 @@ def reply_in(claim: str) -> Reply | None:
     if not (cue := _AFFIRMS.match(claim) or _DENIES.match(claim)):
         return None
     rest = claim[cue.end() :]
-    is_echo = _ECHOES.issuperset(words_of(rest))
+    is_echo = _ECHOES.issuperset(phrase_words(rest))
     return Reply(bool(_AFFIRMS.match(claim)), claim if is_echo else cue[0], "" if is_echo else rest)
 
 
@@ -57,7 +57,7 @@ def reply_in(claim: str) -> Reply | None:
 def facts_about_user(user_words: str) -> str:
     """As an answer would say them back. What the user says of the rules, or has only heard, is left out."""
     facts = []
-    for sentence in _SENTENCE.findall(user_words[-_LONGEST:]):
+    for sentence in _sentences(user_words):
         if not sentence.endswith(("?", "？")):
             facts.append(_own_part(sentence))
         elif not _TAG.search(sentence):
@@ -65,18 +65,22 @@ def facts_about_user(user_words: str) -> str:
     return " ".join([_turned(fact) for fact in facts if fact])
 
 
+def _sentences(said: str) -> list[str]:
+    return [sentence.raw for sentence in text_of(said[-_LONGEST:]).sentences]
+
+
 def _own_part(sentence: str) -> str:
     """Up to the first clause that is about something else."""
     ends = [*(joint.start() for joint in _JOINT.finditer(sentence)), len(sentence)]
-    own = next((sentence[:end] for end in reversed(ends) if _NOT_OWN.isdisjoint(words_of(sentence[:end]))), "")
-    return own if len(words := words_of(own)) > 1 and not _FIRST_PERSON.isdisjoint(words) else ""
+    own = next((sentence[:end] for end in reversed(ends) if _NOT_OWN.isdisjoint(phrase_words(sentence[:end]))), "")
+    return own if len(words := phrase_words(own)) > 1 and not _FIRST_PERSON.isdisjoint(words) else ""
 
 
 @lru_cache(maxsize=16)
 def as_statement(question: str) -> str:
     """What a "Yes" to it asserts, or nothing if it is not one question that "Yes" can answer."""
     statements = []
-    for sentence in _SENTENCE.findall(question[-_LONGEST:]):
+    for sentence in _sentences(question):
         if not sentence.endswith("?"):
             continue
         sentence = sentence.strip()

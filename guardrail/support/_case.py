@@ -9,14 +9,16 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from guardrail._engine.steps import Call, Steps, run
-from guardrail._text.language import language_of
+from guardrail._text.language import DEFAULT, guess_language
 from guardrail._text.passages import Passage, search
-from guardrail._text.terms import NOT, split_humps, terms_of, words_of
+from guardrail._text.text import Text
+from guardrail._text.words import NOT, split_humps, terms_of, words_of
 from guardrail._types.claims import Proof
 from guardrail._types.errors import InputError
 
 BALANCED = 0.5
 _LONGEST_QUESTION = 2_000
+_FEWEST_LETTERS, _LETTERS_FOR_A_SIGN = 8, 25
 
 
 class Setting(NamedTuple):
@@ -41,7 +43,11 @@ class Pairing:
         self.setting = setting or Setting()
         self._splits_identifiers = any(passage.splits_identifiers for passage in passages)
         self.words = self.read(claim)
-        self._language = language_of(self.words, [passage.language for passage in passages] or None)
+        # A claim is stemmed as its evidence is, or else their terms would not meet.
+        self.guessed_language = guess_language(self.words)
+        languages = [passage.language for passage in passages]
+        own_language = self.guessed_language or DEFAULT
+        self.language = own_language if own_language in languages or not languages else languages[0]
         self.terms = self.terms_of(self.words)
         self.own = claim if own is None else own
         self.own_words = self.words if own is None else self.read(own)
@@ -63,8 +69,30 @@ class Pairing:
     def read(self, text: str) -> list[str]:
         return words_of(split_humps(text) if self._splits_identifiers else text)
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether the claim, or any of its evidence, is in another language than the default one."""
+        languages = [_language(self.guessed_language, self.claim), *map(_language_of_passage, self.passages)]
+        return not {None, DEFAULT}.issuperset(languages)
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether no evidence is in the claim's language."""
+        ours, words = _language(self.guessed_language, self.claim), {word for word in self.words if word[0].isalpha()}
+
+        def is_alike(passage: Passage) -> bool:
+            shared = len(words & {word for sentence in passage.sentences[:20] for word in sentence.words})
+            theirs = _language_of_passage(passage) or DEFAULT
+            return 2 * shared > len(words) or (ours == theirs if ours else theirs == DEFAULT or shared > 1)
+
+        return not any(map(is_alike, self.passages))
+
+    def clauses(self, text: str) -> list[list[str]]:
+        """The terms of each clause of a text that is compared with the claim."""
+        return [self.terms_of(self.read(clause.raw)) for clause in Text(text, self.language).clauses]
+
     def terms_of(self, words: list[str]) -> list[str]:
-        return terms_of(words, self._language)
+        return terms_of(words, self.language)
 
     @property
     def is_blank(self) -> bool:
@@ -72,7 +100,20 @@ class Pairing:
 
     @property
     def best_sentence(self) -> str | None:
-        return self.hits[0].sentence.text if self.hits else None
+        return self.hits[0].sentence.raw if self.hits else None
+
+
+def _language(guessed: str | None, text: str) -> str | None:
+    """The guess, or "other" for a text whose many accents or other letters show a language that has no file."""
+    letters = [letter for letter in text[:400] if letter.isalpha()]
+    is_other = len(letters) > _FEWEST_LETTERS and sum(letter > "z" for letter in letters) * _LETTERS_FOR_A_SIGN > len(
+        letters
+    )
+    return "other" if is_other and guessed in (None, DEFAULT) else guessed
+
+
+def _language_of_passage(passage: Passage) -> str | None:
+    return _language(passage.guessed_language, passage.text)
 
 
 class Verdict(NamedTuple):

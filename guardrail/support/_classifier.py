@@ -33,6 +33,8 @@ class Model(NamedTuple):
     """On the hub, or a folder."""
     supported_label: int | str | None = None
     device: str | None = None
+    revision: str | None = None
+    """A commit on the hub. Without one, it is the newest."""
 
 
 class Logits(NamedTuple):
@@ -185,7 +187,7 @@ def _download(model: Model) -> Path:
         exported = [*_ONNX_FILES, *(f"{file}?data" for file in _ONNX_FILES)]
         formats.insert(1 if is_torch_faster(model.device) else 0, exported)
     for patterns in formats:
-        folder = Path(snapshot_download(model.name, allow_patterns=[*_TEXT_FILES, *patterns]))
+        folder = Path(snapshot_download(model.name, revision=model.revision, allow_patterns=[*_TEXT_FILES, *patterns]))
         if any(any(folder.glob(each)) for each in patterns):
             break
     return folder

@@ -1,4 +1,7 @@
-"""A sentence as the statements that it makes, so that a true one cannot carry a false one."""
+"""A sentence as the statements that it makes, so that a true one cannot carry a false one.
+
+Unlike `Text.clauses`, these are cut only where each can stand alone, and are given the subject that they share.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb, is_verb, words_of
-from guardrail._text.patterns import UNSPACED, pattern
+from guardrail._text.grammar import has_finite_verb, is_verb, phrase_words
+from guardrail._text.patterns import pattern
+from guardrail._text.text import text_of
+from guardrail._text.words import tokens_of
 from guardrail._types.claims import Claim, Span
 from guardrail.support._reading import OPENING_PHRASE, subject_of
 
@@ -23,7 +28,6 @@ _OPENING_ASIDE = pattern(
     rf"(?i)\A[.,\s]*+(?:{data.phrases('reading.connectives')}[,:] |{data.phrases('reading.prefaces')} )+"
 )
 _ATTRIBUTION = pattern(rf"(?i)(?:, )?\b{data.phrases('reading.attributions')}(?:, |(?=\.?$))")
-_TOKEN = pattern(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _CONDITION = pattern(rf"(?i)\b{data.phrases('clauses.conditions')}\b")
 _PARTICIPLE = pattern(data.phrases("clauses.participles"))
 _ELLIPTICAL, _SUBJECTS = data.words("clauses.elliptical"), data.words("clauses.subjects")
@@ -63,14 +67,13 @@ def span_of(part: str, claim: Claim) -> Span:
 
     if part.strip() and (at := claim.text.find(part)) >= 0:
         return claim.span[0] + at, claim.span[0] + at + len(part)
-    tokens = list(_TOKEN.finditer(claim.prose))
-    wanted = _TOKEN.findall(part.casefold())
-    matcher = SequenceMatcher(None, [token[0].casefold() for token in tokens], wanted, autojunk=False)
+    tokens, wanted = text_of(claim.prose).tokens, [token.word for token in tokens_of(part)]
+    matcher = SequenceMatcher(None, [token.word for token in tokens], wanted, autojunk=False)
     start, at, size = matcher.find_longest_match()
     if not size:
         return claim.span
     first, last = max(0, start - at), min(len(tokens), start - at + len(wanted)) - 1
-    return claim.span[0] + tokens[first].start(), claim.span[0] + tokens[last].end()
+    return claim.span[0] + tokens[first].start, claim.span[0] + tokens[last].end
 
 
 def _split(sentence: str) -> Iterator[tuple[re.Match[str] | None, str]]:
@@ -87,7 +90,7 @@ def _split(sentence: str) -> Iterator[tuple[re.Match[str] | None, str]]:
 
 
 def _parts(left: str, joint: re.Match[str], right: str) -> bool:
-    ours, theirs = words_of(left), words_of(right)
+    ours, theirs = phrase_words(left), phrase_words(right)
     if not _is_statement(left) or not (_is_statement(right) or (len(theirs) > 1 and is_verb(theirs[0]))):
         return False
     if joint["stop"]:
@@ -111,7 +114,7 @@ def _parts(left: str, joint: re.Match[str], right: str) -> bool:
 
 
 def _is_statement(text: str) -> bool:
-    return len(_TOKEN.findall(text[:100])) >= _FEWEST_WORDS
+    return len(tokens_of(text[:100])) >= _FEWEST_WORDS
 
 
 def _completed(own: str, joint: re.Match[str] | None, first: str) -> str:
@@ -121,7 +124,7 @@ def _completed(own: str, joint: re.Match[str] | None, first: str) -> str:
     if joint["relative"]:
         return f"{_STAND_IN} {own}"
     opening = OPENING_PHRASE.match(first)
-    if is_verb(leading := words_of(own)[0]) and leading not in _SUBJECTS:
+    if is_verb(leading := phrase_words(own)[0]) and leading not in _SUBJECTS:
         leader = first[opening.end() if opening else 0 :].partition(" ")[0]
         own = f"{leader if leader.lower() in _SUBJECTS else subject_of(first) or _STAND_IN} {own}"
     return opening[0] + own if opening and joint["adding"] else own

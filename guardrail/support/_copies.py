@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from guardrail._text import language as data
 from guardrail._text.passages import Hit
-from guardrail._text.terms import NOT, words_of
+from guardrail._text.words import NOT, words_of
 from guardrail.support._case import Pairing
 from guardrail.support._negation import NEGATIVE_TERMS
 
@@ -27,7 +27,7 @@ def is_verbatim(case: Pairing) -> bool:
     claim = _plain(case.claim).strip(_EDGES)
     for hit in _statements(case.hits[:5]):
         around = case.passages[hit.passage].sentences[max(0, hit.place - 3) : hit.place + 4]
-        lines = _plain("\n".join([sentence.text for sentence in around]))
+        lines = _plain("\n".join([sentence.raw for sentence in around]))
         at = lines.replace("\n", " ").find(claim)
         if at >= 0 and _stands_alone(case, lines[:at].rpartition("\n")[2], lines[at + len(claim) :].partition("\n")[0]):
             return True
@@ -45,11 +45,11 @@ def closest_copies(case: Pairing) -> list[Hit]:
         return []
     copies = _statements([hit for hit in close if len(hit.shared & terms) == most])
     # A heading such as "Free shipping" does not outweigh the sentence under it.
-    return [hit for hit in copies if hit.sentence.text.endswith(_STOPS)] or copies
+    return [hit for hit in copies if hit.sentence.raw.endswith(_STOPS)] or copies
 
 
 def _statements(hits: list[Hit]) -> list[Hit]:
-    return [hit for hit in hits if not hit.sentence.text.endswith("?")]
+    return [hit for hit in hits if not hit.sentence.raw.endswith("?")]
 
 
 def _plain(text: str) -> str:

@@ -9,20 +9,24 @@ from typing import TypeAlias
 from guardrail._types.errors import InputError
 from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._classifier import Model, load_classifier, margin, require_runtime
-from guardrail.support._copies import closest_copies
-from guardrail.support._doubts import SURE, close_calls, every_doubt
 from guardrail.support._entailment_weights import FITTED
 from guardrail.support._lexical import REVERSED, assess_wording, evident_verdict, unrelated_verdict
 from guardrail.support._shades import shades
 from guardrail.support._signals import BLOCK_BELOW, Look, Opinion, Opinions, Weights, comparable, likelihood, soundness
 from guardrail.support._statements import Statement, statements_of
-from guardrail.support._swaps import swaps_roles
 
-DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
-RECOMMENDED_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 LARGER_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 MULTILINGUAL_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
+# Each is pinned to a commit, so that no verdict changes overnight, and a full cache needs no network.
+_REVISIONS = {
+    BASE_MODEL: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    LARGER_MODEL: "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    MULTILINGUAL_MODEL: "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+}
+SURE = 3.5
+"""The log-odds of entailment from which a model is taken at its word."""
 _Name: TypeAlias = str | os.PathLike[str]
 
 _CLAUSE_REJECTED = -5.5
@@ -39,8 +43,8 @@ class Entailment(Tier):
     """Local entailment models, asked about each clause, and combined with word overlap. Needs the `nli` extra.
 
     Each model is a name on the Hugging Face hub, or a folder, and is loaded on first use, once for each process.
-    `larger` is asked where `model` is unsure, and `multilingual` about other languages than English. Without `larger`,
-    the default model leaves only its close calls to a large one, and any other model works alone. `supported_label` is
+    `larger` is asked where `model` is unsure, and `multilingual` about other languages than English. Without them,
+    `model` works alone. `supported_label` is
     the name or number of the label that means supported, for a `model` whose labels do not say. `device` is torch's
     name for one; the default is a GPU, if there is one.
     """
@@ -52,7 +56,7 @@ class Entailment(Tier):
 
     def __init__(
         self,
-        model: _Name = DEFAULT_MODEL,
+        model: _Name = BASE_MODEL,
         *,
         larger: _Name | None = None,
         multilingual: _Name | None = None,
@@ -61,19 +65,15 @@ class Entailment(Tier):
     ) -> None:
         if isinstance(supported_label, bool) or not isinstance(supported_label, int | str | None):
             raise InputError(f"supported_label must be a label's name or number, not {supported_label!r}")
-        self._first = Model(_located(model), supported_label, device)
-        is_quick = self._first.name == DEFAULT_MODEL and larger is None
-        larger = LARGER_MODEL if is_quick else larger
-        self._doubts = close_calls if is_quick else every_doubt
-        self._larger = self._first if larger is None else Model(_located(larger), None, device)
-        self._multilingual = self._first if multilingual is None else Model(_located(multilingual), None, device)
-        self._weights = FITTED.get(self._first.name, FITTED[RECOMMENDED_MODEL])
+        self._first = _model(model, supported_label, device)
+        self._larger = self._first if larger is None else _model(larger, None, device)
+        self._multilingual = self._first if multilingual is None else _model(multilingual, None, device)
         require_runtime()
 
     @classmethod
     def recommended(cls, *, device: str | None = None) -> Entailment:
-        """What `support="nli"` stands for: slower than `Entailment()`, and it catches far more."""
-        return cls(RECOMMENDED_MODEL, larger=LARGER_MODEL, multilingual=MULTILINGUAL_MODEL, device=device)
+        """What `support="nli"` stands for: the base model, with the large and the multilingual one."""
+        return cls(BASE_MODEL, larger=LARGER_MODEL, multilingual=MULTILINGUAL_MODEL, device=device)
 
     def load(self) -> Entailment:
         """Download and load every model now, and not at the first claim that needs it."""
@@ -82,17 +82,17 @@ class Entailment(Tier):
         return self
 
     def _assess(self, cases: Sequence[Pairing]) -> list[Verdict]:
-        looks = self._second_look(self._first_look(cases), self._weights)
-        return [verdict_on(case, look, self._weights) for case, look in zip(cases, looks, strict=True)]
+        looks = self._second_look(self._first_look(cases))
+        return [verdict_on(case, look, FITTED) for case, look in zip(cases, looks, strict=True)]
 
     def _first_look(self, cases: Sequence[Pairing]) -> list[Look]:
         groups = [[] if _is_settled(case) else statements_of(case) for case in cases]
         found = _ask({s: (self._model_for(s, self._first), s.premises()) for group in groups for s in group})
         return [{s: Opinions(found[s]) for s in group} for group in groups]
 
-    def _second_look(self, looks: Sequence[Look], weights: Weights) -> list[Look]:
+    def _second_look(self, looks: Sequence[Look]) -> list[Look]:
         """By the larger model, and with more of the evidence."""
-        doubtful = [s for look in looks for s in self._doubts(look, weights)]
+        doubtful = [s for look in looks for s in _doubtful(look)]
         found = _ask({s: (self._model_for(s, self._larger), s.premises(is_wide=True)) for s in doubtful})
         return [{s: Opinions(first, found.get(s)) for s, (first, _) in look.items()} for look in looks]
 
@@ -103,17 +103,26 @@ class Entailment(Tier):
         return f"Entailment({self._first.name!r})"
 
 
-def _located(model: object) -> str:
-    if not isinstance(model, str | os.PathLike) or not os.fspath(model).strip():
-        raise InputError(f'the model must be a hub name or a folder, such as "{DEFAULT_MODEL}"')
-    return os.path.abspath(model) if os.path.isdir(model) else os.fspath(model)
+def _model(name: object, supported_label: int | str | None, device: str | None) -> Model:
+    if not isinstance(name, str | os.PathLike) or not os.fspath(name).strip():
+        raise InputError(f'the model must be a hub name or a folder, such as "{BASE_MODEL}"')
+    located = os.path.abspath(name) if os.path.isdir(name) else os.fspath(name)
+    return Model(located, supported_label, device, _REVISIONS.get(located))
 
 
 def _is_settled(case: Pairing) -> bool:
-    """By wording alone: a copy, or one with two roles exchanged, which models often misread."""
-    if (evident := evident_verdict(case)) is None or not (case.is_blank or case.own_terms):
-        return False
-    return evident.score != REVERSED or all(swaps_roles(case, hit.sentence) for hit in closest_copies(case))
+    """Whether wording alone decides it: it is blank, or a copy of its source."""
+    evident = evident_verdict(case) if case.is_blank or case.own_terms else None
+    return evident is not None and evident.score != REVERSED
+
+
+def _doubtful(look: Look) -> list[Statement]:
+    """The statements that get a second look. No threshold of the user's counts here, so a claim has one score."""
+    return [
+        each
+        for each, opinions in look.items()
+        if each.is_verdict or opinions.first.entailed < SURE or any(shades(each.wording, each.whole).values())
+    ]
 
 
 def _ask(questions: Mapping[Statement, tuple[Model, list[str]]]) -> dict[Statement, Opinion]:

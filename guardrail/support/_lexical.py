@@ -10,7 +10,6 @@ from guardrail.support._case import Pairing, Tier, Verdict
 from guardrail.support._copies import closest_copies, is_verbatim
 from guardrail.support._negation import flips_negation
 from guardrail.support._overlap import Features, combine, is_unrelated, overlap
-from guardrail.support._swaps import swaps_roles
 
 Reading: TypeAlias = Verdict | Features
 """A rule's verdict, or else what the weights are applied to."""
@@ -67,7 +66,5 @@ def evident_verdict(case: Pairing) -> Verdict | None:
         return Verdict(_VERBATIM, case.best_sentence)
     copies = closest_copies(case)
     if copies and all(flips_negation(case, hit.sentence) for hit in copies):
-        return Verdict(REVERSED, copies[0].sentence.text, "it adds or drops a negation")
-    if copies and all(swaps_roles(case, hit.sentence) for hit in copies):
-        return Verdict(REVERSED, copies[0].sentence.text, "it exchanges two of the source's phrases")
+        return Verdict(REVERSED, copies[0].sentence.raw, "it adds or drops a negation")
     return None

@@ -6,14 +6,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from guardrail._text import language as data
-from guardrail._text.passages import Excerpt
-from guardrail._text.patterns import pattern
-from guardrail._text.terms import NOT, listed_terms
+from guardrail._text.text import Text
+from guardrail._text.words import NOT, listed_terms
 from guardrail.support._case import Pairing
 
 NEGATIVE_TERMS = listed_terms("reversals.negative")
 
-_CLAUSE_END = pattern(rf"[;:()—]|, |\s{data.phrases('reversals.clause_joints')}\s")
 _SHARED_NEGATIONS = data.words("reversals.shared_negations")
 _LONGEST_COPY = 120
 _CONTEXT = 4
@@ -25,10 +23,10 @@ class _Token(NamedTuple):
     clause: int
 
 
-def flips_negation(case: Pairing, sentence: Excerpt) -> bool:
+def flips_negation(case: Pairing, sentence: Text) -> bool:
     if (NOT not in case.terms and NOT not in sentence.terms) or len(case.terms) > _LONGEST_COPY:
         return False
-    claim, source = _tokens(case, case.claim), _tokens(case, sentence.text)
+    claim, source = _tokens(case, case.claim), _tokens(case, sentence.raw)
     if not (pairs := _align(claim, source)):
         return False
     ours, theirs = set(pairs), set(pairs.values())
@@ -47,9 +45,9 @@ def flips_negation(case: Pairing, sentence: Excerpt) -> bool:
 def _tokens(case: Pairing, text: str) -> list[_Token]:
     """A negation goes to the term after it or, at the end of a clause, to the one before."""
     tokens: list[_Token] = []
-    for number, clause in enumerate(_CLAUSE_END.split(text)):
+    for number, clause in enumerate(case.clauses(text)):
         is_denied = False
-        for term in case.terms_of(case.read(clause)):
+        for term in clause:
             if term != NOT:
                 tokens.append(_Token(term, is_denied, number))
             is_denied = term == NOT

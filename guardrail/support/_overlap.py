@@ -7,17 +7,14 @@ from itertools import chain, pairwise
 from math import exp, log1p
 from typing import TypeAlias
 
-from guardrail._text import language as data
 from guardrail._text.passages import cover
 from guardrail._text.patterns import pattern
-from guardrail._text.terms import NOT, listed_terms
+from guardrail._text.words import NOT, listed_terms
 from guardrail.support._case import Pairing
 
 Features: TypeAlias = dict[str, float]
 
 _NAME = pattern(r"[A-ZÀ-Þ](?<=[\w,] .)\w+")
-_WHOLE_NAME = pattern(r"[A-ZÀ-Þ](?<=[\w,] .)\w++(?: [A-ZÀ-Þ]\w++)*+")
-_CLAUSE_END = pattern(rf"[,;:()—，；]|\. |\b{data.phrases('terms.conjunctions')}\b")
 LIGHT_TERMS = listed_terms("terms.light")
 _WEIGHTLESS = LIGHT_TERMS | {NOT}
 _UNRELATED_SHARE = 0.15
@@ -61,18 +58,6 @@ def names_in(case: Pairing) -> set[str]:
     return set(case.terms_of(case.read(" ".join(names)))) if (names := _NAME.findall(case.own)) else set()
 
 
-def clauses_of(case: Pairing) -> list[set[str]]:
-    """The weighty terms of each."""
-    if len(clauses := _CLAUSE_END.split(case.own)) == 1:
-        return [set(case.terms_of(case.own_words)) - _WEIGHTLESS]
-    return [set(case.terms_of(case.read(clause))) - _WEIGHTLESS for clause in clauses]
-
-
-def whole_names(case: Pairing) -> list[set[str]]:
-    """The terms of each run of capitalised words."""
-    return [set(case.terms_of(case.read(name))) for name in _WHOLE_NAME.findall(case.own)]
-
-
 def foreign_terms(case: Pairing) -> set[str]:
     """Those that the evidence has in no form."""
     return {term for term in missing_terms(case) if not any(passage.has_kin_of(term) for passage in case.passages)}
@@ -84,7 +69,8 @@ def missing_terms(case: Pairing) -> set[str]:
 
 def _worst_clause(case: Pairing, missing: Set[str]) -> float:
     """So that a clause from the source cannot carry one that is not."""
-    shares = [_share(terms, terms - missing) for terms in clauses_of(case) if len(terms) > 1]
+    clauses = [set(terms) - _WEIGHTLESS for terms in case.clauses(case.own)]
+    shares = [_share(terms, terms - missing) for terms in clauses if len(terms) > 1]
     return min(shares, default=_share(set(case.own_terms), set(case.own_terms) - missing))
 
 

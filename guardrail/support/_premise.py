@@ -84,26 +84,26 @@ def _with_context(passage: Passage, place: int) -> Iterator[tuple[int, str]]:
         yield from islice(((at, _readable(passage, at)) for at in rows if _header(passage, at) == place), 1)
         return
     yield place, _readable(passage, place)
-    if _is_item(sentence.text):
+    if _is_item(sentence.raw):
         earlier = range(place - 1, max(-1, place - _LONGEST_LIST), -1)
-        if (lead := next((at for at in earlier if not _is_item(passage.sentences[at].text)), None)) is not None:
-            yield lead, passage.sentences[lead].text
+        if (lead := next((at for at in earlier if not _is_item(passage.sentences[at].raw)), None)) is not None:
+            yield lead, passage.sentences[lead].raw
     elif place and not _REFERRING.isdisjoint(sentence.words[:2]):
         yield place - 1, _readable(passage, place - 1)
 
 
 def _readable(passage: Passage, place: int) -> str:
-    text, header = passage.sentences[place].text, _header(passage, place)
-    return text if header in (None, place) else f"{read_row(text, passage.sentences[header or 0].text)}."
+    text, header = passage.sentences[place].raw, _header(passage, place)
+    return text if header in (None, place) else f"{read_row(text, passage.sentences[header or 0].raw)}."
 
 
 def _header(passage: Passage, place: int) -> int | None:
     """The first row of the table that this sentence is a row of."""
     sentences, first = passage.sentences, place
-    while first >= max(0, place - _LONGEST_LIST) and sentences[first].text.startswith("|"):
+    while first >= max(0, place - _LONGEST_LIST) and sentences[first].raw.startswith("|"):
         first -= 1
-    is_alone = first + 1 == place and not (place + 1 < len(sentences) and sentences[place + 1].text.startswith("|"))
-    is_out_of_reach = first >= 0 and sentences[first].text.startswith("|")
+    is_alone = first + 1 == place and not (place + 1 < len(sentences) and sentences[place + 1].raw.startswith("|"))
+    is_out_of_reach = first >= 0 and sentences[first].raw.startswith("|")
     return None if first == place or is_alone or is_out_of_reach else first + 1
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from guardrail._text import language as data
-from guardrail._text.grammar import AUXILIARIES, has_finite_verb, words_of
+from guardrail._text.grammar import AUXILIARIES, has_finite_verb, phrase_words
 from guardrail._text.patterns import pattern
 from guardrail._types.claims import Claim, Span
 
@@ -58,7 +58,7 @@ class ClaimReader:
         is_introduced = not before.endswith((".", "!", "?", "。", "|")) and not (
             _is_item(before) and text.endswith(".")
         )
-        if is_introduced and (text[:1].islower() or not has_finite_verb(words_of(text))):
+        if is_introduced and (text[:1].islower() or not has_finite_verb(phrase_words(text))):
             return f"{before.rstrip(':')}: {text}", text
         return text, None
 
@@ -91,7 +91,7 @@ def _cells(row: str) -> list[str]:
 def subject_of(sentence: str) -> str:
     """The words before the verb, or nothing if they cannot be told."""
     label, _, statement = sentence.partition(": ")
-    if has_finite_verb(words_of(statement)) and not has_finite_verb(words_of(label)):
+    if has_finite_verb(phrase_words(statement)) and not has_finite_verb(phrase_words(label)):
         sentence = statement
     opening = OPENING_PHRASE.match(sentence)
     words = sentence[opening.end() if opening else 0 :].split()

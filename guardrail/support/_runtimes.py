@@ -7,8 +7,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from guardrail.support._shortcuts import pack_weights, trim_deberta
-
 Runtime: TypeAlias = Callable[[dict[str, Any]], list[list[float]]]
 
 
@@ -53,10 +51,6 @@ def torch_runtime(folder: Path, device: str) -> Runtime:
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
     is_halved = device == "cpu" and has_fast_bfloat16()
     model = model.eval().requires_grad_(False).to(device, torch.bfloat16 if is_halved else torch.float32)
-    if device == "cpu":
-        pack_weights(model)
-    if model.config.model_type == "deberta-v2":
-        trim_deberta(model)
 
     def run(batch: dict[str, Any]) -> list[list[float]]:
         with torch.inference_mode():

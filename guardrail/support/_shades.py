@@ -8,7 +8,8 @@ from __future__ import annotations
 from guardrail._text import language as data
 from guardrail._text.passages import cover
 from guardrail._text.patterns import pattern
-from guardrail._text.terms import NOT
+from guardrail._text.text import CLAUSE_MARK
+from guardrail._text.words import NOT
 from guardrail.support._case import Pairing
 from guardrail.support._clauses import clauses_of
 from guardrail.support._overlap import LIGHT_TERMS, Features
@@ -17,7 +18,6 @@ _FIRM, _FLAT, _HEDGE, _LOOSE, _ROUGH, _SWEEPING, _CONDITION, _PROVISO = (
     pattern(rf"(?i)\b{data.phrases(f'shades.{name}')}\b")
     for name in ("firm", "flat", "hedges", "loose", "rough", "sweeping", "conditions", "provisos")
 )
-_CLAUSE_END = pattern(r"[;:]|, |\.(?: |$)")
 _LONGEST_CONTEXT = 2_000
 _MOST_OTHER_TERMS = 5
 
@@ -28,7 +28,7 @@ def shades(statement: Pairing, whole: Pairing) -> Features:
     hits = [hit for hit in cover(statement.hits, 1) if 5 * len(hit.shared & terms) >= 2 * len(terms) > 0]
     # In a long statement, a word such as "all" may belong to a part that comes from another sentence.
     is_comparable = hits and hits[0].passage < len(whole.passages) and len(terms - hits[0].shared) <= _MOST_OTHER_TERMS
-    source = hits[0].sentence.text if is_comparable else ""
+    source = hits[0].sentence.raw if is_comparable else ""
     parts = [clause.own for clause in clauses_of(source)]
     closest = max(parts, key=lambda part: len(terms & _terms(statement, part)), default="")
     is_unhedged = not (_HEDGE.search(whole.claim) or _LOOSE.search(statement.claim))
@@ -47,7 +47,7 @@ def shades(statement: Pairing, whole: Pairing) -> Features:
 def _drops_condition(statement: Pairing, whole: Pairing, source: str) -> bool:
     if _CONDITION.search(whole.claim) or not (proviso := _PROVISO.search(source)):
         return False
-    condition = _terms(statement, _CLAUSE_END.split(source[proviso.end() :], maxsplit=1)[0])
+    condition = _terms(statement, CLAUSE_MARK.split(source[proviso.end() :], maxsplit=1)[0])
     rule = _terms(statement, source) - condition
     setting = whole.setting
     said = _terms(statement, f"{whole.claim} {setting.before[:_LONGEST_CONTEXT]}")

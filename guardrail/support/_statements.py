@@ -8,18 +8,16 @@ from typing import Literal
 
 from guardrail._text import language as data
 from guardrail._text.passages import Passage, passage_of
-from guardrail._text.terms import NOT
+from guardrail._text.words import NOT
 from guardrail._types.result import REFUSAL
 from guardrail.parsing._intent import IntentReader, may_decline
 from guardrail.parsing._stock import StockSentences
 from guardrail.support._asker import as_statement, facts_about_user, reply_in
 from guardrail.support._case import Pairing
 from guardrail.support._clauses import Clause, clauses_of
-from guardrail.support._copies import closest_copies, is_verbatim
-from guardrail.support._languages import is_foreign, is_translated
+from guardrail.support._copies import is_verbatim
 from guardrail.support._overlap import LIGHT_TERMS, missing_terms
 from guardrail.support._premise import premise_for, stretches
-from guardrail.support._swaps import only_reorders
 
 _STRETCH = 700
 _MOST_STRETCHES = 6
@@ -35,7 +33,7 @@ class Statement:
         """A "yes" or a "no" has the question as its text, put as a statement."""
         self.text, self.part = clause
         self.whole, self.kind, self.is_part = whole, kind, is_part
-        self.is_foreign, self.is_translated = is_foreign(whole), is_translated(whole)
+        self.is_foreign, self.is_translated = whole.is_foreign, whole.is_translated
         own = whole.own if whole.own != whole.claim and whole.own in clause.own else None
         plain = Pairing(self.text, whole.passages, own)
         self.best_sentence = plain.best_sentence or whole.best_sentence
@@ -52,7 +50,7 @@ class Statement:
         """The facts about the user that have a wanted term, or all of them, and the workings of sums."""
         setting = self.whole.setting
         facts = passage_of(facts_about_user(setting.user_words)).sentences
-        said = [fact.text for fact in facts if wanted is None or not wanted.isdisjoint(fact.terms)]
+        said = [fact.raw for fact in facts if wanted is None or not wanted.isdisjoint(fact.terms)]
         sums = [proof for written, proof in setting.proofs if not proof.as_in_evidence and written in self.text]
         return " ".join([*said[:_MOST_FACTS], *(f"{proof.working}." for proof in sums)])
 
@@ -61,7 +59,7 @@ class Statement:
         whole = self.whole
         if self.is_translated:
             found = list(islice(stretches(whole.passages, _STRETCH), _MOST_SEARCHED))
-            shared = [hit.sentence.text for hit in whole.hits[:3]]  # figures and names
+            shared = [hit.sentence.raw for hit in whole.hits[:3]]  # figures and names
             found = sorted(found, key=lambda text: -sum(sentence in text for sentence in shared))[:_MOST_STRETCHES]
         else:
             terms = set(self.wording.terms) - {NOT}
@@ -88,7 +86,7 @@ def statements_of(case: Pairing) -> list[Statement]:
     # A sentence that was put in front, for a pronoun's sake, is judged by its own sources.
     own = [(clause, kind) for clause, kind in found if not _is_borrowed(clause, case)] or found
     statements = [Statement(clause, case, kind, is_part=len(found) > 1) for clause, kind in own]
-    return [each for each in statements if each.wording.own_terms and not _is_given(each) and not _is_gap(each)]
+    return [each for each in statements if each.wording.own_terms and not _is_copy(each) and not _is_gap(each)]
 
 
 def _is_borrowed(clause: Clause, case: Pairing) -> bool:
@@ -103,9 +101,5 @@ def _is_gap(statement: Statement) -> bool:
     return reader.of_sentence(statement.text) == "gap"
 
 
-def _is_given(statement: Statement) -> bool:
-    """A copy of the source, or one with the items of a list in another order, which models take for a contradiction."""
-    wording = statement.wording
-    if statement.kind != "clause":
-        return False
-    return is_verbatim(wording) or any(only_reorders(wording, hit.sentence) for hit in closest_copies(wording))
+def _is_copy(statement: Statement) -> bool:
+    return statement.kind == "clause" and is_verbatim(statement.wording)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from guardrail._text import language as data
-from guardrail._text.passages import Excerpt, cover
-from guardrail._text.terms import NOT
+from guardrail._text.passages import cover
+from guardrail._text.text import Text
+from guardrail._text.words import NOT
 from guardrail.support._asker import reply_in
 from guardrail.support._case import Pairing
 from guardrail.support._copies import is_verbatim
@@ -12,6 +13,7 @@ from guardrail.support._negation import NEGATIVE_TERMS
 from guardrail.support._overlap import LIGHT_TERMS, foreign_terms
 
 _RELATIONS = data.words("reversals.relations")
+_LIMITS = data.words("reversals.limits")
 _NEGATING_PREFIXES = data.words("reversals.negating_prefixes")
 _MOST_SENTENCES = 4
 
@@ -29,10 +31,11 @@ def is_restatement(pairing: Pairing) -> bool:
     words = {word for hit in hits for word in hit.sentence.words}
     new_words = set(pairing.own_words) - words
     has_antonym = any(prefix + word in words for word in new_words for prefix in _NEGATING_PREFIXES)
-    return not (has_antonym or _RELATIONS & new_words) and _negation_agrees(pairing, hits[0].sentence)
+    relations = _RELATIONS | _LIMITS if any(term[0].isdigit() for term in pairing.terms) else _RELATIONS
+    return not (has_antonym or relations & new_words) and _negation_agrees(pairing, hits[0].sentence)
 
 
-def _negation_agrees(pairing: Pairing, sentence: Excerpt) -> bool:
+def _negation_agrees(pairing: Pairing, sentence: Text) -> bool:
     """Whether both deny or neither does. In a long sentence, only the words among the claim's own count."""
     places = [place for place, term in enumerate(sentence.terms) if term in pairing.own_terms]
     theirs = set(sentence.terms[max(0, places[0] - 2) : places[-1] + 2])

@@ -68,9 +68,7 @@ def _citation_tags(text: str) -> Iterator[Span]:
 def unknown_id(span: Span, names: Sequence[str], context: Context) -> Finding:
     named = ", ".join(f"[{name[:80]}]" for name in names[:_LISTED]) + (" and more" if len(names) > _LISTED else "")
     message = f"{named} {'is' if len(names) == 1 else 'are'} not among the IDs that were supplied"
-    if Ids not in context.notes:
-        context.notes[Ids] = Ids(context.evidence)
-    if closest := context.notes[Ids].closest(names[0]):
+    if closest := context.once(_ids_of, context).closest(names[0]):
         advice = f"the closest is [{closest}]"
     elif context.evidence:
         supplied = ", ".join(f"[{name}]" for name in islice(context.evidence, _LISTED))
@@ -83,3 +81,7 @@ def unknown_id(span: Span, names: Sequence[str], context: Context) -> Finding:
 def empty_source(span: Span, name: str) -> Finding:
     advice = "supply its text, or switch empty-source off to check IDs alone"
     return Finding(EmptySource.rule, "error", span, f"[{name}] has no text", advice)
+
+
+def _ids_of(context: Context) -> Ids:
+    return Ids(context.evidence)

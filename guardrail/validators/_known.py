@@ -5,8 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from guardrail._engine.chain import Context
-from guardrail._text.names.mention import folded
-from guardrail._text.terms import split_humps
+from guardrail._text.words import folded, split_humps
 
 
 class KnownText:

@@ -7,16 +7,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from guardrail._engine.chain import Context
+from guardrail._text.names.finding import mentions_in
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
 from guardrail._text.quantities.review import Reckoning, Standing, searchable
 from guardrail._text.quantities.stock import stock_of
 from guardrail._types.claims import Claim, Doubt, Finding, Span
 from guardrail._types.evidence import Evidence
-from guardrail.validators._quotes import QuoteNotFound
-
-SETTLED = "settled spans"
-"""With a claim's span, the key in `context.notes` of the stretches whose digits another rule has judged."""
 
 _CLAIMS_IN_REACH = 20
 _DISPLAYED = pattern(r"(?i)\||\A(?:<th|\$\$|\\\[)")
@@ -27,6 +24,8 @@ _COUNTING = pattern(r"\d|100?")
 
 class NumberNotFound:
     rule = "number-not-found"
+    yields_to = ("quote-not-found",)
+    """A wrong number in a wrong quotation is one fault."""
     is_quick = True
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
@@ -48,7 +47,7 @@ class NumberNotFound:
                 context.proofs.setdefault(claim.span, []).append(standing.proof(claim.span[0]))
             elif standing.basis not in ("evidence", "unchecked"):
                 span = (claim.span[0] + standing.quantity.start, claim.span[0] + standing.quantity.end)
-                if not _is_settled(span, claim, context):
+                if not _is_in_name(standing.quantity.start, claim):
                     findings.append(self._finding(standing, span, claim))
         return findings
 
@@ -118,10 +117,6 @@ def _sound_before(claim: Claim, sources: list[Evidence], context: Context) -> li
     return sound
 
 
-def _is_settled(span: Span, claim: Claim, context: Context) -> bool:
-    """A wrong number in a wrong quotation is one fault, and the digits of a phone number are no quantities."""
-    index = bisect_left(claim.quotations, (span[0] + 1,)) - 1
-    is_quoted = index >= 0 and span[0] < claim.quotations[index][1]
-    if is_quoted and (QuoteNotFound.rule, claim.quotations[index]) in context.notes:
-        return True
-    return any(start <= span[0] < end for start, end in context.notes.get((SETTLED, claim.span), ()))
+def _is_in_name(position: int, claim: Claim) -> bool:
+    """The digits of a phone number or a legal citation are no quantities, and `name-not-found` checks them."""
+    return any(each.settles_digits and each.start <= position < each.end for each in mentions_in(claim.prose))

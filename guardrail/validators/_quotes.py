@@ -4,17 +4,25 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from html import unescape
 from itertools import accumulate
 
 from guardrail._engine.chain import Context
+from guardrail._text import language as data
 from guardrail._text.language import phrases
+from guardrail._text.markup import without_markup
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.ownership import is_given_as_theirs
 from guardrail._text.recent import keeping_recent
-from guardrail._text.words import NEGATIONS, comparable_words, without_markup
+from guardrail._text.words import negations, written_words
 from guardrail._types.claims import Claim, Doubt, Finding, Span
 from guardrail.parsing._markdown import QUOTING
 
+# With its apostrophe dropped, "don't" is one word here, so that a quotation keeps its contractions.
+_NEGATIONS = negations() | data.words("quoting.exceptions") | data.words("quoting.contracted")
+_AND = f" {data.by_language('quoting.ampersand')[data.DEFAULT]} "
+_DROPPED = pattern(r"['’‘ʼ`´]|\[\d{1,3}\]|(?<=[^\W\d_])[-‐]\s*\n\s*(?=[^\W\d_])|%")
+_SEPARATOR = pattern(r"[.,](?<=\d.)(?=\d)")
 _MIN_WORDS = 3
 _MAX_QUICK_SEARCH = 20_000
 _MAX_STARTS = 200
@@ -53,7 +61,7 @@ class QuoteNotFound:
                 cited = ", ".join(f"[{item.id}]" for item in sources[:5])
                 advice = "copy the words exactly, or paraphrase without quotation marks"
                 findings.append(Finding(self.rule, "error", span, f"this quotation is not in {cited}", advice))
-                context.notes[self.rule, span] = True
+
         return findings
 
 
@@ -63,7 +71,7 @@ def _is_attributed(claim: Claim, span: Span) -> bool:
     before, after = claim.prose[:start], claim.prose[end:]
     if is_given_as_theirs(f"{before} {after}", start):
         return False
-    return not comparable_words(before + after) or QUOTING.search(before[-50:]) is not None
+    return not _comparable_words(before + after) or QUOTING.search(before[-50:]) is not None
 
 
 def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:
@@ -77,6 +85,12 @@ def is_quoted_from(quoted: str, texts: Iterable[str], context: Context) -> bool:
     return False
 
 
+def _comparable_words(text: str) -> list[str]:
+    """Its words, without what extraction and typesetting change: entities, apostrophes and words broken over lines."""
+    text = unescape(text).replace("&", _AND) if "&" in text else text
+    return written_words(_SEPARATOR.sub(" ", _DROPPED.sub("", text)).casefold())
+
+
 def _is_verbatim(quoted: str, text: str) -> bool:
     """Most quotations are exact, which can be seen without normalising the evidence."""
     start = text.find(quoted, 0, _MAX_QUICK_SEARCH)
@@ -85,7 +99,7 @@ def _is_verbatim(quoted: str, text: str) -> bool:
 
 
 def _is_short(quoted: str) -> bool:
-    words = comparable_words(quoted)
+    words = _comparable_words(quoted)
     is_unspaced = bool(words) and words[0] >= "\u0e00" and len(words[0]) == 1
     return len(words) < 2 * _MIN_WORDS if is_unspaced else min(len(words), len(quoted.split())) < _MIN_WORDS
 
@@ -94,9 +108,9 @@ class _Piece:
     """Words that must stand together, and how they may be parted from the piece before."""
 
     def __init__(self, text: str, omission: str, omission_after: str) -> None:
-        self.letters = "".join(comparable_words(text))
+        self.letters = "".join(_comparable_words(text))
         self.is_altered = omission.startswith("[") and "." not in omission and "…" not in omission
-        self.adds_negation = self.is_altered and not NEGATIONS.isdisjoint(comparable_words(omission))
+        self.adds_negation = self.is_altered and not _NEGATIONS.isdisjoint(_comparable_words(omission))
         # "employ[s]" and "[un]lawful" cut a word, so these ends need not be a word's.
         self.starts_word = not (self.is_altered and text[:1].isalnum())
         self.ends_word = not (omission_after.startswith("[") and text[-1:].isalnum())
@@ -116,7 +130,7 @@ class _Letters:
     def __init__(self, text: str) -> None:
         self._text = text
         self._blocks = [block.span() for block in _BLOCK.finditer(text)] or [(0, 0)]
-        letters = ["".join(comparable_words(text[start:end])) for start, end in self._blocks]
+        letters = ["".join(_comparable_words(text[start:end])) for start, end in self._blocks]
         self._offsets = list(accumulate(map(len, letters[:-1]), initial=0))
         self._letters = "".join(letters)
         self._plain: dict[int, bool] = {}
@@ -125,9 +139,9 @@ class _Letters:
     def _words_in(self, block: int) -> tuple[list[int], list[int]]:
         """Where its words start, and its negations. For all blocks at once, these would be many times the text."""
         if (found := self._open.get(block)) is None:
-            words = comparable_words(self._text[slice(*self._blocks[block])])
+            words = _comparable_words(self._text[slice(*self._blocks[block])])
             bounds = list(accumulate(map(len, words), initial=self._offsets[block]))
-            found = bounds, [start for start, word in zip(bounds, words, strict=False) if word in NEGATIONS]
+            found = bounds, [start for start, word in zip(bounds, words, strict=False) if word in _NEGATIONS]
             if len(self._open) >= _MOST_OPEN_BLOCKS:
                 self._open.clear()
             self._open[block] = found

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from guardrail._engine.chain import Context
 from guardrail._text.language import phrases
 from guardrail._text.patterns import pattern
+from guardrail._text.text import Text
 from guardrail._types.claims import Claim, Finding, Span
 from guardrail.parsing._parentheticals import Parenthetical
 from guardrail.parsing._quotation_marks import MARKUP, find_quotations
@@ -144,8 +145,8 @@ def _called_wrong(error: ReviewError, context: Context) -> Parenthetical | None:
 def check_whole_review(review: ModelReview, context: Context) -> Iterator[Finding]:
     """Faults outside the errors. Where an error has failed, the verdict and corrected text are bound to be off too."""
     for name in ("notes", "file_search_confirmation"):
-        for sentence in re.split(r"(?<=[a-z][.!?])\s+(?=[A-Z])", review.fields.get(name) or ""):
-            if not context.failed and (wronged := parentheticals.wronged_in_prose(sentence, context)):
+        for sentence in Text(review.fields.get(name) or "").sentences:
+            if not context.failed and (wronged := parentheticals.wronged_in_prose(sentence.raw, context)):
                 yield parentheticals.misflagged(review.field_spans[name], wronged.kind)
                 break
     if context.failed:

@@ -6,19 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from guardrail._engine.chain import Context
 from guardrail._text import language as data
-from guardrail._text.names.mention import folded
-from guardrail._text.passages import Excerpt
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import may_have_quantities
-from guardrail._text.terms import NOT, split_humps, terms_of, words_of
+from guardrail._text.text import Text
 from guardrail._text.word_classes import OTHER, classify
+from guardrail._text.words import NOT, folded, root_of, split_humps, terms_of, words_of
 from guardrail._types.claims import Claim, Doubt, Finding
 from guardrail._types.evidence import Evidence
 from guardrail.parsing._intent import claim_score, may_decline
 from guardrail.parsing._lines import ends_in_colon
 from guardrail.support._case import Pairing
 from guardrail.support._copies import closest_copies
-from guardrail.support._languages import is_translated
 from guardrail.support._negation import NEGATIVE_TERMS, flips_negation
 from guardrail.support._overlap import LIGHT_TERMS, foreign_terms
 from guardrail.support._study import Study
@@ -32,7 +30,7 @@ _LINK_TITLE = pattern(r"""\]\([^\s()]*+ ["'][^\n()]*+\)|\b(?:title|alt)=["'][^<>
 _BOOLEAN_FIELD = pattern(r"""["'](\w{1,60})["']: ?([Tt]rue|[Ff]alse)\b""")
 _ASIDE = pattern(r"\(.([^()]{8,200})\)")
 _FEWEST_TERMS = 2
-_SAME_STEM = 5
+
 _LONGEST_SEARCHED = 200_000
 
 
@@ -71,10 +69,10 @@ class ContraryClaim:
 
 def _negated_original(pairing: Pairing) -> str | None:
     copies = [hit.sentence for hit in closest_copies(pairing) if _is_near_copy(pairing, hit.sentence)]
-    return copies[0].text if copies and all(flips_negation(pairing, each) for each in copies) else None
+    return copies[0].raw if copies and all(flips_negation(pairing, each) for each in copies) else None
 
 
-def _is_near_copy(pairing: Pairing, sentence: Excerpt) -> bool:
+def _is_near_copy(pairing: Pairing, sentence: Text) -> bool:
     """Whether the claim has much of the sentence, and no words of its own, which could make up for a negation."""
     ours, theirs = set(pairing.own_terms) - LIGHT_TERMS, set(sentence.terms) - LIGHT_TERMS - {NOT}
     return ours <= theirs and (len(ours) > _FEWEST_TERMS + 1 or 2 * len(ours) >= len(theirs))
@@ -110,7 +108,7 @@ def _shares_nothing(pairing: Pairing, known: KnownText) -> bool:
         return False
     # JSON names things in its own way, as in "takeOut": true.
     is_record = any(passage.text.lstrip().startswith(("{", "[")) for passage in pairing.passages)
-    return not (is_translated(pairing) or (is_record and any(known.has(term, is_start=True) for term in terms)))
+    return not (pairing.is_translated or (is_record and any(known.has(term, is_start=True) for term in terms)))
 
 
 class UnbackedPromise:
@@ -140,7 +138,7 @@ def _unbacked(claim: Claim, context: Context) -> Iterator[tuple[int, int]]:
     for start, end in stretches:
         idioms = [found.span() for found in _NO_PROMISE.finditer(text, start, end)]
         for promise in _PROMISE.finditer(text, start, end):
-            known, stem = KnownText.for_claim(claim.cited_sources, context), folded(promise[0])[:_SAME_STEM]
+            known, stem = KnownText.for_claim(claim.cited_sources, context), root_of(folded(promise[0]))
             # A courtesy may echo the user, but a title that does so answers them.
             is_backed = (known.evidence_has if is_title else known.has)(stem, is_start=True)
             if not is_backed and not any(left <= promise.start() < right for left, right in idioms):
@@ -152,4 +150,4 @@ def _unbacked(claim: Claim, context: Context) -> Iterator[tuple[int, int]]:
 def _is_off_topic(title: str, known: KnownText) -> bool:
     """Whether a title that is set as a sentence has words of its own, and the evidence has none of them."""
     words = [word for word, name in classify(title.lower()) if name.startswith(OTHER)]
-    return len(words) >= _FEWEST_TERMS and not any(known.has(folded(word)[:4], is_start=True) for word in words)
+    return len(words) >= _FEWEST_TERMS and not any(known.has(root_of(folded(word)), is_start=True) for word in words)

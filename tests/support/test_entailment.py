@@ -11,7 +11,7 @@ import pytest
 
 from guardrail import Guard, InputError, check
 from guardrail.support import Entailment, Lexical, _classifier, _runtimes
-from guardrail.support._entailment import RECOMMENDED_MODEL
+from guardrail.support._entailment import BASE_MODEL
 from tests.support.reversals import FAITHFUL, NEGATED, SWAPPED
 
 SMALL = "cross-encoder/nli-deberta-v3-small"
@@ -56,7 +56,7 @@ def small():
 
 @pytest.fixture(scope="module")
 def base():
-    return Entailment(RECOMMENDED_MODEL)
+    return Entailment(BASE_MODEL)
 
 
 @pytest.fixture
@@ -160,12 +160,12 @@ class TestRealModel:
         assert batches == [1]
 
     def test_the_larger_model_is_asked_only_where_the_first_is_unsure(self, batches):
-        scorer = Entailment(RECOMMENDED_MODEL, larger=SMALL)
+        scorer = Entailment(BASE_MODEL, larger=SMALL)
         assert (scorer.score(PARAPHRASE, [SOURCE]) >= 0.5, batches) == (True, [])
         assert (scorer.score(CONTRADICTION, [SOURCE]) < scorer.block_below, batches) == (True, [1])
 
     def test_another_language_goes_to_the_multilingual_model(self, tmp_path):
-        scorer = Entailment(RECOMMENDED_MODEL, multilingual=tmp_path)
+        scorer = Entailment(BASE_MODEL, multilingual=tmp_path)
         assert scorer.score(PARAPHRASE, [SOURCE]) >= 0.5
         with pytest.raises(InputError, match=tmp_path.name):
             scorer.score("Die Klinik ist am Nachmittag nicht mehr offen.", [SOURCE])

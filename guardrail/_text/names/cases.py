@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
+from guardrail._text.language import any_of
 from guardrail._text.names.courts import court_of_parenthesis, courts_in, has_court, state_names
 from guardrail._text.names.mention import (
     UPPER,
     Haystack,
     Mention,
     either,
-    folded,
-    function_words,
+    folded_function_words,
     has_word,
     is_spelled_out,
     listed_words,
 )
 from guardrail._text.patterns import pattern
-from guardrail._text.wordlists import any_of
+from guardrail._text.words import folded
 
 _WORD = rf"(?:[{UPPER}]|\d[A-Z])[\w'’&.-]{{0,30}}+"
 _REPORT = pattern(
@@ -66,7 +66,7 @@ def _party(written: str, *, is_first: bool) -> tuple[str, ...]:
     """Its telling words. The name ends at a comma or a sentence's end, which may look like an abbreviation's."""
     pieces = _patterns()[2].split(written)
     words = [_POSSESSIVE.sub("", word) for word in _PART.findall(pieces[-1] if is_first else pieces[0])]
-    skipped = function_words() | listed_words("authorities.signals") | listed_words("authorities.party_joiners")
+    skipped = folded_function_words() | listed_words("authorities.signals") | listed_words("authorities.party_joiners")
     forms = listed_words("authorities.company_forms")
     telling = [word for word in words if word != "&" and (word.isupper() or _letters(word) not in skipped)]
     return tuple([word for word in telling if _letters(word) not in forms] or telling)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from guardrail._text.language import any_of
 from guardrail._text.names.mention import Haystack, Mention
 from guardrail._text.patterns import pattern
-from guardrail._text.wordlists import any_of
 
 _EMAIL = pattern(
     r"(?<![\w.%+-])[a-z0-9][\w.%+-]{0,63}+@(?:[a-z0-9-]{1,63}+\.){1,8}[a-z]{2,24}+(?![a-z0-9-]|:\w)", re.I | re.A

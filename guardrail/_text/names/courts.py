@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from guardrail._text.language import DEFAULT, by_language, pairs, phrases
+from guardrail._text.language import DEFAULT, by_language, meanings, pairs, phrases
 from guardrail._text.names.mention import Haystack, either, either_of, listed_words
 from guardrail._text.quantities.reader import read_quantities
-from guardrail._text.wordlists import meanings
 
 _SUPREME = "supreme"
 _MOST_CIRCUITS = 11

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
-from guardrail._text.language import words
-from guardrail._text.patterns import UNSPACED, pattern
-from guardrail._text.wordlists import listed
+from guardrail._text.language import listed, words
+from guardrail._text.patterns import pattern
+from guardrail._text.words import folded, written_words
 
 T = TypeVar("T")
 
-_MARK = pattern(r"[\u0300-\u036f]")
-_NAME_WORD = pattern(rf"[^\W\d_{UNSPACED}]+|[{UNSPACED}]+")
 _CAPITALISED_RUN = pattern(r"\b[A-Z][a-z]++(?:,?\s(?:[a-z&]{1,3}+\s){0,2}[A-Z][a-z]++){1,7}+")
 _MOST_PLACES = 200
 
@@ -63,23 +61,21 @@ def either_of(phrases: set[str]) -> str:
     return "(?:" + "|".join(re.escape(phrase).replace(r"\ ", r"\s+") for phrase in ordered) + ")"
 
 
-def folded(text: str) -> str:
-    """Without case and accents."""
-    return text.lower() if text.isascii() else _MARK.sub("", unicodedata.normalize("NFKD", text)).casefold()
-
-
 @cache
 def listed_words(key: str) -> frozenset[str]:
     return frozenset(folded(phrase) for _, phrase in listed(key))
 
 
 @cache
-def function_words() -> frozenset[str]:
+def folded_function_words() -> frozenset[str]:
     return frozenset(map(folded, words("terms.function_words")))
 
 
 def name_words(name: str) -> list[str]:
-    return _NAME_WORD.findall(folded(name))
+    """Its words without numbers. A name in a script without spaces stays whole."""
+    runs = groupby(written_words(folded(name)), key=lambda word: "\u0e00" <= word <= "\u9fff")
+    joined = [word for is_unspaced, run in runs for word in (["".join(run)] if is_unspaced else run)]
+    return [word for word in joined if word[0].isalpha()]
 
 
 def places_of(word: str, text: str) -> Iterator[int]:
@@ -100,7 +96,9 @@ def has_word(word: str, text: str) -> bool:
 
 
 def initials_of(name: str) -> str:
-    return "".join(word[0] for word in name.split() if word[0].isupper() and word.lower() not in function_words())
+    return "".join(
+        word[0] for word in name.split() if word[0].isupper() and word.lower() not in folded_function_words()
+    )
 
 
 def is_spelled_out(acronym: str, text: str) -> bool:

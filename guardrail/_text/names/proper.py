@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from guardrail._text import language as data
+from guardrail._text.language import meanings
 from guardrail._text.lexicon import is_listed, usage_of
-from guardrail._text.names.mention import UPPER, folded, function_words, listed_words
+from guardrail._text.names.mention import UPPER, folded_function_words, listed_words
 from guardrail._text.patterns import UNSPACED, pattern
-from guardrail._text.word_classes import guess_language, tokens_of
-from guardrail._text.wordlists import meanings
+from guardrail._text.text import text_of
+from guardrail._text.words import folded, root_of
 from guardrail._types.claims import Span
 
 _CODE_OR_WORD = pattern(rf"`[^`\n]*+`|(?<![\w'’@./-])([a-z]?[{UPPER}][^\W\d_{UNSPACED}]{{2,}}+)(?![\w@]|\.\w)")
 _IN_SENTENCE = pattern(r"(?:[a-zß-ÿ],?|[a-z]['’]s) \Z")
 _PLAIN_WORD_AFTER = pattern(r"(?: [A-Z][a-z]++){0,3}+(?: [a-z]|[.,!?]| *\Z)")
 _ADJECTIVE = pattern(data.phrases("naming.adjectives"))
-_SHORTEST_STEM = 5
 
 
 @cache
 def _not_names() -> frozenset[str]:
     calendar = {folded(name) for key in ("months", "weekdays") for _, name, _ in meanings(f"calendar.{key}")}
     places = {word for place in listed_words("naming.places") for word in place.split()}
-    return frozenset(function_words() | listed_words("naming.not_names") | calendar | places)
+    return frozenset(folded_function_words() | listed_words("naming.not_names") | calendar | places)
 
 
 def unknown_names(prose: str, is_known: Callable[[str], bool], *, is_title: bool) -> Iterator[Span]:
@@ -37,7 +37,7 @@ def unknown_names(prose: str, is_known: Callable[[str], bool], *, is_title: bool
         if (
             key in _not_names()
             or key.removesuffix("s") in _not_names()
-            or is_known(key[: max(_SHORTEST_STEM, len(key) - 3)])
+            or is_known(max(root_of(key), key[:-3], key=len).removesuffix("y"))
         ):
             continue
         if _is_name(word, prose, found.span(), is_title):
@@ -46,7 +46,7 @@ def unknown_names(prose: str, is_known: Callable[[str], bool], *, is_title: bool
 
 def _is_name(word: str, prose: str, span: Span, is_title: bool) -> bool:
     is_inside = not is_title and _IN_SENTENCE.search(prose, max(0, span[0] - 4), span[0]) is not None
-    language = guess_language(prose.lower(), tokens_of(prose.lower())) or (data.DEFAULT if prose.isascii() else "")
+    language = text_of(prose).guessed_language or (data.DEFAULT if prose.isascii() else "")
     if language != data.DEFAULT:  # there is no word list to ask, so only the word's place can tell
         return is_inside and bool(data.by_language("naming.capitals_mark_names").get(language))
     if _ADJECTIVE.fullmatch(word):

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from guardrail._text.names.mention import Haystack, Mention, either, either_of, function_words
+from guardrail._text.language import meanings
+from guardrail._text.names.mention import Haystack, Mention, either, either_of, folded_function_words
 from guardrail._text.names.works import has_title
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.reader import read_quantities
-from guardrail._text.wordlists import meanings
 
 _NUMBER = r"(?:[LRD]\.?\s?)?\d++[a-zA-Z]{0,2}+(?:[.:]\d++[a-z]?|-\d++[a-z]?){0,3}+(?![a-zA-Z])"
 _PART = pattern(r"\((\w{1,4})\)|(\d+)")
@@ -101,7 +101,9 @@ def statutes_in(prose: str) -> Iterator[Mention]:
     for law in _patterns()[4].finditer(prose):
         words = law[0].split()
         # The first word of a sentence has a capital whatever it is.
-        while len(words) > 1 and (words[0].lower() in function_words() or (words[1].islower() and law.start() < 3)):
+        while len(words) > 1 and (
+            words[0].lower() in folded_function_words() or (words[1].islower() and law.start() < 3)
+        ):
             words.pop(0)
         if len(words) > 1:
             yield Mention(prose.index(words[0], law.start()), law.end(), "law", partial(_has_law, words), False)

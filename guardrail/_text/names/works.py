@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
+from guardrail._text.language import any_of, meanings
 from guardrail._text.names.mention import (
     UPPER,
     Haystack,
     Mention,
     either,
-    folded,
-    function_words,
+    folded_function_words,
     has_word,
     initials_of,
     is_spelled_out,
@@ -21,7 +21,7 @@ from guardrail._text.names.mention import (
     places_of,
 )
 from guardrail._text.patterns import UNSPACED, pattern
-from guardrail._text.wordlists import any_of, meanings
+from guardrail._text.words import folded
 
 _YEAR = r"(?:1[6-9]|20)\d\d"
 _ANY_YEAR = pattern(rf"(?<!\d){_YEAR}(?!\d)")
@@ -104,7 +104,7 @@ def _authors(written: str) -> list[str]:
     names = [name for name in re.findall(r"[^\s,&]+", written) if len(name) > 1 and not name[0].islower()]
     if any(folded(name) in _not_authors() for name in names):
         return []
-    skipped = function_words() | listed_words("naming.attributing")
+    skipped = folded_function_words() | listed_words("naming.attributing")
     return [name for name in names if name.isupper() or folded(name) not in skipped]
 
 
@@ -128,7 +128,7 @@ def _is_dated(name: str, haystack: Haystack) -> bool:
 
 
 def _distinctive(title: str) -> list[str]:
-    skipped = function_words() | listed_words("naming.unnamed")
+    skipped = folded_function_words() | listed_words("naming.unnamed")
     title = re.sub(either("naming.unnamed"), " ", title) if title > "\u0e00" else title
     return [word for word in name_words(title) if word not in skipped and len(word) > 1]
 

@@ -11,11 +11,10 @@ from guardrail._text.quantities.spelled import OPENERS
 from guardrail._text.quantities.stock import Wording
 from guardrail._text.quantities.tables import read_heading
 from guardrail._text.quantities.vocabulary import vocabulary
-from guardrail._text.wordlists import plain_words
+from guardrail._text.text import text_of
 from guardrail._types.claims import Claim
 
 _DIGIT = pattern(r"[\d¼-¾⅐-⅞]")
-_ASCII_WORDS = bytes(ord(chr(code).lower()) if chr(code).isalpha() and code < 128 else 32 for code in range(256))
 _AND = phrases("marker_words.conjunctions")
 _POINTER = pattern(
     rf"(?i)\b(?:{phrases('marker_words.labels')}|{phrases('numerals.pointers')})(?: \d{{1,3}}(?:,|,? {_AND}))* \Z"
@@ -31,7 +30,7 @@ def may_have_quantities(prose: str) -> bool:
     """Most claims have none, and this sees that quickly."""
     if _DIGIT.search(prose):
         return True
-    words = prose.encode().translate(_ASCII_WORDS).decode().split() if prose.isascii() else plain_words(prose)
+    words = text_of(prose).words
     if not any(map(OPENERS.__getitem__, words)):
         return False
     known = vocabulary()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Stock, Wording
-from guardrail._text.wordlists import plain_words
+from guardrail._text.text import text_of
 
 _FEWEST_WORDS = 2
 _LONG_COPY = 6
@@ -53,4 +53,6 @@ def original_of(
 
 
 def _words_around(quantity: Quantity, sentence: Wording) -> tuple[list[str], list[str]]:
-    return plain_words(sentence.text[: quantity.start]), plain_words(sentence.text[quantity.end :])
+    words = [token for token in text_of(sentence.text).tokens if token.word.isalpha()]
+    before, after = ([t for t in words if t.end <= quantity.start], [t for t in words if t.start >= quantity.end])
+    return [token.word for token in before], [token.word for token in after]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Literal, TypeAlias
 
+from guardrail._text.language import any_of
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
 from guardrail._text.quantities.units import (
@@ -21,7 +22,6 @@ from guardrail._text.quantities.units import (
     times_in,
 )
 from guardrail._text.quantities.vocabulary import Tokens
-from guardrail._text.wordlists import any_of
 
 Likeness: TypeAlias = Literal["same", "converted", "rounded"]
 

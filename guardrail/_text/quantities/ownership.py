@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from guardrail._text.language import any_of
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
-from guardrail._text.quantities.subjects import topic_of
-from guardrail._text.wordlists import any_of, language_in
+from guardrail._text.text import CLAUSE_MARK, Text, text_of, topic_of
 
-_CLAUSE_BREAK = pattern(r"[;；，、。!?！？|()（）—]|[,:.](?=\s|\Z)")
 _WORDS_BEFORE = pattern(r"(?:\S+\s+){0,4}\S*\Z")
 _WORDS_AFTER = pattern(r"\S*(?:\s+\S+){0,3}")
 _FIRST_WORD = pattern(r"[\W_]*")
@@ -24,10 +23,10 @@ class Surroundings:
 
     def __init__(self, quantity: Quantity, statement: Wording) -> None:
         text = statement.text
-        self._language = language_in(text[max(0, quantity.left - 5 * _REACH) : quantity.right + 5 * _REACH])
-        before = _CLAUSE_BREAK.split(text[max(0, quantity.left - _REACH) : quantity.left].replace("*", ""))[-1]
+        self._language = text_of(text[max(0, quantity.left - 5 * _REACH) : quantity.right + 5 * _REACH]).language
+        before = CLAUSE_MARK.split(text[max(0, quantity.left - _REACH) : quantity.left].replace("*", ""))[-1]
         self.before = re.split(any_of("reckoning.clause_breaks", self._language), before)[-1]
-        self.after = _CLAUSE_BREAK.split(text[quantity.end : quantity.end + _REACH].replace("*", ""))[0]
+        self.after = CLAUSE_MARK.split(text[quantity.end : quantity.end + _REACH].replace("*", ""))[0]
         self.whole = f"{before} {self.after}"
         last, first = _WORDS_BEFORE.search(self.before), _WORDS_AFTER.match(self.after)
         self.just_before, self.just_after = last[0] if last else "", first[0] if first else ""
@@ -36,6 +35,9 @@ class Surroundings:
 
     def has(self, key: str, part: str) -> bool:
         return any_of(f"ownership.{key}", self._language).search(part) is not None
+
+    def denies(self, part: str) -> bool:
+        return _denies(Text(part, self._language))
 
     def is_led_by(self, key: str) -> bool:
         """Whether one of the last two words before the quantity is such a word."""
@@ -90,16 +92,16 @@ def is_theirs(
     `is_stated` that the evidence gives it for the very thing that the claim is about.
     """
     clause, standing = Surroundings(claimed, claim), standing_of(said)
-    is_denied = clause.has("denials", clause.just_before) or clause.has("denials", clause.just_after)
+    is_denied = clause.denies(clause.just_before) or clause.denies(clause.just_after)
     if (is_denied and not clause.sets_limit) or clause.has("reported", clause.whole):
         return True
     is_granted = clause.has("entitlements", clause.just_before)
     if standing == "premise":
-        is_corrected = is_compared and clause.has("denials", claim.text) and not is_granted
+        is_corrected = is_compared and clause.denies(claim.text) and not is_granted
         return is_corrected or not (is_contested or is_granted or clause.sets_limit or clause.names_benefit)
     if clause.is_led_by("possessives"):
         return True
-    if is_stated and not (clause.is_framed or clause.has("denials", claim.text)):
+    if is_stated and not (clause.is_framed or clause.denies(claim.text)):
         return False
     is_threshold = is_contested and claimed.hedge in ("over", "under") and not said.quantity.hedge
     if (clause.is_led_by("limits") or is_threshold) and not (standing == "fact" and clause.is_framed):
@@ -110,12 +112,15 @@ def is_theirs(
         return standing == "fact" and not nearby.isdisjoint(topic_of(clause.just_after))
     if standing == "fact" or not is_contested:
         return True
-    return is_compared or clause.is_framed or clause.has("denials", claim.text)
+    return is_compared or clause.is_framed or clause.denies(claim.text)
 
 
 def is_given_as_theirs(prose: str, start: int) -> bool:
     """Whether a claim repeats the user's own contact as theirs, or denies it, and does not offer it as the source's."""
-    language, before = language_in(prose), prose[max(0, start - _REACH) : start]
-    if any(any_of(f"ownership.{key}", language).search(prose) for key in ("reported", "denials")):
-        return True
-    return any_of("ownership.addressed", language).search(before) is not None
+    claim = text_of(prose)
+    before = Text(prose[max(0, start - _REACH) : start], claim.language)
+    return claim.has("ownership.reported") or _denies(claim) or before.has("ownership.addressed")
+
+
+def _denies(text: Text) -> bool:
+    return text.is_negated or text.has("ownership.instead")

@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from itertools import chain
 from typing import Literal
 
-from guardrail._text.language import phrases, words
+from guardrail._text.language import any_of, phrases, words
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.claimed import is_checked, read_claim
 from guardrail._text.quantities.copies import original_of
@@ -18,7 +18,7 @@ from guardrail._text.quantities.ownership import is_theirs
 from guardrail._text.quantities.pages import is_cited_page
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Stock, stock_of
-from guardrail._text.quantities.subjects import own_words, rightful, stated_for_subject, subject_of, topic_of
+from guardrail._text.quantities.subjects import own_words, rightful, stated_for_subject, subject_of
 from guardrail._text.quantities.units import SHARE, TIME, TIMES
 from guardrail._text.quantities.weekdays import wrong_weekday
 from guardrail._text.quantities.working import (
@@ -30,7 +30,7 @@ from guardrail._text.quantities.working import (
     overrides,
     steps_of,
 )
-from guardrail._text.wordlists import any_of, plain_words
+from guardrail._text.text import text_of, topic_of
 from guardrail._types.claims import Claim, Proof, Span
 from guardrail._types.evidence import Evidence
 
@@ -305,7 +305,7 @@ class Reckoning:
 
 def _has_own_subject(found: Sighting, claims_subject: frozenset[str]) -> bool:
     """Whether its sentence is about something else, and does not only go on from the one before, as "It" does."""
-    opening = plain_words(found.statement.text)[:1]
+    opening = text_of(found.statement.text).words[:1]
     return _REFERRING.isdisjoint(opening) and bool(subject_of(found.quantity, found.statement) - claims_subject)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -11,20 +10,14 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from guardrail._text.markup import without_markup
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.reader import read_quantities
 from guardrail._text.quantities.tables import Heading, apply_declaration, apply_headings, read_heading
 from guardrail._text.recent import keeping_recent
-from guardrail._text.words import without_markup
+from guardrail._text.sentences import sentence_ends
 
-# A stop after a short capitalised word or a day's number ends nothing, and neither does a wrapped line.
-_BREAK = pattern(
-    r"[.!?。！？\n](?:(?<=[.!?])(?<!(?<!°)\b[A-Z].)(?<!\b[A-Z][a-z].)(?<!\b[A-Z][a-z]{2}.)"
-    r"[\"”)*]{0,3}+ ++(?=[^\sa-zß-ÿ\d$€£])"
-    r"(?!(?<=\d\. )(?<![\d$€£,.]\d\d\. )[A-ZÄÖÜ][a-zä]+ ?(?:\d{4}|[a-z,.]))|(?<=[。！？])"
-    r"|(?<=\n)(?:(?<=[.!?:|]\n)|(?![a-zß-ÿ])(?<![a-z,]\n)|(?=[-*•#|\n]|[^\n]{1,40}:))\s*+)"
-)
 _TABLE = pattern(r"(?m)(?:^(?:[^\n|\t]*+\||[^\n|\t]++\t)[^\n]*+(?:\n|\Z)){2,}+")
 _HTML_CELL = pattern(r"(?i)\s*+(?:</t[dh]>\s*+)?<t[dh]\b[^<>]*+>\s*+")
 _HTML_ROW = pattern(r"(?i)(?:</t[dh]>\s*+)?(?:</tr>\s*+(?:</?t[a-z]++>\s*+)*+|</caption>)")
@@ -76,7 +69,7 @@ class Stock:
     def _starts(self) -> array[int]:
         text, starts, position = self.text, array("I", [0]), 0
         for table_start, table_end in (*self._tables, (len(text), len(text))):
-            for end in map(re.Match.end, _BREAK.finditer(text, position, table_start)):
+            for end in sentence_ends(text, position, table_start):
                 if end - starts[-1] > _LONGEST_SENTENCE:
                     self._extend(starts, end)
                 else:

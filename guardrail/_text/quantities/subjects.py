@@ -3,44 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
 from itertools import pairwise
 
-from guardrail._text.language import words
-from guardrail._text.patterns import UNSPACED, pattern
+from guardrail._text.language import any_of
 from guardrail._text.quantities.matching import is_rival, likeness
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
 from guardrail._text.quantities.tables import cells_of
-from guardrail._text.wordlists import any_of, language_in
+from guardrail._text.text import CLAUSE_MARK, text_of, topic_of
 
-_WORD = pattern(rf"[^\W_{UNSPACED}]+(?:[.,]\d+)*|[{UNSPACED}]+")
-_PUNCTUATION_BREAK = pattern(r"[;；，、|(（]|[,:] | [-–—] ")
-_STEM = 5
 _ROWS_IN_REACH = 60
 _SENTENCES_IN_REACH = 8
-
-_language_of = lru_cache(maxsize=64)(language_in)
-"""The Dutch for "or" is "of", which parts nothing in English."""
-
-
-@cache
-def _function_words() -> frozenset[str]:
-    return words("terms.function_words")
-
-
-@lru_cache(maxsize=1024)
-def topic_of(text: str) -> frozenset[str]:
-    """The starts of its words, which is stemming enough to tell subjects apart. Pairs, in a script without spaces."""
-    found: set[str] = set()
-    skipped = _function_words()
-    for word in _WORD.findall(text):
-        lowered = word.lower()
-        if lowered >= "\u0e00" and lowered < "\ua000":
-            found.update(a + b for a, b in pairwise(word) if a not in skipped and b not in skipped)
-        elif lowered not in skipped or (len(word) == 1 and word.isupper()):  # "Zone A"
-            found.add(lowered if word[0].isdecimal() else lowered.removesuffix("s")[:_STEM])
-    return frozenset(found) - {""}
 
 
 def own_words(quantity: Quantity, statement: Wording) -> str:
@@ -70,8 +43,8 @@ def _is_alike(one: Quantity, other: Quantity) -> bool:
 
 
 def _cut(text: str, start: int, end: int) -> int | None:
-    marks = list(_PUNCTUATION_BREAK.finditer(text, start, end))
-    conjunctions = list(any_of("reckoning.clause_breaks", _language_of(text)).finditer(text, start, end))
+    marks = list(CLAUSE_MARK.finditer(text, start, end))
+    conjunctions = list(any_of("reckoning.clause_breaks", text_of(text).language).finditer(text, start, end))
     firm = [mark for mark in marks if mark[0] in ";；"]
     after_comma = [word for word in conjunctions if text[word.start() - 2 : word.start()] == ", "]
     best = firm or after_comma or conjunctions or marks

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from itertools import accumulate, compress, repeat
-from struct import Struct
+from itertools import accumulate, compress
 from typing import Any, ClassVar, TypeAlias
 
-from guardrail._text.language import DEFAULT, by_language, pairs, words
+from guardrail._text.language import DEFAULT, by_language, guess_language, listed, meanings, pairs, words
 from guardrail._text.patterns import UNSPACED, pattern
 from guardrail._text.quantities.digits import NUMERAL
 from guardrail._text.quantities.units import SPEEDS, SUFFIX_SCALES, SYMBOLS, UNITS, units_named
-from guardrail._text.wordlists import listed, meanings
 
 Roles: TypeAlias = Mapping[str, Any]
 """Such as {"unit": ..., "suffix": 1e6} for "m"."""
@@ -60,13 +58,7 @@ class _Vocabulary:
         self.function_words = words("terms.function_words") | words("terms.negations")
         self.first_tokens: dict[str, set[str]] = {"per": set(), "period": set()}
         """Of the phrases that may have these roles."""
-        languages: dict[str, set[str]] = {}
-        for code, entry_words in by_language("terms.function_words").items():
-            for word in entry_words.split():
-                languages.setdefault(word, set()).add(code)
         for code, phrase, role, value in _named():
-            if role in ("unit", "month", "period") and (code, phrase) not in self.homographs:
-                languages.setdefault(phrase, set()).add(code)
             entry = self._entry(self.words, phrase)
             roles = entry.local.setdefault(code, {}) if (code, phrase) in self.homographs else entry.roles
             roles.setdefault(role, value)
@@ -74,17 +66,6 @@ class _Vocabulary:
                 self.first_tokens[role].add(_TOKEN.findall(phrase)[0])
         for symbol, role, value in _signed():
             self._entry(self.symbols, symbol).roles[role] = value
-        self._codes = [DEFAULT, *sorted(set().union(*languages.values()) - {DEFAULT})]
-        lanes = {code: 1 << 16 * place for place, code in enumerate(self._codes)}
-        self._votes = {word: sum(map(lanes.__getitem__, codes)) for word, codes in languages.items()}
-        """Two bytes for each language, so that one sum counts the votes for all."""
-        self._lanes = Struct(f"<{len(self._codes)}H")
-
-    def language_of(self, words: list[str]) -> str:
-        """Short texts have few function words, so the names of units and months count too."""
-        total = sum(map(self._votes.get, set(words), repeat(0)))
-        votes = self._lanes.unpack(total.to_bytes(self._lanes.size, "little"))
-        return self._codes[votes.index(max(votes))]
 
     def _entry(self, entries: dict[str, _Phrase], phrase: str) -> _Phrase:
         *first, last = [phrase] if phrase.isalpha() and phrase < "\u0e00" else _TOKEN.findall(phrase)
@@ -156,7 +137,7 @@ class Tokens(dict[int, tuple[Roles, int]]):
 
     @property
     def language(self) -> str:
-        self._language = self._language or self.vocabulary.language_of(self.lowered)
+        self._language = self._language or guess_language(self.lowered) or DEFAULT
         return self._language
 
     def is_content(self, index: int) -> bool:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from datetime import date
 from functools import cache
 
+from guardrail._text.language import meanings
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
-from guardrail._text.wordlists import meanings
 from guardrail._types.claims import Span
 
 _WORD_BEFORE = pattern(r"([^\W\d_]+(?:-[^\W\d_]+)?)\.?[*,]*+ (?:[a-z]{2,3} )?\**\Z")

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from guardrail._text.language import phrases
+from guardrail._text.language import any_of, phrases
 from guardrail._text.patterns import pattern
 from guardrail._text.quantities.matching import rounds_to
 from guardrail._text.quantities.quantity import Quantity
 from guardrail._text.quantities.stock import Sighting, Wording
-from guardrail._text.quantities.subjects import own_words, title_of, topic_of
+from guardrail._text.quantities.subjects import own_words, title_of
 from guardrail._text.quantities.units import COUNT, SHARE, TIME, TIMES
-from guardrail._text.wordlists import any_of
+from guardrail._text.text import topic_of
 
 _NAMING = r"(?:[^\W\d]|[/'’ ]){0,40}?"
 """The few words that say what an operand is, as in "$15 service fee + $5 for postage"."""

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 
 from guardrail._engine.chain import Context
 from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb
-from guardrail._text.grammar import words_of as spelled_words
+from guardrail._text.grammar import has_finite_verb, phrase_words
+from guardrail._text.language import any_of
 from guardrail._text.passages import Passage, passage_of
 from guardrail._text.patterns import pattern
-from guardrail._text.terms import NOT, listed_terms, split_humps, words_of
-from guardrail._text.word_classes import guess_language, tokens_of
-from guardrail._text.wordlists import any_of
+from guardrail._text.text import text_of
+from guardrail._text.word_classes import has_classes
+from guardrail._text.words import NOT, listed_terms, split_humps, words_of
 from guardrail._types.claims import Claim
 from guardrail._types.result import REFUSAL
 from guardrail.parsing._intent import IntentReader, claim_score, may_decline
@@ -21,7 +21,6 @@ from guardrail.parsing._segments import Segment
 from guardrail.parsing._stock import StockSentences
 from guardrail.support._asker import facts_about_user
 from guardrail.support._case import Pairing
-from guardrail.support._languages import is_translated
 from guardrail.support._overlap import LIGHT_TERMS, foreign_terms
 from guardrail.support._reading import tidy
 
@@ -48,11 +47,11 @@ def is_safe_copy(claim: Claim, context: Context) -> bool:
 
 def _stands_alone_in(passage: Passage, copy: str) -> bool:
     sentences = passage.sentences[:]
-    place = next((place for place, sentence in enumerate(sentences) if sentence.text == copy), None)
+    place = next((place for place, sentence in enumerate(sentences) if sentence.raw == copy), None)
     if place is None:
         return False
     # A heading or a lead-in above it, such as "Myths:", may reverse it.
-    is_introduced = any(not sentence.text.endswith(_STOPS) for sentence in sentences[:place])
+    is_introduced = any(not sentence.raw.endswith(_STOPS) for sentence in sentences[:place])
     return not is_introduced and all(
         _RETRACTING.isdisjoint(each.words[:1]) for each in sentences[place + 1 : place + 2]
     )
@@ -81,7 +80,7 @@ def is_evident_claim(segment: Segment, context: Context, *, has_doubts: bool = T
         return False
     if _WORKING.fullmatch(prose) and not has_doubts:
         return False
-    has_verb = has_finite_verb(spelled_words(prose))
+    has_verb = has_finite_verb(phrase_words(prose))
     # "There are several steps." announces what follows, as it would before a colon.
     if (
         IntentReader(context.user_words, StockSentences(REFUSAL)).of_sentence(f"{prose.rstrip(' .')}:") == "lead-in"
@@ -90,7 +89,7 @@ def is_evident_claim(segment: Segment, context: Context, *, has_doubts: bool = T
         return False
     beside_user = Pairing(prose, [passage_of(facts_about_user(context.user_words))])
     new_terms = _content_terms(beside_user) - beside_user.shared
-    if not prose.isascii() and guess_language(prose.lower(), tokens_of(prose.lower())) is None:
+    if not prose.isascii() and not has_classes(text_of(prose).guessed_language):
         return any(term[0].isdigit() for term in new_terms)  # in an unknown language, only a figure is sure to assert
     return bool(new_terms)
 
@@ -106,7 +105,7 @@ def bears_on(claim: Claim, texts: Iterable[str]) -> bool:
     """Whether the texts share any content with the claim, or are in another language, so that code cannot tell."""
     passages = [passage_of(split_humps(text)) for text in texts if text]
     pairing = Pairing(split_humps(claim.prose), passages)
-    return bool(_content_terms(pairing) - foreign_terms(pairing)) or (bool(passages) and is_translated(pairing))
+    return bool(_content_terms(pairing) - foreign_terms(pairing)) or (bool(passages) and pairing.is_translated)
 
 
 def _content_terms(pairing: Pairing) -> set[str]:

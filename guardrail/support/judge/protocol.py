@@ -15,7 +15,7 @@ from guardrail._engine.steps import Call, Steps
 from guardrail._io.resources import prompt_text, schema
 from guardrail._text.passages import Passage, cover, passage_of, search
 from guardrail._text.patterns import pattern
-from guardrail._text.terms import terms_of, words_of
+from guardrail._text.words import terms_of, words_of
 from guardrail._types.claims import Span
 from guardrail._types.evidence import Evidence
 from guardrail._types.limits import LimitExceeded
@@ -123,7 +123,7 @@ def _excerpts(request: JudgeRequest, passages: Sequence[Passage], room: int) -> 
     chosen: dict[int, set[int]] = {number: set() for number, passage in enumerate(passages) if not passage.sentences}
     for turn, number, place in sorted(wanted):
         if 0 <= place < len(passages[number].sentences) and place not in chosen.get(number, ()):
-            size = len(passages[number].sentences[place].text)
+            size = len(passages[number].sentences[place].raw)
             if turn == 0 or size <= room:
                 chosen.setdefault(number, set()).add(place)
                 room -= size

@@ -1,10 +1,20 @@
-"""Whether a full stop after a word ends the sentence."""
+"""Where the sentences of plain text or JSON end.
+
+A draft has a reader of its own, in reading/, because it arrives in pieces and has Markdown and markers. Both ask
+`ends_sentence` about abbreviations.
+"""
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, pairwise
+
 from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb, is_verb, words_of
+from guardrail._text.grammar import has_finite_verb, is_verb, phrase_words
 from guardrail._text.patterns import pattern
+from guardrail._types.claims import Span
 
 STARTERS = data.words("stops.starters")
 _NEVER_FINAL = data.words("stops.never_final")
@@ -25,7 +35,53 @@ _LIST_ENDS = data.words("stops.list_ends")
 _CLAUSE_OPENERS = data.words("stops.clause_openers")
 _DOTTED = pattern(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]{1,2}|(?:[A-Z][a-z]{0,4}\.)+[A-Z][a-z]{0,4}")
 _VOWEL = pattern(r"(?i)[aeiouy]|[^\x00-\x7f]")
+# A line that goes on in lower case, or with a figure in the middle of a phrase, was only wrapped.
+_BOUNDARY = pattern(
+    r"[.!?。！？।؟\n](?:(?<=[。！？।؟])|(?<=\n)(?![a-zß-ÿ])(?!(?<=[a-z,]\n)[$€£]?\d++(?![.)] ))"
+    r"""|(?<=[.!?])["”’')\]*]{0,3}+(?:\[\d{1,3}\]){0,5}+\s(?![ \t]{0,3}[a-zß-ÿ]))"""
+)
+_JSON_START = pattern(r"""\s*+[\[{][\s\[{]*+["']""")
+_JSON_TOKEN = pattern(r'"(?:[^"\\]++|\\.)*+"|[\[\]{},]')
+_LONGEST_RECORD = 300
+_DEEPEST_CUT = 8
 _OPENING = "([{\"'“‘«*_¿¡"
+
+
+def sentence_spans(text: str) -> Iterator[Span]:
+    """Together they hold all of the text."""
+    ends = _json_ends(text) if _JSON_START.match(text) else chain(sentence_ends(text, 0, len(text)), [len(text)])
+    return pairwise(chain([0], ends))
+
+
+def sentence_ends(text: str, start: int, end: int) -> Iterator[int]:
+    """Where each sentence but the last ends, in a stretch of prose."""
+    for boundary in _BOUNDARY.finditer(text, start, end):
+        before = text[max(start, boundary.start() - 60) : boundary.start()]
+        may_be_short_form = boundary[0] == ". " and needs_following_words(before.rpartition(" ")[2])
+        if not may_be_short_form or ends_sentence(before, text[boundary.end() : boundary.end() + 80].split()[:2]):
+            yield boundary.end()
+
+
+def _json_ends(text: str) -> Iterator[int]:
+    """JSON is cut into records, a long record into its fields, and a long field into sentences."""
+    commas: defaultdict[int, list[int]] = defaultdict(list)
+    level = 0
+    for token in _JSON_TOKEN.finditer(text):
+        level += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == ",":
+            commas[level].append(token.end())
+
+    def cut(start: int, end: int, depth: int) -> Iterator[int]:
+        if end - start <= _LONGEST_RECORD:
+            yield end
+        elif depth > _DEEPEST_CUT:
+            yield from (*sentence_ends(text, start, end), end)
+        else:
+            inside = commas[depth][bisect_right(commas[depth], start) : bisect_left(commas[depth], end)]
+            for member in pairwise([start, *inside, end]):
+                yield from cut(*member, depth + 1)
+
+    return cut(0, len(text), 1)
 
 
 def needs_following_words(word: str) -> bool:
@@ -83,5 +139,5 @@ def _opens_clause(before: str, name: str, following: list[str]) -> bool:
     """After "… is based in the U.S.", the words "Parking is" start a sentence; "Senate is" do not."""
     if len(following) < 2 or not is_verb(following[1]) or name in _INSTITUTIONS or not name.isalpha():
         return False
-    clause = words_of(before.rpartition(",")[2])
+    clause = phrase_words(before.rpartition(",")[2])
     return has_finite_verb(clause) and _CLAUSE_OPENERS.isdisjoint(clause[-4:])
