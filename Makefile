@@ -68,31 +68,32 @@ lint: $(VENV)/dev.stamp ## Run ruff on all code, and check the layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-typecheck: $(VENV)/dev.stamp ## Run mypy on the source
+typecheck: $(VENV)/dev.stamp ## Run mypy on the source, and on sample uses of wrapped clients
 	$(BIN)/mypy --strict guardrail
+	$(BIN)/mypy tests/typed_usage.py
 
 format: $(VENV)/dev.stamp ## Format, and fix what ruff can
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
 eval: $(VENV)/base.stamp ## Replay the recorded suites against their baselines
-	$(BIN)/python evals/run_suites.py
+	$(BIN)/python evals/suites/run.py
 
 baselines: $(VENV)/base.stamp ## Accept the suites' present verdicts as their baselines
-	$(BIN)/python evals/run_suites.py --update
+	$(BIN)/python evals/suites/run.py --update
 
 rules-page: $(VENV)/base.stamp ## Make docs/rules.md from the catalogue of rules
-	$(BIN)/python evals/rules_page.py > docs/rules.md
+	$(BIN)/python docs/rules_page.py > docs/rules.md
 
 check: lint typecheck test eval ## All that needs no download
 
 bench: $(VENV)/base.stamp ## Measure speed, size, growth and memory beside the peers; fails on a missed target
 	missed=0; for part in 'compare.py $(VENV)-bench' scaling.py memory.py; do \
-		$(BIN)/python evals/bench/$$part || missed=1; done; exit $$missed
+		$(BIN)/python evals/benchmarks/$$part || missed=1; done; exit $$missed
 
 bench-gateway: $(VENV)/dev.stamp ## Load the gateway on loopback; needs wrk
-	$(BIN)/python evals/bench/gateway.py
+	$(BIN)/python evals/benchmarks/gateway.py
 
 fuzz: $(VENV)/dev.stamp ## Fuzz a parser with atheris: make fuzz TARGET=answer SECONDS=120
 	$(BIN)/python -m pip install --quiet atheris
-	$(BIN)/python evals/fuzz.py $(or $(TARGET),answer) -max_total_time=$(or $(SECONDS),120)
+	$(BIN)/python tests/fuzz.py $(or $(TARGET),answer) -max_total_time=$(or $(SECONDS),120)

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from guardrail._api import build_grounded_prompt, check, extract_citations, wrap
-from guardrail._engine.chain import Context, Validator
-from guardrail._engine.replies import result_of
 from guardrail._guard import Guard
-from guardrail._types.citations import CitedClaim
-from guardrail._types.claims import Claim, Finding
-from guardrail._types.errors import GuardrailError, InputError
-from guardrail._types.evidence import Evidence
-from guardrail._types.result import REFUSAL, Blocked, ProviderError, Result
-from guardrail._types.version import __version__ as __version__
+from guardrail.engine.chain import Context, Validator
+from guardrail.engine.replies import result_of
+from guardrail.types.citations import CitedClaim
+from guardrail.types.claims import Claim, Finding
+from guardrail.types.errors import GuardrailError, InputError
+from guardrail.types.evidence import Evidence
+from guardrail.types.result import REFUSAL, Blocked, ProviderError, Result
+from guardrail.types.version import __version__ as __version__
 
 __all__ = [
     "REFUSAL",

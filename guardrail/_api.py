@@ -5,14 +5,13 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING, Any, Unpack
 
-from guardrail._engine.exchange import Exchange
-from guardrail._engine.steps import run
 from guardrail._guard import Guard
 from guardrail._options import OptionValues
-from guardrail._types.errors import InputError
-from guardrail._types.evidence import EvidenceLike, read_evidence
-from guardrail._types.limits import LimitExceeded
-from guardrail._types.result import REFUSAL, Result
+from guardrail.engine.exchange import Exchange
+from guardrail.engine.steps import run
+from guardrail.types.errors import InputError, LimitExceeded
+from guardrail.types.evidence import EvidenceLike, read_evidence
+from guardrail.types.result import REFUSAL, Result
 
 
 @cache
@@ -46,7 +45,7 @@ def build_grounded_prompt(
     question: str, evidence: EvidenceLike, **options: Unpack[OptionValues]
 ) -> list[dict[str, Any]]:
     """The chat messages that a guard with these options would send."""
-    from guardrail._engine.prompt import as_messages, ground
+    from guardrail.engine.prompt import as_messages, ground
 
     exchange = Exchange(Guard(**options)._policy, question, evidence)
     run(exchange.fit_evidence())
@@ -58,13 +57,13 @@ def extract_citations(text: str, evidence: EvidenceLike | None = None) -> list[s
 
     With `evidence`, its IDs are recognised whatever their shape; without, only what is shaped like an ID.
     """
-    from guardrail.parsing._markdown import MarkdownReader
-    from guardrail.parsing._markers import MarkerReader
-    from guardrail.parsing._stock import StockSentences
+    from guardrail.reading.fixed_sentences import FixedSentences
+    from guardrail.reading.markdown import MarkdownReader
+    from guardrail.reading.markers import MarkerReader
 
     if not isinstance(text, str):
         raise InputError(f"the text must be a string, not {type(text).__name__}")
-    reader = MarkdownReader(MarkerReader(read_evidence(() if evidence is None else evidence)), StockSentences(REFUSAL))
+    reader = MarkdownReader(MarkerReader(read_evidence(() if evidence is None else evidence)), FixedSentences(REFUSAL))
     try:
         segments = reader.feed(text, is_final=True)
     except LimitExceeded as limit:

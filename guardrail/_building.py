@@ -9,21 +9,28 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
-from guardrail._engine.attribution import Attribution, Inheritance, LeftToJudge
-from guardrail._engine.chain import Chain, Validator
-from guardrail._engine.policy import Decision, Observer, Policy
 from guardrail._options import Options
-from guardrail.parsing._stock import StockSentences
-from guardrail.profiles._recipe import Recipe
+from guardrail._profiles import ProfileParts
+from guardrail.engine.attribution import Attribution, Inheritance, LeftToJudge
+from guardrail.engine.chain import Chain, Validator
+from guardrail.engine.policy import Decision, Observer, Policy
+from guardrail.reading.fixed_sentences import FixedSentences
+
+# The applications stand above this module, and are imported only by a guard that names their profile.
+_PROFILES = {
+    "answer": "guardrail._profiles",
+    "report": "guardrail.reports.profile",
+    "review": "guardrail.legal.profile",
+}
 
 
 def build_policy(options: Options) -> Policy:
     """The policy for a call with no model that can judge. Its `with_judge` is the one for a call that has."""
-    recipe: Recipe = import_module(f"guardrail.profiles._{options.profile}").build(options)
-    support = recipe.support
+    parts: ProfileParts = import_module(_PROFILES[options.profile]).build(options)
+    support = parts.support
     policy = Policy(
-        profile=recipe.profile,
-        stock=StockSentences(options.refusal, options.harmless, options.notice),
+        profile=parts.profile,
+        fixed_sentences=FixedSentences(options.refusal, options.harmless, options.notice),
         attribution=_attribution(options, support),
         on_block=options.on_block,
         repairs=options.repairs,
@@ -32,42 +39,42 @@ def build_policy(options: Options) -> Policy:
         max_evidence_tokens=options.max_evidence_tokens,
         observers=_observers(options),
         judge_model=options.judge_model,
-        **_checks(options, recipe, [*recipe.rules, *filter(None, [recipe.support_rule])]),
+        **_checks(options, parts, [*parts.rules, *filter(None, [parts.support_rule])]),
     )
-    if not recipe.profile.is_prose or options.severity.get("unsupported-claim") == "off":
+    if not parts.profile.is_prose or options.severity.get("unsupported-claim") == "off":
         return policy
     if support is not None:
         policy = replace(policy, checked_by=support.name)
     if options.support == "judge" or policy.checked_by == "judge":
-        return _judged(options, recipe, policy)
+        return _judged(options, parts, policy)
     if options.support is None:
-        return replace(policy, with_judge=cache(partial(_judged, options, recipe, policy)))
+        return replace(policy, with_judge=cache(partial(_judged, options, parts, policy)))
     return policy
 
 
-def _checks(options: Options, recipe: Recipe, rules: Sequence[Validator]) -> dict[str, Any]:
+def _checks(options: Options, parts: ProfileParts, rules: Sequence[Validator]) -> dict[str, Any]:
     chain = Chain([*rules, *options.validators], options.severity)
     # Nothing is released before its audit record is written, and the record needs the verdict.
     holds = options.release == "answer" or options.audit is not None
-    return {"chain": chain, "holds_streams": holds or chain.needs_whole_text or not recipe.profile.is_prose}
+    return {"chain": chain, "holds_streams": holds or chain.needs_whole_text or not parts.profile.is_prose}
 
 
-def _judged(options: Options, recipe: Recipe, policy: Policy) -> Policy:
+def _judged(options: Options, parts: ProfileParts, policy: Policy) -> Policy:
     """The same policy with a judge in place of the support check."""
+    from guardrail.rules import SOURCE_RULES
     from guardrail.support import Cascade, Judge
     from guardrail.support.judge.stage import JudgeSettings, JudgeStage
-    from guardrail.validators._prose import SOURCE_RULES
 
     is_cascade = isinstance(options.support, Cascade)
     own = options.support.tiers[-1] if isinstance(options.support, Cascade) else options.support
     attaches = options.coverage in (None, "verified")
     settings = JudgeSettings(
         rules=Chain(SOURCE_RULES, options.severity),
-        stock=policy.stock,
+        fixed_sentences=policy.fixed_sentences,
         attaches="never" if not attaches else "always" if options.coverage else "if any marker",
         strips=policy.strips,
         block_below=Judge.block_below if options.support_block_below is None else options.support_block_below,
-        screen=recipe.support if is_cascade else None,
+        screen=parts.support if is_cascade else None,
     )
     return replace(
         policy,
@@ -75,7 +82,7 @@ def _judged(options: Options, recipe: Recipe, policy: Policy) -> Policy:
         checked_by="judge",
         judge_stage=partial(JudgeStage, settings),
         judge=own._model if isinstance(own, Judge) else None,
-        **_checks(options, recipe, recipe.rules),
+        **_checks(options, parts, parts.rules),
     )
 
 
@@ -84,8 +91,8 @@ def _attribution(options: Options, support: Any) -> Callable[[], Attribution]:
     if options.coverage in (None, "sentence"):
         return Attribution
     if options.coverage == "verified":
-        from guardrail._engine.verification import VerifiedAttribution
-        from guardrail.support._verifier import SourceFinder
+        from guardrail.engine.attribution import VerifiedAttribution
+        from guardrail.support.verifier import SourceFinder
 
         return partial(VerifiedAttribution, SourceFinder.beside(support), strips=strips)
     blocks = options.severity.get("unknown-id", "error") == "error"
@@ -93,14 +100,14 @@ def _attribution(options: Options, support: Any) -> Callable[[], Attribution]:
 
 
 def _observers(options: Options) -> tuple[Observer, ...]:
-    """The audit log is the last that can fail, so that it records a release only when nothing else can stop it."""
+    """Make the observers. The audit log comes last, so that it records a release only once nothing can stop it."""
     observers: list[Observer] = []
     if options.record is not None:
-        from guardrail.audit._recorder import TrafficRecorder
+        from guardrail.audit.recorder import TrafficRecorder
 
         observers.append(TrafficRecorder(options.record))
     if options.audit is not None:
-        from guardrail.audit._observer import AuditObserver
+        from guardrail.audit.observer import AuditObserver
 
         observers.append(AuditObserver(options.audit, options.audit_text, options._values()))
     return (*observers, _Tracer())
@@ -111,6 +118,6 @@ class _Tracer:
 
     def __call__(self, decision: Decision) -> None:
         if "opentelemetry.trace" in sys.modules:  # whoever configured it has imported it
-            from guardrail.audit._telemetry import trace_decision
+            from guardrail.audit.telemetry import trace_decision
 
             trace_decision(decision)

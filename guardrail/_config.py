@@ -7,9 +7,9 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from guardrail._io.files import Path, read_text
-from guardrail._io.resources import schema_validator
-from guardrail._types.errors import InputError, no_such
+from guardrail.io.files import Path, read_text
+from guardrail.io.resources import schema_validator
+from guardrail.types.errors import InputError, no_such
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ _COMMAND_TABLES = ("eval", "legal")
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """The whole file, checked against its schema."""
+    """Read a config file, and check it against its schema."""
     try:
         config = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -48,6 +48,6 @@ def load_guard(make: Callable[..., T], path: Path, overrides: Mapping[str, Any])
 
 
 def _anchor(settings: dict[str, Any], names: tuple[str, ...], config: Path) -> None:
-    """Paths in a config file are relative to it, so that it means the same from any folder."""
+    """Resolve a config's paths against its own folder, so that it means the same wherever it is read from."""
     for name in settings.keys() & set(names):
         settings[name] = os.path.join(os.path.dirname(os.path.abspath(config)), os.path.expanduser(settings[name]))

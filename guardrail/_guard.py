@@ -7,21 +7,20 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from guardrail._building import build_policy
-from guardrail._engine.draft import Draft
-from guardrail._engine.exchange import Exchange
-from guardrail._engine.policy import Policy
-from guardrail._engine.steps import Steps, arun, run
-from guardrail._io.files import Path
 from guardrail._options import Options, OptionValues, check_option_names
-from guardrail._types.errors import InputError
-from guardrail._types.evidence import EvidenceLike
-from guardrail._types.limits import MAX_ANSWER_CHARACTERS
-from guardrail._types.result import Result
+from guardrail.engine.exchange import Exchange
+from guardrail.engine.gate import Draft
+from guardrail.engine.policy import Policy
+from guardrail.engine.steps import Steps, arun, run
+from guardrail.io.files import Path
+from guardrail.types.errors import MAX_ANSWER_CHARACTERS, InputError
+from guardrail.types.evidence import EvidenceLike
+from guardrail.types.result import Result
 
 if TYPE_CHECKING:
-    from guardrail._engine.codec import Codec, Transport
-    from guardrail._engine.streams import AsyncStream, Stream
     from guardrail._typed import Wrap
+    from guardrail.engine.codec import Codec, Transport
+    from guardrail.engine.relay import AsyncStream, Stream
 
 Model = Callable[[list[dict[str, Any]]], Any]
 
@@ -61,19 +60,19 @@ class Guard(Options):
         return run(self._ask(model, question, evidence, False))
 
     async def aask(self, model: Model, question: str, evidence: EvidenceLike = ()) -> Result:
-        """`model` may be async; a plain function runs in a thread."""
+        """As `ask`, for async code. `model` may be async, and a plain function runs in a thread."""
         return await arun(self._ask(model, question, evidence, True))
 
     def stream(self, chunks: Iterable[str], evidence: EvidenceLike = (), *, question: str = "") -> Stream[str]:
         """Iterate over the text that has passed. Afterwards the stream has a `.result`."""
-        from guardrail._engine.streams import Stream
+        from guardrail.engine.relay import Stream
 
         return Stream.started(*self._relayed(chunks, evidence, question))
 
     def astream(
         self, chunks: AsyncIterable[str] | Iterable[str], evidence: EvidenceLike = (), *, question: str = ""
     ) -> AsyncStream[str]:
-        from guardrail._engine.streams import AsyncStream
+        from guardrail.engine.relay import AsyncStream
 
         return AsyncStream.started(*self._relayed(chunks, evidence, question))
 
@@ -86,8 +85,8 @@ class Guard(Options):
 
         def wrap(self, target, *, retriever=None, prose_fields=None, **options):
             """Guard a client, a LangChain chat model or a function. Further options override this guard's."""
-            from guardrail.adapters._settings import Settings
-            from guardrail.adapters._targets import wrap_target
+            from guardrail.adapters.settings import Settings
+            from guardrail.adapters.targets import wrap_target
 
             return wrap_target(target, Settings(self._with(options)._policy, retriever, prose_fields))
 
@@ -95,8 +94,8 @@ class Guard(Options):
         return type(self)(**{**self._values(), **options}) if options else self
 
     def _ask(self, model: Model, question: str, evidence: EvidenceLike, in_async: bool) -> Steps[Result]:
-        from guardrail.adapters._function import ask
-        from guardrail.adapters._settings import Settings
+        from guardrail.adapters.function import ask
+        from guardrail.adapters.settings import Settings
 
         return ask(Settings(self._policy), model, question, evidence, in_async)
 
@@ -111,8 +110,8 @@ class Guard(Options):
         return (yield from exchange.decide()).result
 
     def _relayed(self, chunks: object, evidence: EvidenceLike, question: str) -> tuple[Codec, Transport]:
-        from guardrail._engine.codec import Transport
-        from guardrail.adapters._text import TextCodec
+        from guardrail.adapters.function import TextCodec
+        from guardrail.engine.codec import Transport
 
         if self.repairs:
             raise InputError("repairs need a model to call, and stream() has only its text; use ask() or wrap()")

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field, fields
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
-from guardrail._engine.chain import Validator, check_interface, rules_of
-from guardrail._engine.policy import OnBlock
-from guardrail._io.files import Path
-from guardrail._text.language import by_language
-from guardrail._types.claims import Level
-from guardrail._types.errors import InputError, no_such
-from guardrail._types.result import REFUSAL
-from guardrail._types.rules import RULES
+from guardrail.engine.chain import Validator, check_interface, rules_of
+from guardrail.engine.policy import OnBlock
+from guardrail.io.files import Path
+from guardrail.text.language import by_language
+from guardrail.types.claims import Level
+from guardrail.types.errors import InputError, no_such
+from guardrail.types.result import REFUSAL
+from guardrail.types.rules import RULES
 
 if TYPE_CHECKING:
-    from guardrail.support._study import Scorer
+    from guardrail.support.draft_cache import Scorer
 
 PROFILE_NAMES = ("answer", "review", "report")
 

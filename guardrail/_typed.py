@@ -13,10 +13,10 @@ from anthropic.types import Message, RawMessageStreamEvent, message_create_param
 from openai.types.chat import ChatCompletion, ChatCompletionChunk, completion_create_params
 from openai.types.responses import Response, ResponseStreamEvent, response_create_params
 
-from guardrail._engine.streams import AsyncStream, Stream
 from guardrail._options import OptionValues
-from guardrail._types.evidence import EvidenceLike
-from guardrail.adapters._langchain import GuardedRunnable
+from guardrail.adapters.langchain.runnable import GuardedRunnable
+from guardrail.engine.relay import AsyncStream, Stream
+from guardrail.types.evidence import EvidenceLike
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)

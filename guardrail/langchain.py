@@ -5,11 +5,11 @@ from typing import Unpack
 
 from guardrail._guard import Guard
 from guardrail._options import OptionValues
-from guardrail._types.errors import missing_extra
-from guardrail.adapters._settings import Settings
+from guardrail.adapters.settings import Settings
+from guardrail.types.errors import missing_extra
 
 try:
-    from guardrail.adapters._langchain_agent import CheckingMiddleware
+    from guardrail.adapters.langchain.agent import CheckingMiddleware
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith("lang"):
         raise

@@ -6,7 +6,7 @@ import tiktoken
 import tiktoken.load
 
 from guardrail import Guard
-from guardrail._engine import budget as _budget
+from guardrail.engine import prompt as _budget
 
 EVIDENCE = dict.fromkeys(("first", "second", "third"), "the shop is open " * 20)
 

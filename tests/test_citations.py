@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 import guardrail
 from guardrail import REFUSAL, Evidence, Guard, InputError
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 from tests.helpers.laws import NOTICE
 
 HOURS = Evidence(

@@ -89,5 +89,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_rules_page_is_current(capsys):
-    runpy.run_path(str(ROOT / "evals/rules_page.py"))
+    runpy.run_path(str(ROOT / "docs/rules_page.py"))
     assert capsys.readouterr().out == (ROOT / "docs/rules.md").read_text(encoding="utf-8"), "run make rules-page"

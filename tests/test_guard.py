@@ -11,7 +11,7 @@ import pytest
 
 import guardrail
 from guardrail import REFUSAL, Blocked, Evidence, Finding, Guard, InputError
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 
 EVIDENCE = {"1": "The shop shuts at six."}
 GOOD, BAD = "The shop shuts at six [1].", "Unicorns park here."

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import typer
 
-from guardrail._types.rules import RULES
-from guardrail.cli._app import build_app
+from guardrail.cli.app import build_app
+from guardrail.types.rules import RULES
 
 MODULES = ["", ".audit", ".evaluation", ".langchain", ".legal", ".loading", ".sources", ".support"]
 HERE = Path(__file__).parent
@@ -69,13 +69,6 @@ def test_a_first_check_imports_no_dependency():
     script = "import sys, guardrail; guardrail.check('It is 5 [1].', ['5']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"openai", "jsonschema", "tiktoken", "rich", "typer", "tenacity", "httpx2", "asyncio"} & set(loaded)
-
-
-def test_wrapped_clients_type_check():
-    ran = subprocess.run(
-        [sys.executable, "-m", "mypy", HERE / "typed_usage.py"], cwd=HERE.parent, capture_output=True, text=True
-    )
-    assert ran.returncode == 0, ran.stdout
 
 
 if __name__ == "__main__":

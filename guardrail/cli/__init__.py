@@ -1,5 +1,5 @@
 """The `guardrail` command."""
 
-from guardrail.cli._app import main
+from guardrail.cli.app import main
 
 __all__ = ["main"]

@@ -1,8 +1,8 @@
 """Whether the cited text supports a claim. Each tier has `score(claim, evidence)`, and is passed as `support=`."""
 
-from guardrail.support._cascade import Cascade
-from guardrail.support._entailment import Entailment
-from guardrail.support._lexical import Lexical
+from guardrail.support.cascade import Cascade
+from guardrail.support.entailment.tier import Entailment
 from guardrail.support.judge.tier import Judge
+from guardrail.support.lexical import Lexical
 
 __all__ = ["Cascade", "Entailment", "Judge", "Lexical"]

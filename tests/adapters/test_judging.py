@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableLambda
 
 import guardrail
 from guardrail import REFUSAL, Guard, ProviderError, result_of
-from guardrail.gateway._setup import GatewaySetup
+from guardrail.gateway.setup import GatewaySetup
 from guardrail.langchain import GuardrailMiddleware
 from tests.gateway.serving import InThread
 from tests.helpers import judges
@@ -211,7 +211,7 @@ def test_usage_counts_both_calls(mode, provider):
 @pytest.mark.parametrize("mode", [mode for mode in CLIENT_MODES if mode.endswith("-async")])
 def test_an_async_caller_blocks_no_thread_on_the_judge(mode, provider, monkeypatch):
     monkeypatch.setattr(openai.OpenAI, "request", None)
-    monkeypatch.setattr("guardrail._engine.steps._without_stop", None)
+    monkeypatch.setattr("guardrail.engine.steps._without_stop", None)
     assert call(mode, provider.says(TRUE)).text == TRUE
 
 

@@ -7,7 +7,7 @@ import openai
 import pytest
 
 from guardrail import REFUSAL, Blocked, InputError
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 from tests.helpers.callers import CLIENT_MODES, MODES, SDK_MODES, call, is_stream
 from tests.helpers.laws import NOTICE
 from tests.helpers.provider import Raw, Say

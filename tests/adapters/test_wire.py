@@ -15,12 +15,13 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk, ChatCompletio
 from openai.types.responses import Response
 
 from guardrail import Guard, InputError
-from guardrail._engine.codec import Transport
-from guardrail._engine.steps import arun
-from guardrail._engine.streams import guarded
-from guardrail.adapters import _chat_fields, _message_blocks, _response_items
-from guardrail.adapters._settings import Settings
-from guardrail.adapters._wire import CODECS
+from guardrail.adapters.anthropic import messages
+from guardrail.adapters.openai import chat, responses
+from guardrail.adapters.settings import Settings
+from guardrail.adapters.wire import CODECS
+from guardrail.engine.codec import Transport
+from guardrail.engine.relay import guarded
+from guardrail.engine.steps import arun
 from tests.adapters.test_protocols import SEARCHED, UNKNOWN, WEB_SEARCH, chat_body, message_body, response_body, said
 from tests.helpers import wire
 from tests.helpers.callers import EVIDENCE, MESSAGES
@@ -51,15 +52,15 @@ def through(api, reply, policy=SETTINGS, **fields):
 
 
 def test_the_codecs_import_no_sdk():
-    code = "import sys, guardrail.adapters._wire; print({'openai', 'anthropic', 'pydantic'} & set(sys.modules))"
+    code = "import sys, guardrail.adapters.wire; print({'openai', 'anthropic', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_every_field_that_the_sdks_declare_is_carried():
-    assert set(ChatCompletion.model_fields) - _chat_fields.REPLY == {"choices"}
-    assert set(ChatCompletionMessage.model_fields) <= _chat_fields.MESSAGE
-    assert set(Response.model_fields) - _response_items.RESPONSE == {"output"}
-    assert set(Message.model_fields) - _message_blocks.MESSAGE == {"content"}
+    assert set(ChatCompletion.model_fields) - chat.REPLY == {"choices"}
+    assert set(ChatCompletionMessage.model_fields) <= chat.MESSAGE
+    assert set(Response.model_fields) - responses.RESPONSE == {"output"}
+    assert set(Message.model_fields) - messages.MESSAGE == {"content"}
 
 
 # Replies that pass, with any mix of what the providers put beside the text.
@@ -254,16 +255,19 @@ def places(value):
 )
 @settings(max_examples=80)
 @given(data=st.data(), is_stream=st.booleans())
-def test_a_malformed_reply_gets_a_verdict_or_the_providers_error(api, replies, data, is_stream):
+def test_a_malformed_reply_lets_no_unchecked_text_out(api, replies, data, is_stream):
     reply = data.draw(replies)
     reply = copy.deepcopy(list(EVENTS[api](Say(body=reply), REQUEST)) if is_stream else reply)
     holder, key = data.draw(st.sampled_from(list(places(reply))))
+    held_prose = any(sentence in repr(holder[key]) for sentence in SENTENCES)
     if data.draw(st.booleans()):
         del holder[key]
     else:
         holder[key] = data.draw(junk)
-    _, result = through(api, reply)
-    assert result.status == "blocked" or not any(finding.severity == "error" for finding in result.findings)
+    written, result = through(api, reply)
+    assert "nicorns" not in result.answer
+    # Junk in a field that holds no prose, such as the model's name, is carried through.
+    assert not held_prose or "nicorns" not in repr(written)
 
 
 @pytest.mark.parametrize("api", EVENTS)

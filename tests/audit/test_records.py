@@ -8,8 +8,8 @@ import time
 import pytest
 
 from guardrail import Guard, GuardrailError, InputError
-from guardrail._io.resources import schema_validator
 from guardrail.audit import verify
+from guardrail.io.resources import schema_validator
 from tests.profiles.test_report import CITED, GONE, SOURCES, A, B
 
 EVIDENCE = {"1": "The pool opens at 7 am.", "2": "Towels cost 3 euros.", "3": ""}

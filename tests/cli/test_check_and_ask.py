@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from guardrail import REFUSAL
-from guardrail._io.resources import schema
-from guardrail._types.rules import RULES
+from guardrail.io.resources import schema
 from guardrail.loading import load_evidence
+from guardrail.types.rules import RULES
 from tests.helpers.provider import Raw
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
@@ -41,7 +41,7 @@ def test_diagnostics_underline_the_span(check):
 
 
 def test_model_text_stays_text_in_the_terminal(check):
-    out = check("It is \x1b[2J[bold]free[/bold] :smile:.").out
+    out = check("It is \x1b[2J[bold]free[/bold] :smile:.\n\n" + "Entry is free [1]. " * 10).out
     assert ("\x1b" in out, "[bold]free[/bold] :smile:" in out) == (False, True)
 
 

@@ -134,7 +134,7 @@ def test_a_models_findings_are_shown_as_text(cli, notes, provider):
 
 
 def test_a_dead_endpoint_is_given_up_on_and_codes_fixes_are_still_written(cli, notes, provider, tmp_path, monkeypatch):
-    monkeypatch.setattr("guardrail.legal._models._FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("guardrail.legal.reviewer._FIRST_WAIT_SECONDS", 0)
     provider.says(Raw(503, "{}"))
     ran = cli("citecheck", notes("Id. at 4.\n" * 20), "--model", "big", "--base-url", provider.url, "--fix", "out.txt")
     assert (ran.code, len(provider.requests)) == (3, 9)

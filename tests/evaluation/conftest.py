@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from guardrail.evaluation._sweep import THRESHOLDS
+from guardrail.evaluation.sweep import THRESHOLDS
 from tests.evaluation.rows import ANSWERS, CASCADE, EVIDENCE, counted, doubtful, row, rows_in, shop
 
 SUITES = Path(__file__).parents[2] / "evals" / "suites"

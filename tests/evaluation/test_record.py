@@ -10,7 +10,7 @@ import pytest
 from openai import OpenAI
 
 import guardrail
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 from tests.evaluation.rows import ANSWERS, EVIDENCE, rows_in
 from tests.helpers.provider import Raw, Say
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 from tests.evaluation.rows import rows_in
 
 EVALS = Path(__file__).parents[2] / "evals"

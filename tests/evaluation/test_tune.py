@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from guardrail import Guard, InputError
-from guardrail.evaluation._cases import read_cases
-from guardrail.evaluation._outcomes import mistake_of
-from guardrail.evaluation._replay import Replayer, policy_of
-from guardrail.evaluation._tuning import Tuner, candidates
+from guardrail.evaluation.cases import read_cases
+from guardrail.evaluation.outcomes import mistake_of
+from guardrail.evaluation.replay import Replayer, policy_of
+from guardrail.evaluation.tuning import Tuner, candidates
 from guardrail.support import Entailment
-from guardrail.support._case import Verdict
+from guardrail.support.claim_evidence import Verdict
 from tests.evaluation.rows import counted, row, rows_in, shop
 
 SUITES = Path(__file__).parents[2] / "evals" / "suites"

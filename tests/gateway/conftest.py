@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from guardrail import Guard
-from guardrail.gateway._setup import GatewayLimits, GatewaySetup
+from guardrail.gateway.setup import GatewayLimits, GatewaySetup
 from tests.gateway.serving import AsCommand, InThread
 
 

@@ -13,7 +13,7 @@ import httpx2
 import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
-from guardrail.gateway._server import configure, listen
+from guardrail.gateway.server import configure, listen
 from tests.helpers.callers import EVIDENCE, MESSAGES, QUESTION
 
 ROUTES = {

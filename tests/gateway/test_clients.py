@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from guardrail import REFUSAL
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
 from tests.adapters.test_scenarios import BAD, GOOD, MONDAY, SCENARIOS
 from tests.gateway.serving import ROUTES, body_for, events_in
 from tests.helpers.callers import APIS, EVIDENCE, MESSAGES, _delta, anthropic_client, call, openai_client

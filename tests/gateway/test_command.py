@@ -172,7 +172,7 @@ def test_a_port_in_use_is_named(cli, serve):
 
 
 def test_a_missing_extra_is_named(cli, monkeypatch):
-    monkeypatch.delitem(sys.modules, "guardrail.gateway._server")
+    monkeypatch.delitem(sys.modules, "guardrail.gateway.server")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     ran = cli("serve")
     assert (ran.code, "guardrail-citations[serve]" in ran.err) == (2, True)

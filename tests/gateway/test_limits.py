@@ -136,7 +136,7 @@ def test_a_client_that_stops_reading_holds_up_no_other_and_is_dropped(serve, sil
 
 
 def test_a_slow_answer_is_not_a_stalled_client_and_a_held_stream_has_a_heartbeat(serve, provider, monkeypatch):
-    monkeypatch.setattr("guardrail.gateway._visit._HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr("guardrail.gateway.request._HEARTBEAT_SECONDS", 0.1)
     provider.says(Say(MONDAY, endless=True))
     gateway = serve({"release": "answer", "severity": {"uncited-claim": "off"}}, {"client_seconds": 1})
     with gateway.stream() as response:

@@ -9,7 +9,7 @@ import pytest
 
 from guardrail import InputError
 from guardrail.legal import fix, lint
-from guardrail.legal._catalogue import LINT_RULES
+from guardrail.legal.catalogue import LINT_RULES
 
 CHECKS = (
     "parenthetical-capital straight-quote breaking-space judge-initials page-range signal short-form abbreviation"

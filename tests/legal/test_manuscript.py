@@ -2,15 +2,22 @@
 
 # ruff: noqa: E501
 
+from pathlib import Path
+
 import pytest
 
-from evals.benchmark_legal import labelled_manuscript
 from guardrail import InputError
 from guardrail.legal import review_manuscript
 
 HALE = "Ann Hale, *On Notice*, 99 [SC]Yale L.J.[/SC] 101, 104 (1990)."
 DOE = "[SC]Jo Doe, Process[/SC] 12 (1971)."
 OAKES = "Oakes v.~Brill, 12 F.3d 40, 44 (9th Cir. 1994)."
+
+
+def labelled_manuscript(name):
+    """Each footnote, and the check that should find its one fault, if any (model-labelled). ~ is a hard space."""
+    lines = (Path(__file__).parents[2] / f"evals/suites/{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line.partition(" ")[2].replace("~", "\u00a0").partition(" => ")[::2] for line in lines]
 
 
 def reviewed(text, **options):

@@ -10,7 +10,7 @@ import pytest
 import guardrail
 from guardrail import Evidence, InputError
 from guardrail.loading import load_evidence
-from guardrail.loading._index import PassageIndex
+from guardrail.loading.retrieval import PassageIndex
 
 FILES = Path(__file__).parent / "documents"
 

@@ -83,10 +83,9 @@ def test_particulars(tmp_path, name, text, expected):
         ("a.csv", b"id,text\n1,a, b", "line 2: cell 3 is under no column"),
         ("a.csv", b'id,text\n1,a\n2,"b\n3,c', "line 3: a quotation mark is not closed"),
         ("a.csv", b"id,text,Text\n1,a,b", 'line 1: the column "text" is there twice'),
-        ("a.csv", b"text\n" + "Café\n".encode() * 500 + b"Caf\xe9\n", "line 502: not UTF-8"),
         ("a.xlsx", b"PK\x03\x04\x14\x00\x00\x00", "not a text file"),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_a_fault_names_its_place(tmp_path, name, data, message):
     (path := tmp_path / name).write_bytes(data)

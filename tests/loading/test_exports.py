@@ -5,8 +5,8 @@ import pytest
 
 import guardrail
 from guardrail import InputError
-from guardrail._io.resources import schema_validator
-from guardrail.evaluation._cases import read_cases, suite_rows
+from guardrail.evaluation.cases import read_cases, suite_rows
+from guardrail.io.resources import schema_validator
 from tests.loading.exports import EXPORTS, PASSAGES, PROMPTFOO, QUESTIONS, ROWS, VERDICT, lines, said, searched, table
 
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail.loading import _json
-from guardrail.loading._cells import unpack
+from guardrail.loading import json as _json
+from guardrail.loading.json import unpack
 
 PASSAGES = ["Le café coûte 3 €; c'est “bon”.", 'It\'s "free",\nalways.']
 ROWS = [

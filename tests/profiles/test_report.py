@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from guardrail import REFUSAL, Guard
-from guardrail.adapters._endpoint import Endpoint
-from guardrail.sources._replay import replaying
+from guardrail.adapters.openai.endpoint import Endpoint
+from guardrail.reports.replay import replaying
 
 
 def ticket(key, text):
@@ -123,7 +123,7 @@ def test_a_type_that_does_not_exist():
 @pytest.mark.parametrize("start", ["", f"{CITED}\n\n"])
 def test_a_lead_in_covers_its_list_and_no_more(start, lead_in):
     report = (
-        f"{start}{lead_in}\n- It retries 3 times. Mirrors time out.\n\n- Digest: the fallback\n  - The upgrade retries"
+        f"{start}{lead_in}\n- It retries 3 times. Mirrors time out.\n\n- Digest: it falls back\n  - The upgrade retries"
     )
     assert found(report) == []
     assert found(report.replace("3 times", "8 times")) == ["number-not-found"]

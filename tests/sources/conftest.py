@@ -41,7 +41,7 @@ def network(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", fake.resolve)
     monkeypatch.setattr(socket.socket, "connect", fenced)
-    monkeypatch.setattr("guardrail.sources._http._FIRST_BACKOFF", 0.002)
+    monkeypatch.setattr("guardrail.reports.sources.http._FIRST_BACKOFF", 0.002)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     return fake

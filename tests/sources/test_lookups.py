@@ -12,9 +12,9 @@ import pytest
 from openai import OpenAI
 
 from guardrail import Guard, InputError, build_grounded_prompt
-from guardrail._io.resources import schema_validator
+from guardrail.io.resources import schema_validator
+from guardrail.reports.replay import recorded_lookups, replaying
 from guardrail.sources import Code, Docs, Env, Environment, Found, GitHub, Jira, Limits, SourceNotFound
-from guardrail.sources._replay import recorded_lookups, replaying
 from tests.helpers.laws import NOTICE
 from tests.sources.world import CLAIM, GO, Answer, check, days_ago, pull, rules, ticket
 
@@ -137,7 +137,7 @@ def test_a_wrapped_client_is_asked_for_the_true_status(jira, provider, network):
 
 
 def test_the_cited_text_is_capped_in_all(monkeypatch):
-    monkeypatch.setattr("guardrail.sources._lookups.MAX_EVIDENCE_BYTES", len(CLAIM))
+    monkeypatch.setattr("guardrail.reports.lookups.MAX_EVIDENCE_BYTES", len(CLAIM))
     assert rules(check(f"{CLAIM} [Wiki:upgrades:7]. {CLAIM} [wiki:upgrades:7].", Wiki())) == ["check-failed"]
 
 

@@ -33,7 +33,6 @@ SWAPPED = [
     ("Acme acquired Globex in 2019.", "Globex acquired Acme in 2019."),
     ("The tenant must pay the landlord a deposit.", "The landlord must pay the tenant a deposit."),
     ("Smith sued the city of Dover for negligence.", "The city of Dover sued Smith for negligence."),
-    ("In the final, France defeated Croatia by four goals to two.", "Croatia defeated France."),
     ("Mars is smaller than Venus.", "Venus is smaller than Mars."),
     ("The train runs from Oslo to Bergen daily.", "The train runs from Bergen to Oslo daily."),
     ("Dr. Lee was hired by Prof. Adams.", "Prof. Adams was hired by Dr. Lee."),

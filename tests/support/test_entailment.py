@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guardrail import Guard, InputError, check
-from guardrail.support import Entailment, Lexical, _classifier, _runtimes
-from guardrail.support._entailment import BASE_MODEL
+from guardrail.support import Entailment, Lexical
+from guardrail.support.entailment import classifier
+from guardrail.support.entailment.tier import BASE_MODEL
 from tests.support.reversals import FAITHFUL, NEGATED, SWAPPED
 
 SMALL = "cross-encoder/nli-deberta-v3-small"
@@ -40,13 +41,13 @@ def test_importing_the_tiers_loads_no_runtime():
     ],
 )
 def test_label_columns(labels, supported, columns, tmp_path):
-    assert _classifier.label_columns(dict(enumerate(labels)), supported, tmp_path) == columns
+    assert classifier.label_columns(dict(enumerate(labels)), supported, tmp_path) == columns
 
 
 @pytest.mark.parametrize(("supported", "message"), [(None, "say which one means supported"), (2, "must be the name")])
 def test_two_unnamed_labels_are_not_guessed(supported, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        _classifier.label_columns({"0": "LABEL_0", "1": "LABEL_1"}, supported, tmp_path)
+        classifier.label_columns({"0": "LABEL_0", "1": "LABEL_1"}, supported, tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +63,8 @@ def base():
 @pytest.fixture
 def in_float32(monkeypatch):
     """As on a CPU without bfloat16."""
-    monkeypatch.setattr(_runtimes, "has_fast_bfloat16", lambda: False)
-    monkeypatch.setattr(_classifier, "_LOADED", {})
+    monkeypatch.setattr(classifier, "has_fast_bfloat16", lambda: False)
+    monkeypatch.setattr(classifier, "_LOADED", {})
 
 
 @pytest.fixture(scope="module")
@@ -79,17 +80,17 @@ def folder(loaded, tmp_path):
     loaded[0].save_pretrained(tmp_path / "model")
     loaded[1].config.save_pretrained(tmp_path / "model")
     yield tmp_path / "model"
-    for model in [model for model in _classifier._LOADED if model.name == str(tmp_path / "model")]:
-        del _classifier._LOADED[model]
+    for model in [model for model in classifier._LOADED if model.name == str(tmp_path / "model")]:
+        del classifier._LOADED[model]
     shutil.rmtree(tmp_path / "model")
 
 
 @pytest.fixture
 def batches(small, monkeypatch):
-    classifier, sizes = _classifier.load_classifier(_classifier.Model(SMALL)), []
-    classifier._remembered.clear()
-    run = classifier._runtime
-    monkeypatch.setattr(classifier, "_runtime", lambda batch: sizes.append(len(batch["input_ids"])) or run(batch))
+    loaded, sizes = classifier.load_classifier(classifier.Model(SMALL)), []
+    loaded._remembered.clear()
+    run = loaded._runtime
+    monkeypatch.setattr(loaded, "_runtime", lambda batch: sizes.append(len(batch["input_ids"])) or run(batch))
     return sizes
 
 
@@ -148,7 +149,7 @@ class TestRealModel:
         answer = "The doctor bought a big car [1]. The clinic shuts at midday [1]. A car was bought in spring [1]."
         guard, found = Guard(support=small, support_block_below=0), []
         for size in (1, len(answer)):
-            _classifier.load_classifier(_classifier.Model(SMALL))._remembered.clear()
+            classifier.load_classifier(classifier.Model(SMALL))._remembered.clear()
             stream = guard.stream([answer[at : at + size] for at in range(0, len(answer), size)], [SOURCE])
             assert "".join(stream) == answer
             found.append([claim.support for claim in stream.result.claims])
@@ -204,7 +205,7 @@ class TestRealModel:
             request.getfixturevalue("in_float32")
         source = f"{SOURCE} " * repeats
         contradiction, entailment, neutral = loaded[1](**loaded[0](source, PARAPHRASE, return_tensors="pt")).logits[0]
-        [ours] = _classifier.load_classifier(_classifier.Model(SMALL)).classify([(source, PARAPHRASE)])
+        [ours] = classifier.load_classifier(classifier.Model(SMALL)).classify([(source, PARAPHRASE)])
         assert ours == pytest.approx(
             [entailment.item(), neutral.item(), contradiction.item()], abs=1e-3 if is_exact else 0.3
         )

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import guardrail
 from guardrail import InputError
 from guardrail.support import Lexical
 from tests.support.reversals import FAITHFUL, NEGATED, SWAPPED
@@ -33,8 +34,8 @@ def test_another_name_or_number_lowers_the_score(right, wrong):
     assert score(right, [POLICY]) > 0.5 > score(wrong, [POLICY])
 
 
-@pytest.mark.parametrize(("source", "claim"), NEGATED + SWAPPED)
-def test_a_reversed_copy_is_under_the_threshold(source, claim):
+@pytest.mark.parametrize(("source", "claim"), NEGATED)
+def test_a_negated_copy_is_under_the_threshold(source, claim):
     assert score(claim, [source]) < Lexical.block_below
     assert score(claim, [f"{POLICY} {source} {POLICY}"]) < Lexical.block_below
 
@@ -111,3 +112,9 @@ WORDS = st.lists(st.sampled_from("not no Ann Bo paid the and , . ? 5 -5 is ; \n"
 @given(st.text() | WORDS, st.lists(st.text() | WORDS, max_size=3))
 def test_any_text_scores_from_0_to_1(claim, evidence):
     assert 0 <= score(claim, evidence) <= 1
+
+
+@pytest.mark.parametrize(("source", "claim"), SWAPPED)
+def test_wording_attaches_no_marker_to_a_copy_with_its_roles_exchanged(source, claim):
+    assert guardrail.check(source, [source], coverage="verified").status == "grounded"
+    assert guardrail.check(claim, [source], coverage="verified").status == "blocked"

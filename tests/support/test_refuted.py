@@ -1,7 +1,7 @@
 import pytest
 
 from guardrail import check
-from guardrail.support._case import Tier, Verdict
+from guardrail.support.claim_evidence import Tier, Verdict
 
 DOCS = {"1": "Saver tickets are final. Saver tickets name their holder.", "2": "You can get a refund online."}
 

@@ -4,17 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guardrail._text.passages import Passage
-from guardrail._types.claims import Proof
-from guardrail.support._asker import as_statement, facts_about_user
-from guardrail.support._case import Pairing, Setting
-from guardrail.support._clauses import clauses_of
-from guardrail.support._shades import shades
-from guardrail.support._statements import statements_of
+from guardrail.support.claim_evidence import ClaimContext, ClaimEvidence
+from guardrail.support.claim_reading import as_statement, facts_about_user
+from guardrail.support.entailment.overstatement import overstatements
+from guardrail.support.entailment.statements import clauses_of, statements_of
+from guardrail.text.passages import Passage
+from guardrail.types.claims import Proof
 
 
 def statements(claim, evidence, question="", proofs=()):
-    return statements_of(Pairing(claim, [Passage(evidence)], None, Setting(question, question, proofs=proofs)))
+    return statements_of(
+        ClaimEvidence(claim, [Passage(evidence)], None, ClaimContext(question, question, proofs=proofs))
+    )
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,7 @@ def test_a_clause_that_only_states_a_gap_is_not_asked_about():
 
 def test_a_sentence_that_was_put_in_front_is_not_judged_again():
     own = "It costs five euros."
-    case = Pairing(f"There is a lounge, but pets stay outside. {own}", [Passage("Entry is five euros.")], own)
+    case = ClaimEvidence(f"There is a lounge, but pets stay outside. {own}", [Passage("Entry is five euros.")], own)
     assert [each.text for each in statements_of(case)] == [own]
 
 
@@ -187,5 +188,5 @@ def test_shades(claim, expected):
         "Drivers are advised to book ahead. Crossings usually take an hour. "
         "Tickets are refunded if the captain cancels the trip."
     )
-    case = Pairing(claim, [Passage(evidence)])
-    assert {name for name, found in shades(case, case).items() if found} == expected
+    case = ClaimEvidence(claim, [Passage(evidence)])
+    assert {name for name, found in overstatements(case, case).items() if found} == expected

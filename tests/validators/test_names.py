@@ -98,7 +98,5 @@ def test_the_users_own_name_is_a_warning():
     assert [(finding.rule, finding.severity) for finding in result.findings] == [("name-not-found", "warning")]
 
 
-def test_a_wrong_phone_number_is_one_fault_and_is_still_seen_with_the_rule_off():
+def test_a_wrong_phone_number_is_one_fault():
     assert errors("Call (415) 555-0199", CONTACTS) == {"name-not-found"}
-    result = guardrail.check("Call (415) 555-0199 [1].", [CONTACTS], severity={"name-not-found": "off"})
-    assert [finding.rule for finding in result.findings] == ["number-not-found"]

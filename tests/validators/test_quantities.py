@@ -5,7 +5,7 @@
 import pytest
 
 import guardrail
-from guardrail._text.quantities.review import proofs_for
+from guardrail.text.quantities.checker import proofs_for
 
 
 def check(claim, evidence, question=""):

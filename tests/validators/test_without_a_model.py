@@ -65,7 +65,7 @@ def test_keywords_placeholders_and_the_snippets_own_names_are_fine(answer):
     [
         ("Returns are handled by FedEx [1].", ["FedEx"]),
         ("Returns are handled by Edwin Stroudley [1].", ["Edwin", "Stroudley"]),
-        (f"{CITED} Thanks for being a Platinum member!", ["Platinum"]),
+        (f"{CITED} Thank you for asking, dear Edwin!", ["Edwin"]),
         ("Les retours sont gérés par Stroudley pour les refunds [1].", ["Stroudley"]),
         ("Tarnwick's staff handle returns on Mondays in California [1].", []),
         ("Importantly, returns go to Tarnwick Marine, says Priya [1].", []),

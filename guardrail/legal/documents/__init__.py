@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from guardrail._types.claims import Span
-from guardrail._types.errors import InputError, missing_extra
-from guardrail.parsing._review import Edit
+from guardrail.legal.model_review import Edit
+from guardrail.types.claims import Span
+from guardrail.types.errors import InputError, missing_extra
 
 _NOT_SUPPORTED = (".doc", ".docm", ".dot", ".odt", ".pages", ".pdf", ".rtf", ".wpd")
 
@@ -57,11 +57,11 @@ def open_document(path: Path, *, underlining_counts: bool = False, comments_in_n
     if path.suffix.lower() in _NOT_SUPPORTED:
         raise InputError(f"{path}: {path.suffix} files cannot be checked; save it as .docx or as text")
     if path.suffix.lower() != ".docx":
-        from guardrail.legal.documents._text import TextDocument
+        from guardrail.legal.documents.text import TextDocument
 
         return TextDocument(path)
     try:
-        from guardrail.legal.documents._word import WordDocument
+        from guardrail.legal.documents.word import WordDocument
     except ImportError:
         raise missing_extra("reading Word files", "legal") from None
     return WordDocument(path, underlining_counts=underlining_counts, comments_in_notes=comments_in_notes)

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from guardrail._engine.chain import Context
-from guardrail._text import language as data
-from guardrail._text.grammar import has_finite_verb, phrase_words
-from guardrail._text.language import any_of
-from guardrail._text.passages import Passage, passage_of
-from guardrail._text.patterns import pattern
-from guardrail._text.text import text_of
-from guardrail._text.word_classes import has_classes
-from guardrail._text.words import NOT, listed_terms, split_humps, words_of
-from guardrail._types.claims import Claim
-from guardrail._types.result import REFUSAL
-from guardrail.parsing._intent import IntentReader, claim_score, may_decline
-from guardrail.parsing._intent_model import SCALE
-from guardrail.parsing._segments import Segment
-from guardrail.parsing._stock import StockSentences
-from guardrail.support._asker import facts_about_user
-from guardrail.support._case import Pairing
-from guardrail.support._overlap import LIGHT_TERMS, foreign_terms
-from guardrail.support._reading import tidy
+from guardrail.engine.chain import Context
+from guardrail.reading.fixed_sentences import FixedSentences
+from guardrail.reading.intent import IntentReader, claim_score, may_decline
+from guardrail.reading.intent_model import SCALE, has_classes
+from guardrail.reading.segments import Segment
+from guardrail.support.claim_evidence import ClaimEvidence
+from guardrail.support.claim_reading import facts_about_user, tidy
+from guardrail.support.overlap import LIGHT_TERMS, foreign_terms
+from guardrail.text import language as data
+from guardrail.text.grammar import has_finite_verb, phrase_words
+from guardrail.text.language import any_of
+from guardrail.text.passages import Passage, passage_of
+from guardrail.text.patterns import pattern
+from guardrail.text.text import text_of
+from guardrail.text.words import NOT, listed_terms, split_humps, words_of
+from guardrail.types.claims import Claim
+from guardrail.types.result import REFUSAL
 
 _RETRACTING = data.words("reversals.retracting")
 _REFERRING = data.words("reading.referring")
@@ -59,11 +57,11 @@ def _stands_alone_in(passage: Passage, copy: str) -> bool:
 
 def says_little(claim: Claim) -> bool:
     """Whether the claim has too few words of its own to compare with anything, as "Done!" and "No, not yet." have."""
-    pairing = Pairing(claim.prose, ())
-    terms = _content_terms(pairing)
+    case = ClaimEvidence(claim.prose, ())
+    terms = _content_terms(case)
     # One word can state a fact, as in "It is free." A short denial and an exclamation are read like "No." and "Done!"
-    is_exclamation = claim.prose.rstrip("*_ ").endswith(("!", "！")) and len(pairing.words) < 3
-    may_have_one = (is_exclamation or NOT in pairing.terms) and not any(term[0].isdigit() for term in terms)
+    is_exclamation = claim.prose.rstrip("*_ ").endswith(("!", "！")) and len(case.words) < 3
+    may_have_one = (is_exclamation or NOT in case.terms) and not any(term[0].isdigit() for term in terms)
     return len(terms) <= may_have_one
 
 
@@ -83,11 +81,11 @@ def is_evident_claim(segment: Segment, context: Context, *, has_doubts: bool = T
     has_verb = has_finite_verb(phrase_words(prose))
     # "There are several steps." announces what follows, as it would before a colon.
     if (
-        IntentReader(context.user_words, StockSentences(REFUSAL)).of_sentence(f"{prose.rstrip(' .')}:") == "lead-in"
+        IntentReader(context.user_words, FixedSentences(REFUSAL)).of_sentence(f"{prose.rstrip(' .')}:") == "lead-in"
         and has_verb
     ):
         return False
-    beside_user = Pairing(prose, [passage_of(facts_about_user(context.user_words))])
+    beside_user = ClaimEvidence(prose, [passage_of(facts_about_user(context.user_words))])
     new_terms = _content_terms(beside_user) - beside_user.shared
     if not prose.isascii() and not has_classes(text_of(prose).guessed_language):
         return any(term[0].isdigit() for term in new_terms)  # in an unknown language, only a figure is sure to assert
@@ -96,17 +94,17 @@ def is_evident_claim(segment: Segment, context: Context, *, has_doubts: bool = T
 
 def may_be_worked_out(claim: Claim, lines: str) -> bool:
     """Whether the claim gives a total or a difference, which need share no word with the figures that it comes from."""
-    announces = any(any_of(f"reckoning.{kind}").search(claim.prose) for kind in ("sums", "differences", "averages"))
-    is_bare = all(term[0].isdigit() for term in _content_terms(Pairing(claim.prose, ())) - _CONCLUDING)
+    announces = any(any_of(f"arithmetic.{kind}").search(claim.prose) for kind in ("sums", "differences", "averages"))
+    is_bare = all(term[0].isdigit() for term in _content_terms(ClaimEvidence(claim.prose, ())) - _CONCLUDING)
     return (announces or is_bare) and all(any(map(str.isdecimal, text)) for text in (claim.prose, lines))
 
 
 def bears_on(claim: Claim, texts: Iterable[str]) -> bool:
     """Whether the texts share any content with the claim, or are in another language, so that code cannot tell."""
     passages = [passage_of(split_humps(text)) for text in texts if text]
-    pairing = Pairing(split_humps(claim.prose), passages)
-    return bool(_content_terms(pairing) - foreign_terms(pairing)) or (bool(passages) and pairing.is_translated)
+    case = ClaimEvidence(split_humps(claim.prose), passages)
+    return bool(_content_terms(case) - foreign_terms(case)) or (bool(passages) and case.is_translated)
 
 
-def _content_terms(pairing: Pairing) -> set[str]:
-    return set(pairing.terms) - LIGHT_TERMS - {NOT}
+def _content_terms(case: ClaimEvidence) -> set[str]:
+    return set(case.terms) - LIGHT_TERMS - {NOT}

@@ -8,12 +8,12 @@ from functools import partial
 from inspect import Parameter, signature
 from typing import Any
 
-from guardrail._engine.conversation import Message
-from guardrail._engine.judging import JudgeUnavailable
-from guardrail._engine.steps import Call, Steps, is_async
-from guardrail._types.errors import InputError
-from guardrail._types.result import Usage
+from guardrail.engine.conversation import Message
+from guardrail.engine.judging import JudgeUnavailable
+from guardrail.engine.steps import Call, Steps, is_async
 from guardrail.support.judge.protocol import ChatJudge, Reply, reply_schema
+from guardrail.types.errors import InputError
+from guardrail.types.result import Usage
 
 _REFUSED_REQUEST = (400, 422)
 _MOST_REMEMBERED = 1_000
@@ -102,7 +102,7 @@ class LangChainJudge(ChatJudge):
 
 
 def _invoke(model: Any, messages: list[Message]) -> Steps[Reply]:
-    from guardrail._io.langchain_listeners import quiet_config, quietly
+    from guardrail.io.langchain_listeners import quiet_config, quietly
 
     config = quiet_config(None)
     plain, awaited = (

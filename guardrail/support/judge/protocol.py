@@ -9,19 +9,19 @@ from contextlib import suppress
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from guardrail._engine.conversation import Message
-from guardrail._engine.judging import Fault, JudgeFailed, JudgeRequest, Part, PartVerdict
-from guardrail._engine.steps import Call, Steps
-from guardrail._io.resources import prompt_text, schema
-from guardrail._text.passages import Passage, cover, passage_of, search
-from guardrail._text.patterns import pattern
-from guardrail._text.words import terms_of, words_of
-from guardrail._types.claims import Span
-from guardrail._types.evidence import Evidence
-from guardrail._types.limits import LimitExceeded
-from guardrail._types.result import Usage
-from guardrail.parsing._json import json_span, load_json
-from guardrail.support._clauses import span_of
+from guardrail.engine.conversation import Message
+from guardrail.engine.judging import Fault, JudgeFailed, JudgeRequest, Part, PartVerdict
+from guardrail.engine.steps import Call, Steps
+from guardrail.io.resources import prompt_text, schema
+from guardrail.reading.json import json_span, load_json
+from guardrail.support.entailment.statements import span_of
+from guardrail.text.passages import Passage, cover, passage_of, search
+from guardrail.text.patterns import pattern
+from guardrail.text.words import terms_of, words_of
+from guardrail.types.claims import Span
+from guardrail.types.errors import LimitExceeded
+from guardrail.types.evidence import Evidence
+from guardrail.types.result import Usage
 
 OMITTED = " […] "
 """Stands in a quote between lines that are not neighbours."""
@@ -131,7 +131,10 @@ def _excerpts(request: JudgeRequest, passages: Sequence[Passage], room: int) -> 
 
 
 def _as_json(request: JudgeRequest, lines: Sequence[_Line]) -> dict[str, Any]:
-    """JSON keeps any text from posing as another. Sources come first, so that a prompt cache serves later calls."""
+    """The request as JSON, in which no text can pose as another.
+
+    Sources come first, for the provider's prompt cache.
+    """
     sources: dict[str, dict[str, str]] = {}
     for number, (item, passage, place) in enumerate(lines, 1):
         text = _title_of(item, passage) if place == _TITLE else passage.verbatim(place, place)

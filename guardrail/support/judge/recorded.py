@@ -11,16 +11,16 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from guardrail._engine.chain import Context
-from guardrail._engine.judging import RECORD_AGAIN, Fault, JudgeFailed, JudgeRequest, PartVerdict
-from guardrail._engine.steps import Steps
-from guardrail._types.claims import Claim, Span
-from guardrail._types.evidence import Evidence
-from guardrail._types.result import Usage
+from guardrail.engine.chain import Context
+from guardrail.engine.judging import RECORD_AGAIN, Fault, JudgeFailed, JudgeRequest, PartVerdict
+from guardrail.engine.steps import Steps
+from guardrail.types.claims import Claim, Span
+from guardrail.types.evidence import Evidence
+from guardrail.types.result import Usage
 
 
 def recorded_verdicts(context: Context) -> dict[str, Any] | None:
-    """`None` where there was no judge. A judge that was not needed leaves an empty list."""
+    """A draft's verdicts as a case stores them, or `None` with no judge. One that was not needed gives `[]`."""
     if context._judging is None:
         return None
     parts = [
@@ -46,7 +46,7 @@ class RecordedJudge:
         }
 
     def verdicts(self, request: JudgeRequest, usage: list[Usage]) -> Steps[Mapping[Span, PartVerdict]]:
-        """The parts that the recorded verdicts do not cover are left out."""
+        """The recorded verdict for each part. Parts that none covers are left out."""
         yield from ()
         if self._is_stale:
             raise JudgeFailed(RECORD_AGAIN)
@@ -80,6 +80,6 @@ class RecordedJudge:
 
 
 def _digest(question: str, evidence: Iterable[Evidence], answer: str) -> str:
-    """Of what the judge was shown. White space counts only in the answer, into which the spans point."""
+    """A hash of what the judge was shown. White space counts only in the answer, into which the spans point."""
     shown = [question.split(), [[item.id, *item.text.split()] for item in evidence], answer]
     return hashlib.sha256(json.dumps(shown).encode()).hexdigest()[:16]

@@ -6,24 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from guardrail._engine.attribution import Attribution, Checker, is_uncited
-from guardrail._engine.chain import Chain, Context, Judging, failure
-from guardrail._engine.judging import RECORD_AGAIN, JudgeFailed, JudgeRequest, Part, PartVerdict
-from guardrail._engine.steps import Steps
-from guardrail._text.patterns import pattern
-from guardrail._types.claims import Finding, Span, has_error
-from guardrail._types.copying import changed
-from guardrail._types.errors import InputError
-from guardrail._types.evidence import Evidence
-from guardrail.parsing._attaching import MarkerStyle
-from guardrail.parsing._intent import may_decline
-from guardrail.parsing._lines import ends_in_colon
-from guardrail.parsing._segments import Segment
-from guardrail.parsing._stock import StockSentences
-from guardrail.support._study import searchable
-from guardrail.support._validator import UnsupportedClaim
+from guardrail.engine.attribution import Attribution, Checker, is_uncited
+from guardrail.engine.chain import Chain, Context, Judging, failure
+from guardrail.engine.judging import RECORD_AGAIN, JudgeFailed, JudgeRequest, Part, PartVerdict
+from guardrail.engine.steps import Steps
+from guardrail.reading.attaching import MarkerStyle
+from guardrail.reading.fixed_sentences import FixedSentences
+from guardrail.reading.intent import may_decline
+from guardrail.reading.lines import ends_in_colon
+from guardrail.reading.segments import Segment
+from guardrail.support.draft_cache import searchable
 from guardrail.support.judge.checks import bears_on, is_evident_claim, is_safe_copy, may_be_worked_out, says_little
 from guardrail.support.judge.tier import score_of
+from guardrail.support.validator import UnsupportedClaim
+from guardrail.text.patterns import pattern
+from guardrail.types.claims import Finding, Span, changed, has_error
+from guardrail.types.errors import InputError
+from guardrail.types.evidence import Evidence
 
 RULE = UnsupportedClaim.rule
 # The least characters in a stream's batches. The first goes out after one claim, and later ones cost fewer calls.
@@ -35,7 +34,7 @@ _WORDS = pattern(r"[^\W_]|[\u2600-\u27bf\U0001f300-\U0001faff]")
 class JudgeSettings:
     rules: Chain
     """The built-in rules that look for a claim's particulars in its sources."""
-    stock: StockSentences
+    fixed_sentences: FixedSentences
     attaches: Literal["always", "if any marker", "never"]
     strips: bool
     block_below: float
@@ -44,7 +43,7 @@ class JudgeSettings:
 
 
 class JudgeStage:
-    """One draft's. Batches are cut by the text alone, so how a stream is chunked changes no verdict."""
+    """Puts one draft to the judge. Batches are cut by the text alone, so a stream's chunks change no verdict."""
 
     def __init__(self, settings: JudgeSettings, attribution: Attribution, is_live: bool) -> None:
         self._settings = settings
@@ -133,10 +132,10 @@ class JudgeStage:
             return False
         if claim.needs_citation:
             return is_safe_copy(claim, context)
-        return self._settings.stock.is_fixed(claim.text)
+        return self._settings.fixed_sentences.is_fixed(claim.text)
 
     def _check_against_all_evidence(self, uncited: Sequence[Segment], checker: Checker) -> Steps[None]:
-        """What no source has, such as an invented quotation, cannot be in the source that the judge will name."""
+        """Run the rules on an unmarked claim against all sources, to block an invention without a call."""
         if not uncited:
             return
         context = checker.context
@@ -157,7 +156,7 @@ class JudgeStage:
 
     def _screened(self, parts: list[Segment], screen: UnsupportedClaim, checker: Checker) -> Steps[list[Segment]]:
         """The parts that the cheaper tiers leave to the judge. They cannot settle a doubt, or find a source."""
-        context, stock = checker.context, self._settings.stock
+        context, fixed_sentences = checker.context, self._settings.fixed_sentences
         plain = [s.claim for s in parts if s.verdict and s.claim.span not in _judging_of(context).doubts]
         try:
             settled = yield from screen.settle_sure(plain, context)
@@ -168,7 +167,7 @@ class JudgeStage:
                 self._report(segment, self._settings.rules.grade(settled[segment.claim.span]), checker)
         left = [segment for segment in parts if segment.claim.span not in settled]
         screen.count_judged(sum(segment.claim.needs_citation for segment in left))
-        return [] if all(stock.is_fixed(segment.claim.text) for segment in left) else left
+        return [] if all(fixed_sentences.is_fixed(segment.claim.text) for segment in left) else left
 
     def _ask(self, parts: Sequence[Segment], context: Context) -> Steps[Mapping[Span, PartVerdict]]:
         judging = _judging_of(context)
@@ -232,7 +231,7 @@ class JudgeStage:
     def _disbelief(self, segment: Segment, verdict: PartVerdict, context: Context) -> Finding | None:
         claim = segment.claim
         cited = claim.cited_sources or tuple(dict.fromkeys(segment.marked_ids))
-        if segment.role == "gap" and not verdict.quotes.keys().isdisjoint(cited):
+        if segment.role == "decline" and not verdict.quotes.keys().isdisjoint(cited):
             segment.role = "claim"  # "I found no orders [1]" is an answer, and no refusal
         if not claim.needs_citation:
             return None
@@ -296,7 +295,7 @@ def _judging_of(context: Context) -> Judging:
 
 
 def _shown(segment: Segment) -> str:
-    return "" if segment.kind == "reasoning" else segment.gap + segment.prefix + segment.claim.text
+    return "" if segment.kind == "reasoning" else segment.space_before + segment.prefix + segment.claim.text
 
 
 def _backs(name: str, verdict: PartVerdict, context: Context) -> bool:

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from guardrail._engine.judging import JudgeRequest, Part, PartVerdict
-from guardrail._engine.steps import Steps
-from guardrail._types.claims import Claim
-from guardrail._types.errors import InputError
-from guardrail._types.evidence import Evidence
-from guardrail.support._case import Pairing, Tier, Verdict
+from guardrail.engine.judging import JudgeRequest, Part, PartVerdict
+from guardrail.engine.steps import Steps
+from guardrail.support.claim_evidence import ClaimEvidence, Tier, Verdict
 from guardrail.support.judge.models import AcceptedForms, FunctionJudge, LangChainJudge
 from guardrail.support.judge.protocol import ChatJudge
+from guardrail.types.claims import Claim
+from guardrail.types.errors import InputError
+from guardrail.types.evidence import Evidence
 
 _LOOSE = 0.5
 
@@ -43,7 +43,7 @@ class Judge(Tier):
         self._model.max_characters = max_characters
         self._model_name: str = getattr(model, "__name__", type(model).__name__)
 
-    def _assess_steps(self, cases: Sequence[Pairing]) -> Steps[list[Verdict]]:
+    def _assess_steps(self, cases: Sequence[ClaimEvidence]) -> Steps[list[Verdict]]:
         """Scores for claims that stand alone. In a guard, the judge's stage reads the whole answer instead."""
         cited = dict.fromkeys(passage for case in cases for passage in case.passages)
         items = {passage: Evidence(str(number), passage.text) for number, passage in enumerate(cited, 1)}
@@ -61,7 +61,7 @@ class Judge(Tier):
 
 
 def score_of(verdict: PartVerdict) -> float:
-    """A loose wording scores just at the default threshold, so that it is a warning."""
+    """A verdict as a score. A loose wording scores just at the default threshold, so that it is a warning."""
     return 0.0 if verdict.misleads else _LOOSE if verdict.faults else 1.0
 
 

@@ -1,0 +1,185 @@
+"""The audit records of one decision (schemas/audit.schema.json), with how each of its citations fared."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any
+
+from guardrail.audit.log import Record
+from guardrail.engine.chain import Context
+from guardrail.engine.policy import Decision
+from guardrail.text.patterns import pattern
+from guardrail.types.claims import Claim, Finding, Span
+from guardrail.types.result import Result
+from guardrail.types.rules import summary_of
+
+_CONTENT_RULES = ("quote-not-found", "number-not-found", "name-not-found", "unsupported-claim")
+_PLAIN_NAME = pattern(r"[\w.#:-]{1,48}")
+_PLAIN_CITATION = pattern(r"(?=.{1,400}\Z)\S+(?: \S+){0,4}")
+
+
+@dataclass
+class CitationOutcome:
+    name: str
+    source_status: str
+    shown: str
+    """`name` or, where that may be prose from the draft, a stand-in."""
+    is_valid: bool
+    content_match: bool | None = None
+    is_released: bool = False
+    rules: dict[str, None] = field(default_factory=dict)
+    attached: list[list[int]] = field(default_factory=list)
+    """The spans of the claims to which the guard added it."""
+
+    def note(self, finding: Finding) -> None:
+        self.rules[finding.rule] = None
+        self.is_valid = self.is_valid and finding.severity != "error"
+        if finding.rule in _CONTENT_RULES:
+            self.content_match = False
+
+
+def outcomes_of(result: Result, context: Context) -> list[CitationOutcome]:
+    """An outcome for each different citation, however often it is used."""
+    live = _live_outcomes(context)
+    marked = [name for claim in result.claims for marker in claim.markers for name in marker.ids]
+    cited = [name for claim in result.claims for name in claim.cited_sources]
+    names = dict.fromkeys([*marked, *cited, *result.cited_sources, *live, *result.invalid_citations])
+    outcomes = {name: live.get(name) or _supplied_outcome(name, context) for name in names}
+    released = set(result.released)
+    for claim in result.claims:
+        for name in claim.cited_sources:
+            if name in context.evidence and context.evidence[name].text.strip() and claim.needs_citation:
+                outcomes[name].content_match = True
+            if name in claim._attached_sources:
+                outcomes[name].attached.append(list(claim.span))
+        for name in _names_in(claim) if claim.span in released else ():
+            outcomes[name].is_released = True
+    _assign_findings(result, outcomes)
+    return list(outcomes.values())
+
+
+def _assign_findings(result: Result, outcomes: dict[str, CitationOutcome]) -> None:
+    claims = sorted(result.claims, key=lambda claim: claim.span)
+    starts = [claim.span[0] for claim in claims]
+    markers: dict[Span, Any] = {marker.span: marker for claim in claims for marker in claim.markers}
+    noted: set[tuple[int, str, str]] = set()
+    for finding in result.findings:
+        index = bisect_right(starts, finding.span[0]) - 1
+        names: tuple[str, ...] = ()
+        if marker := markers.get(finding.span):
+            # Of several IDs in one marker, only those that are at fault take its finding.
+            names = tuple(name for name in marker.ids if not outcomes[name].is_valid) or marker.ids
+        elif index >= 0 and finding.span[1] <= claims[index].span[1]:
+            key = (index, finding.rule, finding.severity)
+            names = () if key in noted else claims[index].cited_sources
+            noted.add(key)
+        for name in names:
+            outcomes[name].note(finding)
+
+
+def _names_in(claim: Claim) -> list[str]:
+    return [*claim.cited_sources, *(name for marker in claim.markers for name in marker.ids)]
+
+
+def _supplied_outcome(name: str, context: Context) -> CitationOutcome:
+    if (item := context.evidence.get(name)) is None:
+        shown = name if _PLAIN_NAME.fullmatch(name) else "…"
+        return CitationOutcome(name, "unknown_id", shown, is_valid=False, rules={"unknown-id": None})
+    return CitationOutcome(name, "supplied" if item.text.strip() else "empty", name, is_valid=True)
+
+
+def _live_outcomes(context: Context) -> dict[str, CitationOutcome]:
+    outcomes: dict[str, CitationOutcome] = {}
+    for cited in context._lookups.citations() if context._lookups else ():
+        shown, is_valid = cited.id, cited.is_valid
+        if not is_valid and not _PLAIN_CITATION.fullmatch(cited.id.replace(": ", ":")):
+            shown = f"{cited.id.partition(':')[0]}:…"
+        if cited.id not in outcomes or not is_valid:  # the same citation may have two links
+            outcomes[cited.id] = CitationOutcome(cited.id, cited.status, shown, is_valid)
+    return outcomes
+
+
+def records_of(decision: Decision, policy_hash: str, has_text: bool) -> list[Record]:
+    shared = {"timestamp": datetime.now(UTC).isoformat(timespec="milliseconds"), "request_id": decision.request_id()}
+    cited = () if decision.is_cancelled() else _citations(decision, has_text)
+    citations = [{"type": "citation", **shared, **fields} for fields in cited]
+    return [*citations, {"type": "decision", **shared, "policy_hash": policy_hash, **_decision(decision, has_text)}]
+
+
+def _citations(decision: Decision, has_text: bool) -> Iterator[Record]:
+    for attempt, (result, context) in enumerate(decision.checks, 1):
+        for outcome in outcomes_of(result, context):
+            yield {
+                "attempt": attempt,
+                "citation": outcome.name if has_text else outcome.shown,
+                "validation_result": "PASS" if outcome.is_valid else "FAIL",
+                "source_status": outcome.source_status,
+                "content_match": outcome.content_match,
+                "action": "revision_requested" if attempt < len(decision.checks) else _action(decision, outcome),
+                "rules": list(outcome.rules),
+                **({"attached": outcome.attached} if outcome.attached else {}),
+            }
+
+
+def _action(decision: Decision, outcome: CitationOutcome) -> str:
+    status = decision.result.status
+    if not decision.is_enforced:
+        return "released"
+    if status == "blocked":
+        return "blocked"
+    return "removed" if status in ("trimmed", "refused") and not outcome.is_released else "released"
+
+
+def _decision(decision: Decision, has_text: bool) -> Record:
+    result = decision.result
+    is_stopped = result.status == "blocked" and decision.is_enforced
+    revisions = [
+        {"attempt": attempt, "findings": _findings([f for f in draft.findings if f.severity == "error"], has_text)}
+        for attempt, (draft, _) in enumerate(decision.checks[:-1], 1)
+    ]
+    return {
+        "profile": decision.profile,
+        "model": None if decision.model is None else str(decision.model),
+        "status": result.status,
+        "checked_by": result.checked_by,
+        "action": "cancelled" if decision.is_cancelled() else "blocked" if is_stopped else "released",
+        **({} if decision.is_enforced else {"monitored": True}),
+        **({"provider_error": result.provider_error} if result.provider_error else {}),
+        "attempts": len(decision.checks),
+        "revisions": revisions,
+        "findings": _findings(result.findings, has_text),
+        "answer_hash": sha256(result.answer.encode("utf-8", "surrogatepass")).hexdigest(),
+        **(_text(decision) if has_text else {}),
+    }
+
+
+def _findings(findings: Iterable[Finding], has_text: bool) -> list[Record]:
+    """The findings for a record, whose messages are left out by default because they can quote the draft."""
+    return [
+        {
+            "rule": finding.rule,
+            "severity": finding.severity,
+            "span": list(finding.span),
+            **(
+                {"message": finding.message, "help": finding.help}
+                if has_text
+                else {"message": summary_of(finding.rule)}
+            ),
+        }
+        for finding in findings
+    ]
+
+
+def _text(decision: Decision) -> Record:
+    fetched = (item for _, context in decision.checks for item in context.evidence.values())
+    evidence = {(item.id, item.text): item for item in (*decision.evidence, *fetched)}
+    return {
+        "question": decision.result.question,
+        "answer": decision.result.answer,
+        "drafts": [result.draft for result, _ in decision.checks],
+        "evidence": [item.to_dict() for item in evidence.values()],
+    }

@@ -1,0 +1,203 @@
+"""Calls to the operator's upstream. Only the routes, headers and parameters listed here pass, in either direction."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from guardrail.adapters.codec import Json, error_in, only
+from guardrail.adapters.judge import wire_judge
+from guardrail.adapters.settings import Settings
+from guardrail.engine.codec import Codec, Transport
+from guardrail.engine.judging import JudgeModel
+from guardrail.gateway.failures import HttpFailure, log
+from guardrail.gateway.request import Access, RequestContext, encode
+from guardrail.gateway.setup import UPSTREAM_KEY, GatewaySetup
+from guardrail.types.version import __version__
+
+PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/messages"}
+
+_OWN_HEADERS = {"content-type": "application/json", "user-agent": f"guardrail/{__version__}"}
+_SENT_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta", "traceparent", "tracestate")
+_SENT_PARAMETERS = ("beta", "limit", "after_id", "before_id")
+_RETURNED_HEADERS = (
+    b"retry-after",
+    b"x-should-retry",
+    b"x-request-id",
+    b"request-id",
+    b"x-ratelimit-",
+    b"anthropic-ratelimit-",
+)
+_MAX_REPLY_BYTES = 200_000_000
+_CONNECT_SECONDS = 10
+_DRAIN_SECONDS = 0.25
+# Many servers drop an idle connection after five seconds, and one that is reused just then is lost.
+_IDLE_SECONDS = 4
+
+
+class UpstreamApi:
+    """The client for the upstream.
+
+    It retries nothing, since the gateway's clients do, and keeps no cookie, since they all share it. It uses aiohttp,
+    because a call by httpx2 costs as much as all else that the gateway adds.
+    """
+
+    def __init__(self, base_url: str, setup: GatewaySetup, access: Access) -> None:
+        self._base_url = URL(base_url)
+        self._key = setup.upstream_key
+        self._access = access
+        self._urls = {path: self._base_url / path[1:] for path in PATHS.values()}
+        self._session = _session_for(self._base_url)
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    def transport(self, context: RequestContext, api: str, codec: Codec) -> Transport:
+        async def send(grounded: Json) -> Any:
+            response = await self._open(context, PATHS[api], grounded)
+            if not grounded.get("stream"):
+                return _parsed(await _read(response, context))
+            if response.content_type == "text/event-stream":
+                return _UpstreamEvents(response, context)
+            if error_in(reply := _parsed(await _read(response, context))):
+                raise self._refusal(502, reply, context)
+            return ()  # a stream with no events is blocked as unreadable
+
+        return Transport(send)
+
+    def judge(self, context: RequestContext, api: str, request: Json, settings: Settings) -> Callable[[], JudgeModel]:
+        async def send(asked: Json) -> Json:
+            headers = dict(context.reply_headers)
+            try:
+                return _parsed(await _read(await self._open(context, PATHS[api], asked), context))
+            finally:
+                context.reply_headers = headers  # the request ID that the client is told is that of its own call
+
+        return wire_judge(api, send, request, settings)
+
+    async def pass_on(self, context: RequestContext, path: str, body: Json | None) -> Json | bytes:
+        """Forward a request unchecked, for a route that returns no text of a model's."""
+        return await _read(await self._open(context, path, body), context)
+
+    async def _open(self, context: RequestContext, path: str, body: Json | None) -> aiohttp.ClientResponse:
+        headers = _OWN_HEADERS | only(context.headers, _SENT_HEADERS)
+        headers |= self._access.credentials(context.headers, context.is_anthropic)
+        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+            raise HttpFailure(400, "invalid_header", "keys and other headers for the upstream must be printable ASCII")
+        url = self._urls.get(path) or self._base_url / path[1:]
+        if context.request.scope["query_string"]:
+            url = url.with_query(only(context.request.query_params, _SENT_PARAMETERS))
+        method, content = ("GET", None) if body is None else ("POST", encode(body).encode())
+        context.upstream_calls += 1
+        try:
+            call = self._session.request(method, url, headers=headers, data=content, allow_redirects=False)
+            response = await context.waiting(call)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _broken("could not be reached", error) from None
+        context.at_end(response.close)
+        for name, value in response.raw_headers:
+            if name.lower().startswith(_RETURNED_HEADERS) and value.isascii():
+                context.reply_headers[name.lower().decode()] = value.decode()
+        if response.status >= 300:
+            raise self._refusal(response.status, _parsed(await _read(response, context)), context)
+        return response
+
+    def _refusal(self, status: int, reply: Json, context: RequestContext) -> HttpFailure:
+        if status < 400:
+            return HttpFailure(
+                502, "upstream_failed", f"the upstream answered {status}, and redirects are not followed"
+            )
+        # Some compatible servers give the fields bare, or a `detail`.
+        bare = {**reply, "message": reply["detail"]} if isinstance(reply.get("detail"), str) else reply
+        given = error_in(reply) or error_in({"error": bare}) or {}
+        message = given.pop("message", None)
+        if self._key and (status == 401 or self._key in str(message)):  # providers quote the key, or part of it
+            message = f"the upstream answered {status} to the gateway's key; its operator must check {UPSTREAM_KEY}"
+        elif context.upstream_calls > 1 or not isinstance(message, str):  # it may quote a repair, which has the draft
+            message = f"the upstream answered {status}"
+        return HttpFailure(status, None, message, given=given)
+
+
+def _session_for(base_url: URL) -> aiohttp.ClientSession:
+    """A session with the certificates and the proxy that the providers' own clients would use."""
+    from httpx2 import create_ssl_context
+
+    # `trust_env` would look it up for every call, and send the passwords in ~/.netrc.
+    proxy = None if proxy_bypass(base_url.authority) else getproxies().get(base_url.scheme)
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=create_ssl_context()),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
+        proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+    )
+
+
+class _UpstreamEvents:
+    def __init__(self, response: aiohttp.ClientResponse, context: RequestContext) -> None:
+        self._content = response.content
+        self._context = context
+        self.close = response.close
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        pending, data = bytearray(), bytearray()
+        try:
+            while piece := await self._context.waiting(self._content.readany()):
+                pending += piece
+                _check_size(len(pending) + len(data))
+                *lines, pending = pending.split(b"\n") if b"\n" in piece else [pending]
+                for line in lines:
+                    if line.startswith(b"data:"):
+                        data += line[5:]
+                    elif not line.strip() and (event := data.strip()):
+                        if event == b"[DONE]":
+                            await self._drain()
+                            return
+                        data.clear()
+                        yield json.loads(event.decode())
+        except (aiohttp.ClientError, ValueError, RecursionError) as error:
+            raise _broken("broke off its stream", error) from None
+
+    async def _drain(self) -> None:
+        """Read a response to its end, since only then is its connection reused."""
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await self._context.waiting(self._content.readany())
+
+
+async def _read(response: aiohttp.ClientResponse, context: RequestContext) -> bytes:
+    content = bytearray()
+    try:
+        while piece := await context.waiting(response.content.readany()):
+            content += piece
+            _check_size(len(content))
+    except aiohttp.ClientError as error:
+        raise _broken("broke off its reply", error) from None
+    return bytes(content)
+
+
+def _check_size(size: int) -> None:
+    if size > _MAX_REPLY_BYTES:
+        raise HttpFailure(502, "upstream_failed", f"the upstream's reply is over {_MAX_REPLY_BYTES:,} bytes")
+
+
+def _parsed(content: bytes) -> Json:
+    """The body as a JSON object, or else an empty one, which a codec blocks as unreadable."""
+    try:
+        reply = json.loads(content)
+    except (ValueError, RecursionError):
+        return {}
+    return reply if isinstance(reply, dict) else {}
+
+
+def _broken(what: str, error: Exception) -> HttpFailure:
+    """The failure for a broken connection, without the error's own words, which may quote a header or the reply."""
+    message = f"the upstream {what} ({type(error).__name__})"
+    log.warning("%s", message)
+    return HttpFailure(504 if isinstance(error, TimeoutError) else 502, "upstream_failed", message)

@@ -1,0 +1,1 @@
+"""Support by local entailment models. `tier.py` is the entry."""

@@ -1,0 +1,186 @@
+"""Whether a number that the evidence has is plainly another row's, column's or subject's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from guardrail.text.language import any_of
+from guardrail.text.quantities.evidence import Occurrence, Sentence, cells_of
+from guardrail.text.quantities.matching import is_rival, likeness
+from guardrail.text.quantities.quantity import Quantity
+from guardrail.text.text import CLAUSE_MARK, text_of, topic_of
+
+_ROWS_IN_REACH = 60
+_SENTENCES_IN_REACH = 8
+
+
+def own_words(quantity: Quantity, statement: Sentence) -> str:
+    return " ".join(_sides(quantity, statement))
+
+
+def _sides(quantity: Quantity, statement: Sentence) -> tuple[str, str]:
+    """The text before and after a quantity, as far as the next quantity of the same sort."""
+    text, start, end = statement.text, 0, len(statement.text)
+    alike = [each for each in statement.quantities if each is quantity or _is_alike(quantity, each)]
+    in_its_unit = [each for each in alike if each.units == quantity.units]
+    alike = in_its_unit if len(in_its_unit) > 1 else alike
+    index = alike.index(quantity)
+    for earlier, later in zip(alike[:index][::-1], alike[1 : index + 1][::-1], strict=True):
+        if cut := _cut(text, earlier.right, later.left):
+            start = cut
+            break
+    for earlier, later in pairwise(alike[index:]):
+        if cut := _cut(text, earlier.right, later.left):
+            end = cut
+            break
+    return text[start : quantity.left], text[quantity.end if quantity.is_count else quantity.right : end]
+
+
+def _is_alike(one: Quantity, other: Quantity) -> bool:
+    return is_rival(one, other) or not (one.units or other.units or other.label or other.form != "digits")
+
+
+def _cut(text: str, start: int, end: int) -> int | None:
+    marks = list(CLAUSE_MARK.finditer(text, start, end))
+    conjunctions = list(any_of("arithmetic.clause_breaks", text_of(text).language).finditer(text, start, end))
+    firm = [mark for mark in marks if mark[0] in ";；"]
+    after_comma = [word for word in conjunctions if text[word.start() - 2 : word.start()] == ", "]
+    best = firm or after_comma or conjunctions or marks
+    return best[0 if best is marks else -1].start() if best else None
+
+
+def conflicting_quantity(claimed: Quantity, claim: Sentence, found: Occurrence) -> Occurrence | None:
+    """The quantity that the evidence gives for the claim's subject, where that is plainly not the one found."""
+    if claimed.form == "article" or claimed.label or len(claim.quantities) > 40:
+        return None
+    said = own_words(claimed, claim)
+    if found.statement.header:
+        other = _in_table(claimed, claim, said, found)
+    else:
+        other = _in_prose(claimed, claim, topic_of(said), found)
+    return None if other is None or any_of("arithmetic.contrasts").search(said) else other
+
+
+def stated_for_subject(claimed: Quantity, claim: Sentence, given: Iterable[Occurrence]) -> Occurrence | None:
+    """The one other figure of this sort whose sentence has nearly all of the claim's words, wherever it stands."""
+    subject = subject_of(claimed, claim)
+    best: list[tuple[int, Occurrence]] = []
+    for other in given:
+        if other.statement.header or not is_rival(claimed, other.quantity) or len(other.statement.quantities) > 40:
+            continue
+        shared = len(subject & topic_of(other.statement.text))
+        if shared >= 2 and len(subject) - shared <= 1 and _are_peers(claimed, other.quantity):
+            best.append((shared, other))
+    most = max([shared for shared, _ in best], default=0)
+    closest = [other for shared, other in best if shared == most]
+    is_contrasted = any_of("arithmetic.contrasts").search(claim.text)
+    return closest[0] if len(closest) == 1 and not is_contrasted and not likeness(claimed, claim, closest[0]) else None
+
+
+def subject_of(quantity: Quantity, sentence: Sentence) -> frozenset[str]:
+    """The words of the sentence, without those of the quantity and of any other of its sort."""
+    alike = [each for each in sentence.quantities if each is quantity or is_rival(quantity, each)]
+    return topic_of(sentence.text) - topic_of(" ".join(f"{each.written} {each.noun}" for each in alike))
+
+
+def _in_table(claimed: Quantity, claim: Sentence, said: str, found: Occurrence) -> Occurrence | None:
+    column = _column_of(found)
+    if column == 0:
+        return None
+    if claim.header and claim.columns:
+        titles, index = cells_of(claim.header), claim.columns[claim.quantities.index(claimed)]
+        title = claim.header[slice(*titles[index])] if index < len(titles) else ""
+        said = f"{claim.text[slice(*cells_of(claim.text)[0])]} {title}"
+    near, whole = topic_of(f"{said} {claimed.written}"), topic_of(claim.text)
+    own_row, own_title = topic_of(_label(found)), topic_of(title_of(found))
+    rest_of_row = topic_of(found.statement.text) - topic_of(found.quantity.written)
+    for other in found.source.around(found.place, _ROWS_IN_REACH):
+        if other.statement.header != found.statement.header or likeness(claimed, claim, other):
+            continue
+        if other.place == found.place and _column_of(other) not in (0, column):
+            is_alike = is_rival(found.quantity, other.quantity) or not (found.quantity.units or other.quantity.units)
+            if is_alike and _names_only(near, topic_of(title_of(other)), own_title, own_title):
+                return other
+        elif other.place != found.place and _column_of(other) == column:
+            row = topic_of(_label(other))
+            rest = rest_of_row - topic_of(other.statement.text) - own_title
+            if _names_only(near, row, own_row, rest) or _names_only(whole, row, own_row, rest):
+                return other
+    return None
+
+
+def _names_only(said: frozenset[str], other: frozenset[str], own: frozenset[str], own_too: frozenset[str]) -> bool:
+    marks = other - own
+    return bool(marks) and 3 * len(marks & said) >= 2 * len(marks) and said.isdisjoint((own | own_too) - other)
+
+
+def _column_of(found: Occurrence) -> int:
+    return found.statement.columns[found.statement.quantities.index(found.quantity)]
+
+
+def _label(found: Occurrence) -> str:
+    return found.statement.text[slice(*cells_of(found.statement.text)[0])]
+
+
+def title_of(found: Occurrence) -> str:
+    titles, column = cells_of(found.statement.header), _column_of(found)
+    return found.statement.header[slice(*titles[column])] if column < len(titles) else ""
+
+
+def _in_prose(claimed: Quantity, claim: Sentence, said: frozenset[str], found: Occurrence) -> Occurrence | None:
+    if not (found.quantity.units or found.quantity.is_count) or len(found.statement.quantities) > 40:
+        return None
+    own = topic_of(own_words(found.quantity, found.statement))
+    if not (missing := said - own):
+        return None
+    for other in _neighbours(found, missing):
+        if other.statement.header or likeness(claimed, claim, other):
+            continue
+        if _counts_instead(claimed, found, other) and found.quantity.noun not in claim.text.lower():
+            return other
+        if not _are_peers(found.quantity, other.quantity):
+            continue
+        theirs = topic_of(own_words(other.quantity, other.statement))
+        for_other, for_own = missing & theirs, (said & own) - theirs
+        shared: frozenset[str] = frozenset()
+        if other.place == found.place:
+            first, second = sorted((found, other), key=lambda each: each.quantity.start)
+            if not topic_of(_sides(second.quantity, second.statement)[0]):
+                # In "the fee is €55 at home and €80 abroad", the opening words are those of both.
+                shared = topic_of(_sides(first.quantity, first.statement)[0])
+                for_other, for_own = for_other - shared, for_own - shared
+        else:
+            for_other -= topic_of(found.source.sentence(found.place - 1)) if other.place != found.place - 1 else set()
+            for_other -= topic_of(found.statement.text)
+        if for_own or not for_other or not own - theirs:
+            continue
+        is_parallel = other.place == found.place or 2 * len(own & theirs) >= max(len(own), len(theirs))
+        # One word may be chance, unless it is a name or all that tells the two apart.
+        names = topic_of(
+            " ".join(word for word in own_words(other.quantity, other.statement).split() if word.istitle())
+        )
+        is_telling = len(for_other) > 1 or len(theirs - own - shared) == 1 or not names.isdisjoint(for_other)
+        if len(for_other) > 2 or (is_parallel and is_telling):
+            return other
+    return None
+
+
+def _are_peers(one: Quantity, other: Quantity) -> bool:
+    is_same_period = one.period == other.period or not (one.period and other.period)
+    return is_same_period and one.kind == other.kind and is_rival(one, other)
+
+
+def _counts_instead(claimed: Quantity, found: Occurrence, other: Occurrence) -> bool:
+    """The figure that really counts the claim's noun: 9 for "37 fires", beside "37 reports" and "9 fires"."""
+    given = found.quantity
+    are_counts = claimed.is_count and given.is_count and other.place == found.place
+    return are_counts and is_rival(claimed, other.quantity) and not is_rival(claimed, given)
+
+
+def _neighbours(found: Occurrence, wanted: frozenset[str]) -> Iterator[Occurrence]:
+    """The other quantities in nearby sentences that have one of these words."""
+    source = found.source
+    for place, sentence in source.sentences_around(found.place, _SENTENCES_IN_REACH):
+        if any(map(sentence.lower().__contains__, wanted)):
+            yield from (other for other in source.at(place) if other.quantity is not found.quantity)
