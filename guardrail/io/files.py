@@ -82,7 +82,9 @@ def _encoding_of(data: bytes, name: object, code_pages: Sequence[str]) -> str:
     import chardet
 
     listed = (*_UNICODE, *code_pages)
-    encoding = chardet.detect(data, max_bytes=_EXAMINED, include_encodings=listed, compat_names=False)["encoding"]
+    encoding = chardet.detect(
+        data, max_bytes=_EXAMINED, include_encodings=listed, no_match_encoding=code_pages[0], compat_names=False
+    )["encoding"]
     if encoding is None:
         raise _not_text(name)
     return encoding

@@ -50,7 +50,7 @@ def test_check_names_what_is_wrong_with_a_request(body, cause, serve):
 
 def test_check_finds_the_passages_that_an_answer_cites(serve):
     gateway = serve(corpus=CORPUS, top=1)
-    reply = gateway.post("/v1/check", {"answer": "The sauna costs $4 [sauna]. Bring a cloth [gym.rules]."}).json()
+    reply = gateway.post("/v1/check", {"answer": "The sauna costs $4 [sauna]. Bring a towel [gym.rules]."}).json()
     assert (reply["status"], reply["cited_sources"]) == ("grounded", ["sauna", "gym.rules"])
 
 

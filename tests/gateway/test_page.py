@@ -75,7 +75,7 @@ def test_each_citation_of_one_source_shows_its_own_sentence(visit, serve, provid
     for where in (".answer", ".claims"):
         shown = [button.click() or page.inner_text("#source mark") for button in page.locator(f"{where} .cite").all()]
         assert shown == ["Entry is free on Fridays.", "Lockers cost $2.", EVIDENCE["1"]]
-    assert page.inner_text(".answer").startswith("Entry is free on Fridays 🎉 2. Lockers")
+    assert page.inner_text(".answer").startswith("Entry is free on Fridays 🎉 2. […] Lockers")
 
 
 def test_keys_are_asked_for_and_errors_are_shown(visit, serve, provider, heard):

@@ -13,6 +13,7 @@ from openai import OpenAI
 
 from guardrail import Guard, InputError, build_grounded_prompt
 from guardrail.io.resources import schema_validator
+from guardrail.reports.lookups import Lookups
 from guardrail.reports.replay import recorded_lookups, replaying
 from guardrail.sources import Code, Docs, Env, Environment, Found, GitHub, Jira, Limits, SourceNotFound
 from tests.helpers.laws import NOTICE
@@ -272,7 +273,7 @@ class Recorder:
     rule = "recorder"
 
     def check_answer(self, context):
-        self.lookups = json.loads(json.dumps(recorded_lookups(context)))
+        self.lookups = json.loads(json.dumps(recorded_lookups(Lookups.of(context))))
 
 
 def test_a_replay_gives_the_same_findings_with_no_io(jira, server, repository, network):
