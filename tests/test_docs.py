@@ -22,12 +22,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers import judges
 from tests.helpers.provider import Say
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PART = re.compile(
-    r"(?ms)^<!-- model says: (?P<script>.*?) -->$|^(?P<fence>```+)(?P<info>[^\n]*)\n(?P<body>.*?)^(?P=fence)$"
+    r"(?ms)^<!-- model says: (?P<script>.*?) -->$|^<!-- judge faults: (?P<faults>.*?) -->$"
+    r"|^(?P<fence>```+)(?P<info>[^\n]*)\n(?P<body>.*?)^(?P=fence)$"
 )
 COMMAND = re.compile(r"(?ms)^\$ (.*?)\n(.*?)(?:^\$ echo \$\?\n(\d+)\n|(?=^\$ )|\Z)")
 # The frameworks on this page are not installed here; tests/adapters/test_clients.py runs it.
@@ -61,6 +63,8 @@ def test_examples_run(page, provider, tmp_path, monkeypatch):
         info, body = part["info"], part["body"]
         if part["script"]:
             provider.says(*(Say(**reply) if isinstance(reply, dict) else reply for reply in json.loads(part["script"])))
+        elif part["faults"]:
+            provider.judges(judges.faulting(*json.loads(part["faults"])))
         elif title := re.search(r'title="(.+?)"', info):
             Path(title[1]).parent.mkdir(parents=True, exist_ok=True)
             Path(title[1]).write_text(body, encoding="utf-8")

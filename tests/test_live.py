@@ -48,7 +48,7 @@ def assert_sound(text, result):
 
 
 def test_good_answers_are_released():
-    client = guardrail.wrap(OpenAI(api_key=KEY))
+    client = guardrail.wrap(OpenAI(api_key=KEY), support="off")
     replies = [client.chat.completions.create(**request(question), temperature=0) for question in QUESTIONS]
     for reply in replies:
         assert_sound(reply.choices[0].message.content, result_of(reply))
@@ -56,7 +56,7 @@ def test_good_answers_are_released():
 
 
 def test_a_model_told_not_to_cite_is_blocked_and_asked_to_repair():
-    reply = guardrail.wrap(OpenAI(api_key=KEY), prompt=UNGUIDED, repairs=1).chat.completions.create(
+    reply = guardrail.wrap(OpenAI(api_key=KEY), support="off", prompt=UNGUIDED, repairs=1).chat.completions.create(
         **request("Describe Paris.")
     )
     result = result_of(reply)
@@ -68,7 +68,7 @@ def test_a_model_told_not_to_cite_is_blocked_and_asked_to_repair():
 @pytest.mark.parametrize("prompt", [None, UNGUIDED])
 def test_streaming(prompt):
     async def read():
-        async with guardrail.wrap(AsyncOpenAI(api_key=KEY), prompt=prompt) as client:
+        async with guardrail.wrap(AsyncOpenAI(api_key=KEY), support="off", prompt=prompt) as client:
             stream = await client.chat.completions.create(**request(QUESTIONS[0]), stream=True)
             return "".join(
                 [chunk.choices[0].delta.content or "" async for chunk in stream if chunk.choices]
@@ -78,7 +78,7 @@ def test_streaming(prompt):
 
 
 def test_langchain():
-    runnable = guardrail.wrap(ChatOpenAI(model=MODEL, api_key=KEY, max_completion_tokens=60))
+    runnable = guardrail.wrap(ChatOpenAI(model=MODEL, api_key=KEY, max_completion_tokens=60), support="off")
     message = runnable.invoke({"question": QUESTIONS[0], "evidence": EVIDENCE})
     assert_sound(message.content, result_of(message))
     chunks = list(runnable.stream({"question": QUESTIONS[1], "evidence": EVIDENCE}))
@@ -99,3 +99,12 @@ def test_the_ask_command(cli):
     print(f"{result['status']}: {result['draft']!r}")
     assert ran.code == (result["status"] == "blocked")
     assert (result["answer"] == REFUSAL) == (result["status"] in ("blocked", "refused"))
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_as_its_own_judge_a_model_releases_only_what_has_a_verdict(question):
+    reply = guardrail.wrap(OpenAI(api_key=KEY)).chat.completions.create(**request(question))
+    result = guardrail.result_of(reply)
+    assert result.checked_by == "judge"
+    assert (reply.choices[0].message.content == REFUSAL) == (result.status in ("blocked", "refused"))
+    assert all(citation.quote in EVIDENCE[citation.id] for citation in result.citations)

@@ -1,4 +1,4 @@
-"""What users stored with a release still opens, whole. The files in released/v1 were written by version 0.1.0."""
+"""What users stored with a release still opens, whole. Each folder in released/ was written by that version."""
 
 import json
 import shutil
@@ -10,9 +10,9 @@ import pytest
 from guardrail import Guard, audit
 
 
-@pytest.fixture
-def stored(tmp_path):
-    return Path(shutil.copytree(Path(__file__).parent / "released" / "v1", tmp_path / "v1"))
+@pytest.fixture(params=["0.1", "0.2"])
+def stored(request, tmp_path):
+    return Path(shutil.copytree(Path(__file__).parent / "released" / request.param, tmp_path / "stored"))
 
 
 def rows(path):
@@ -24,7 +24,7 @@ def test_a_config_keeps_every_setting(stored):
     settings = tomllib.loads((stored / "guardrail.toml").read_text(encoding="utf-8"))
     settings |= {name: str(stored / settings[name]) for name in ("audit", "record")}
     del settings["version"]
-    assert {name: getattr(guard, name) for name in settings} == settings
+    assert json.loads(json.dumps({name: getattr(guard, name) for name in settings}, default=dict)) == settings
 
 
 def test_a_suite_replays_against_its_baseline(stored, cli):

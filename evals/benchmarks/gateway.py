@@ -184,7 +184,8 @@ def main():
         (folder / ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
         upstream = stack.enter_context(started([sys.executable, HERE / "gateway_upstream.py"], CHAT, folder))
         base = upstream.url.removesuffix("/chat/completions")
-        serve = [sys.executable, "-m", "guardrail", "serve", "--upstream", base, "--port"]
+        (config := folder / "rules.toml").write_text('support = "off"\n')  # the peer makes no second call either
+        serve = [sys.executable, "-m", "guardrail", "serve", "--config", config, "--upstream", base, "--port"]
         servers = {"guardrail": stack.enter_context(started(serve, CHAT, folder, takes_evidence=True))}
         if python:
             command, path = [python, HERE / "gateway_peer.py"], f"/guards/marker/openai{CHAT}"

@@ -21,7 +21,7 @@ def only_loopback(event, arguments):
 def ours(**options):
     import guardrail
 
-    guard = guardrail.Guard(**options)
+    guard = guardrail.Guard(support="off", **options)  # as the peers are timed with no second call
 
     def check(answer, evidence):
         return guard.check(answer, evidence, question=workload.QUESTION).status == "grounded"

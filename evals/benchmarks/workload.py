@@ -40,7 +40,10 @@ _LENGTH = 1_400
 
 
 def make(seed, answer_scale=1, evidence_scale=1, *, shares_markers=False):
-    """Return an answer and its evidence. With `shares_markers`, only the last claim of each block has a marker."""
+    """Return an answer and its evidence.
+
+    With `shares_markers`, only a block's last claim has a marker, and claims restate their source, as they then must.
+    """
     generator = random.Random(seed)
     evidence, claims = [], {}
     for name in map(str, range(1, 5 * evidence_scale + 1)):
@@ -53,13 +56,13 @@ def make(seed, answer_scale=1, evidence_scale=1, *, shares_markers=False):
         ]
         text = f"Notice {generator.getrandbits(64):x}. " + ". ".join(said for said, _ in facts) + "."
         evidence.append({"id": name, "text": text})
-        claims[name] = [claim for _, claim in facts]
+        claims[name] = [said if shares_markers else claim for said, claim in facts]
     blocks, length = [], 0
     while length < _LENGTH * answer_scale:
         name = generator.choice(list(claims))
         chosen = generator.sample(claims[name], generator.randint(2, 4))
         cited = [claim if shares_markers else f"{claim} [{name}]" for claim in chosen[:-1]] + [f"{chosen[-1]} [{name}]"]
-        blocks.append(generator.choice(_LAYOUTS)(cited, generator))
+        blocks.append(generator.choice(_UNLABELLED if shares_markers else _LAYOUTS)(cited, generator))
         length += len(blocks[-1]) + 2
     return "\n\n".join(blocks), evidence
 
@@ -86,4 +89,5 @@ def _table(claims, generator):
     )
 
 
-_LAYOUTS = [_paragraph, _section, _bullets, _steps, _table]
+_UNLABELLED = [_paragraph, _section, _bullets]
+_LAYOUTS = [*_UNLABELLED, _steps, _table]

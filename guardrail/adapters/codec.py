@@ -24,7 +24,7 @@ from guardrail.types.result import Usage
 
 _MARKER = pattern(r"⟦[^⟦⟧]*†\d+⟧")
 _OPENER, _CLOSER = "<think>", "</think>"
-_new_tuple = tuple.__new__
+
 Json: TypeAlias = dict[str, Any]
 
 OUT_OF_TOKENS = "the reply reached its token limit"
@@ -115,7 +115,7 @@ class StreamedText:
         if self._skips_space:
             chunk = chunk.lstrip()
             self._skips_space = not chunk
-        return _new_tuple(Piece, (chunk, 0, self._choice, restarts))
+        return Piece(chunk, 0, self._choice, restarts)
 
 
 class WireCodec(Codec):

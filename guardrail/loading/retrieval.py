@@ -1,4 +1,8 @@
-"""Finding the passages for a question with SQLite's FTS5, and answering from them with no model."""
+"""Finding the passages for a question with SQLite's FTS5, and answering from them with no model.
+
+This ranks a whole corpus, so its words are cut as FTS5 cuts them. `text.passages` instead finds the few sentences of
+one call's evidence that together cover a claim.
+"""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from guardrail.support.overlap import LIGHT_TERMS, foreign_terms
 from guardrail.text import language as data
 from guardrail.text.patterns import pattern
 from guardrail.text.quantities.claimed import may_have_quantities
-from guardrail.text.text import Text
+from guardrail.text.text import Text, text_of
 from guardrail.text.words import NOT, folded, root_of, split_humps, terms_of, words_of
 from guardrail.types.claims import Claim, Doubt, Finding
 from guardrail.types.evidence import Evidence
@@ -99,6 +99,8 @@ def _stands_on_its_words(claim: Claim, question: str) -> bool:
     Models also put markers on courtesies, lead-ins and declines, and figures and quotations have rules of their own.
     """
     prose = claim.prose
+    if len(set(text_of(prose).terms) - LIGHT_TERMS - {NOT}) < _FEWEST_TERMS:
+        return False  # its words are borrowed from the sentence before its pronoun
     if claim.quotations or may_have_quantities(prose) or any(aside in question for aside in _ASIDE.findall(prose)):
         return False
     return not (ends_in_colon(prose) or may_decline(prose)) and claim_score(prose) >= 0

@@ -22,9 +22,10 @@ _CATALOGUE = (
         "A sentence, list item, table row or heading asserts something and no marker covers it. A small learned model "
         "reads each clause: courtesies, questions, referrals, labels, lead-ins and statements of what the documents "
         "lack need no marker, unless a fact is hung on them. A label with a value is a claim, and so is an entry in a "
-        "list of sources that does not fit its item. In a review, an error names no rule.",
-        "An extra clause inside a cited sentence; a few claims in a hundred that are worded like conversation, and "
-        "more among short headings and lead-ins; the words of a table's header; and anything in a fenced code block. "
+        "list of sources that does not fit its item. With a judge, a claim that it finds backed gains its "
+        "marker, if the answer has any. In a review, an error names no rule.",
+        "Without a judge: an extra clause in a cited sentence; a few claims in a hundred that are worded like "
+        "conversation, and more among short headings and lead-ins; the words of a table's header; and fenced code. "
         "It also flags about one harmless sentence in five, and nearly all in a language that it does not know: list "
         "your own fixed ones in `harmless`.",
     ),
@@ -32,7 +33,7 @@ _CATALOGUE = (
         "unknown-id",
         _ALL,
         "a marker names an ID that the model was not given",
-        "IDs match exactly. A near miss is suggested, never accepted. A provider's own citation token counts as "
+        "IDs match exactly. A near miss is suggested, never accepted. A provider's citation token or tag counts as "
         "unknown, and so does an ID that was dropped for the token budget. Plain parentheses hold a marker if they "
         "have a supplied ID or another of its series, and GraphRAG's [Data: Entities (5, 7)] is one too.",
         "A bare number or letter in parentheses, such as (2), which is read as text and never as a marker.",
@@ -49,9 +50,9 @@ _CATALOGUE = (
         _ALL,
         "a quotation is not in the cited evidence",
         "Quotations of three or more words are looked up, and so are block quotes after words such as 'It states:'. "
-        "One that is only in the question is a warning. "
+        "One that is only in the question is a warning, unless the answer gives it as the source's. "
         "Typography, case, links and tags in the source, bracketed alterations and ellipses are allowed "
-        "for, but pieces keep their order and no gap hides a negation.",
+        "for, but pieces keep their order and no omission hides a negation.",
         "Shorter quotations, a block quote with no such introduction, and exact words taken out of context.",
     ),
     Rule(
@@ -60,17 +61,16 @@ _CATALOGUE = (
         "a number is not in the cited evidence",
         "A quantity is a value with its unit, currency, period, scale and sign, and a table's caption and headings "
         "count. It passes if the cited evidence has it in any format, or an exact conversion of it; a rounded one "
-        "needs a word such as 'about'. It also passes as a sum, difference, product, share, percentage change or date "
-        "offset, of one or two steps, from the evidence, the user's own figures and the ten claims before it, if the "
-        "units work out and few figures near it would pass too. `explain()` shows the working. A number that is "
-        "plainly another row's or subject's is an error. The user's own number is a warning where it is repeated as "
-        "theirs, and an error where it is stated as a rule or an entitlement. A figure in a table's header or a "
-        "displayed formula may come from any of the evidence. A page or section passes if it is inside a cited range.",
-        "The right result of the wrong sum, such as a total that leaves out a fee; now and then a wrong figure that "
-        "some sum gives by chance; a number moved to a subject that the claim words differently; a unit or period "
-        "that the evidence does not state beside the number; and most counts in words, unless the evidence counts the "
-        "same thing. A correct result of three or more steps is flagged unless the answer shows the steps first. In "
-        "an item over 8,000 characters, operands come only from its start.",
+        "needs a word such as 'about'. It also passes as the result of working that the answer shows, or as the total "
+        "of a column. A figure that was changed in a copied sentence is always an error. Any other that is missing, "
+        "that is plainly another row's or subject's, or whose weekday is wrong, goes to the judge, and blocks where "
+        "there is none. The user's own number is a warning where it is repeated as theirs, and a fault where it is "
+        "stated as a rule or an entitlement. A figure in a table's header or a displayed formula may come from any of "
+        "the evidence. A page or section passes if it is inside a cited range.",
+        "The right result of the wrong sum, such as a total that leaves out a fee; a number moved to a subject that "
+        "the claim words differently; a unit or period that the evidence does not state beside the number; and most "
+        "counts in words, unless the evidence counts the same thing. With no judge, it flags a correct result whose "
+        "working is not shown.",
     ),
     Rule(
         "name-not-found",
@@ -78,8 +78,10 @@ _CATALOGUE = (
         "a contact, named source or legal authority is not in the cited evidence",
         "E-mail addresses, phone numbers, author-year references, '(Source: ...)', and legal authorities (case name, "
         "volume and reporter, section and subsection, court, named Act) must be in a cited item's text, title, ID or "
-        "URL. Short forms, initials and standard abbreviations pass. One that only the user gave is a warning.",
-        "Other names, such as people, products and a source that is only named in running text; phone numbers under "
+        "URL. Short forms, initials and standard abbreviations pass. One that only the user gave is a warning, unless "
+        "it is a contact that the answer offers as the source's. The name of a person, company or product must be "
+        "somewhere in the evidence or the user's words; a judge can clear one that is not.",
+        "A name in lowercase, or one that is also an ordinary word at the start of a sentence; phone numbers under "
         "seven digits; a case that is named by one party with no citation; and a real authority that is cited for "
         "what it does not say. It compares with the evidence, and does not know whether an authority exists.",
     ),
@@ -191,18 +193,20 @@ _CATALOGUE = (
         "unsupported-claim",
         _PROSE,
         "the cited text does not back the claim",
-        "With `support=`, a claim that scores under the blocking threshold is an error, and one under the warning "
-        "threshold is a warning. The entailment tier scores it clause by clause, read with the question, and the "
-        "finding's span is the clause that failed. A judge's `partial` blocks.",
-        "Faults that take several steps of reasoning to see and, in the lexical tier, any that keeps the source's "
-        "words. The check lowers risk and proves nothing; docs/support.md says what each tier catches.",
+        "The judge finds words that would mislead, and they are the finding's span; loose wording is a warning. With "
+        "another tier, a claim that scores under the blocking threshold is an error, and one under the warning "
+        "threshold is a warning. With no tier, it fires on a cited claim that has nothing to do with its source, that "
+        "copies it with a negation added or dropped, or that affirms a field which is false, and on a heading or "
+        "courtesy that promises what the evidence never mentions.",
+        "Without a judge or an entailment model, nearly every false claim that keeps its source's words. With one, "
+        "the risk is lower and not gone; docs/support.md says what each catches.",
     ),
     Rule(
         "check-failed",
         _ALL,
         "a check could not be made",
-        "A validator raised, a source was unreachable, a limit was passed, or the model's reply was cut off or "
-        "unreadable.",
+        "A validator raised, a source was unreachable, a limit was passed, the model's reply was cut off or "
+        "unreadable, or the judge gave no usable verdict.",
         "It says nothing on whether the answer was right.",
     ),
 )

@@ -10,7 +10,8 @@ from tests.loading.test_documents import FILES
 
 @pytest.mark.live
 def test_a_real_model_answers_from_a_pdf(launch, tmp_path):
-    (config := tmp_path / "guardrail.toml").write_text('coverage = "verified"\n')  # a small model seldom cites
+    # A small model seldom cites, and cannot judge.
+    (config := tmp_path / "guardrail.toml").write_text('coverage = "verified"\nsupport = "off"\n')
     gateway = launch(
         "--evidence", FILES / "handbook.pdf", "--upstream", os.environ["OPENAI_BASE_URL"], "--config", config
     )

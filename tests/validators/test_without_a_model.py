@@ -161,3 +161,8 @@ def test_a_judge_can_clear_each_of_them(answer):
 def test_a_verdict_says_what_checked_it():
     assert guardrail.check(CITED, [SHOP]).explain().startswith("grounded: every claim passed the rules, which do not")
     assert guardrail.check(CITED, [SHOP], support="lexical").to_dict()["checked_by"] == "lexical"
+
+
+def test_a_pronoun_does_not_make_a_courtesy_the_claims_subject():
+    answer = "Thanks so much for your patience with these questions!\n\nIt is open [1]."
+    assert guardrail.check(answer, ["It is open."]).status == "grounded"

@@ -1,4 +1,7 @@
-"""One GET, with a deadline, a cap on its size, retries, and a check of which addresses a URL may lead to."""
+"""One GET, with a deadline, a cap on its size, retries, and a check of which addresses a URL may lead to.
+
+This is the only client for addresses that a model wrote. The gateway's is async, and calls the operator's upstream.
+"""
 
 from __future__ import annotations
 

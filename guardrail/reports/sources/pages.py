@@ -1,4 +1,8 @@
-"""An HTML or Markdown page: its text, its headings, and the stretch of it that each anchor names."""
+"""An HTML or Markdown page: its text, its headings, and the stretch of it that each anchor names.
+
+HTML is read here, and not by `loading.documents`, because a citation needs the offsets of each anchor, and must be
+checked without the `documents` extra. `text.sentences.without_markup` only blanks tags in what is already evidence.
+"""
 
 from __future__ import annotations
 
