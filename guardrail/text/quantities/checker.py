@@ -33,6 +33,7 @@ from guardrail.types.evidence import Evidence
 _PERIOD = pattern(rf"([12]\d\d0){phrases('numerals.decade')}|(\d\d?){phrases('numerals.century')}")
 _WORK_OF_A_COMPARISON = 2_000
 _MOST_EXPLAINED = 12
+_MOST_SAMPLED = 20
 _REFERRING = words("reading.referring")
 
 
@@ -144,8 +145,9 @@ class QuantityChecker:
         shared = subject & topic_of(found.statement.text)
         if found.statement.header or shared == subject:
             return None
-        other = stated_for_subject(claimed, self._claim, self._sample)
-        if other and shared < subject & topic_of(other.statement.text) and _has_own_subject(found, subject):
+        on_subject = self._counted(source.sample_on(subject) for source in self._sources[:_MOST_SAMPLED])
+        other = stated_for_subject(claimed, self._claim, on_subject) if _has_own_subject(found, subject) else None
+        if other and shared < subject & topic_of(other.statement.text):
             return other.quantity
         if 3 * len(shared) > 2 * len(subject):
             return None
@@ -241,7 +243,7 @@ class QuantityChecker:
 
     @cached_property
     def _sample(self) -> list[Occurrence]:
-        return list(self._counted(source.sample() for source in self._sources[:20]))
+        return list(self._counted(source.sample() for source in self._sources[:_MOST_SAMPLED]))
 
     def _rival(self, claimed: Quantity) -> Quantity | None:
         rivals = [given for given, *_ in self._counted([self._sample]) if is_rival(claimed, given)]
@@ -304,7 +306,7 @@ class QuantityChecker:
                 result.basis, result.given = "miscalculated", None
 
     def _is_copied(self, equation: Equation) -> bool:
-        return any(equation.written in source.text for source in self._sources[:20])
+        return any(equation.written in source.text for source in self._sources[:_MOST_SAMPLED])
 
     def _is_said(self, claimed: Quantity) -> bool:
         return any(likeness(claimed, self._claim, found) for found in self._counted([self._user.like(claimed)]))

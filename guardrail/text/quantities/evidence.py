@@ -282,6 +282,13 @@ class EvidenceQuantities:
         """The quantities of a text of ordinary length, or of the start of a longer one."""
         return self._all if self.is_small else self.around(0, bisect_right(self._starts, _READ_WHOLE))
 
+    def sample_on(self, topic: frozenset[str]) -> Iterator[Occurrence]:
+        """Those of `sample` whose sentence may have all of these roots but one. The other sentences are not read."""
+        for place, text in self.sentences_around(0, bisect_right(self._starts, _READ_WHOLE)):
+            lowered = text.lower()
+            if sum(root in lowered for root in topic) >= len(topic) - 1:
+                yield from self.at(place)
+
     def _indexed(self, keys: Iterable[object]) -> Iterator[Occurrence]:
         for key in keys:
             places = self._index.get(hash(key) & _BUCKETS, array("I"))
