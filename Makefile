@@ -42,7 +42,7 @@ test-live: $(VENV)/dev.stamp ## Test against the chat endpoint in OPENAI_BASE_UR
 	$(BIN)/python -m pytest -q -m live
 
 test-models: $(VENV)-models/stamp ## Test with a real entailment model and vocabulary, which are downloaded
-	OMP_WAIT_POLICY=PASSIVE $(VENV)-models/bin/python -m pytest -q -m model tests/support tests/test_budget.py
+	OMP_WAIT_POLICY=PASSIVE $(VENV)-models/bin/python -m pytest -q -m model tests/support/test_entailment.py tests/test_budget.py
 
 test-ray: $(VENV)/dev.stamp ## Run the tests that start a Ray cluster
 	$(BIN)/python -m pytest -q -m ray tests/evaluation
