@@ -13,7 +13,7 @@ from guardrail.reading.segments import Segment
 from guardrail.types.claims import Claim, Finding, Span, changed
 from guardrail.types.errors import LimitExceeded
 
-CaseIds: TypeAlias = tuple[str, ...]
+SourceIds: TypeAlias = tuple[str, ...]
 
 
 _MOST_NEAR = 20
@@ -141,21 +141,21 @@ def withhold_beside_failure(group: Sequence[Segment]) -> None:
 
 class Unmarked(NamedTuple):
     claim: Claim
-    near: CaseIds
+    near: SourceIds
     """The sources that its paragraph, list or table cites."""
-    before: CaseIds = ()
+    before: SourceIds = ()
     """Those that the last marker before it names: where to look first among the rest."""
 
 
 class Verifier(Protocol):
-    def back(self, wanted: Sequence[Unmarked], context: Context) -> Steps[Mapping[Span, CaseIds]]:
+    def back(self, wanted: Sequence[Unmarked], context: Context) -> Steps[Mapping[Span, SourceIds]]:
         """Find sources for claims with no marker, and return those of each claim that is verified."""
 
 
 class _Block:
     """What is attributed together: a paragraph, list or table."""
 
-    def __init__(self, style: MarkerStyle, last_cited: CaseIds) -> None:
+    def __init__(self, style: MarkerStyle, last_cited: SourceIds) -> None:
         self.segments: list[Segment] = []
         self.style = style
         """Of the last marker up to its end."""
@@ -172,7 +172,7 @@ class _Block:
     def unmarked(self) -> list[Segment]:
         return [segment for segment in self.segments if segment.verdict is None]
 
-    def cited(self) -> CaseIds:
+    def cited(self) -> SourceIds:
         names = {name: None for segment in filter(_lends, self.segments) for name in segment.claim.cited_sources}
         return tuple(islice(names, _MOST_NEAR))
 

@@ -63,7 +63,7 @@ def verdict(findings: Sequence[Finding], substance: Substance, *, may_trim: bool
 
 
 def reason_for(status: Status, findings: Sequence[Finding]) -> str | None:
-    """Why a draft could not be read, in words that quote nothing from it."""
+    """Why an answer was blocked or refused, in words that quote nothing from the draft."""
     if status != "blocked":
         return "the model declined to answer" if status == "refused" else None
     rules = dict.fromkeys(finding.rule for finding in findings if finding.severity == "error")

@@ -65,7 +65,7 @@ def may_decline(prose: str) -> bool:
 
 
 def claim_score(prose: str) -> float:
-    """How sure the claim-or-not model is that a statement asserts something. One with no word of conversation does."""
+    """How sure the claim-or-not model is that a statement asserts something. It is infinite if no word converses."""
     words = classify(_wording(prose[:_LONGEST_HARMLESS]))
     if not _may_converse({name for _, name in words}, len(words)):
         return math.inf

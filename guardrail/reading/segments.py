@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from guardrail.text.patterns import pattern
-from guardrail.types.claims import Claim, ClaimContext
+from guardrail.types.claims import Claim, Setting
 
 _LINE_BREAK = pattern(r"[\n\r\x0b\x0c\x85\u2028\u2029]")
 Role: TypeAlias = Literal[
@@ -110,7 +110,7 @@ class Segment:
         return [*(name for marker in claim.markers for name in marker.known), *claim._attached_sources]
 
     @property
-    def setting(self) -> ClaimContext:
+    def setting(self) -> Setting:
         if self.is_exempt:
             return "exempt"
         if self.kind == "code":

@@ -94,7 +94,10 @@ def _is_users_own(contact: str, claim: Claim, said: SearchedText) -> bool:
 
 
 def _is_said(mention: Mention, claim: Claim, said: SearchedText) -> bool:
-    """Whether the user named it. A text with no court contradicts none, but that does not make a court the user's."""
+    """Whether a match in the user's words counts.
+
+    A court must be named there, since a text with none fits any court.
+    """
     return mention.what != "court" or claim.prose[mention.start : mention.end].lower() in said.text.lower()
 
 

@@ -111,24 +111,24 @@ def block_below_of(scorer: Scorer) -> float:
     return getattr(scorer, "block_below", _OWN_SCORER_BLOCK_BELOW)
 
 
-def is_own(scorer: Scorer) -> bool:
-    """Whether the scorer is one of our tiers. A subclass with a `score` of its own is treated as any other scorer."""
+def is_custom(scorer: Scorer) -> bool:
+    """Whether the scorer is the user's own, as a subclass of a tier is if it has a `score` of its own."""
     return not isinstance(scorer, Tier) or type(scorer).score is not Tier.score
 
 
 def name_of(scorer: Scorer) -> str:
     """The scorer's name, for `Result.checked_by`."""
-    return ("" if is_own(scorer) else getattr(scorer, "_name", "")) or type(scorer).__name__
+    return ("" if is_custom(scorer) else getattr(scorer, "_name", "")) or type(scorer).__name__
 
 
 def assess(scorer: Scorer, cases: Sequence[ClaimEvidence]) -> Steps[list[Verdict]]:
-    if isinstance(scorer, Tier) and not is_own(scorer):
+    if isinstance(scorer, Tier) and not is_custom(scorer):
         return (yield from scorer._assess_steps(cases))
-    verdicts: list[Verdict] = yield Call(lambda: [ask_own(scorer, case) for case in cases])
+    verdicts: list[Verdict] = yield Call(lambda: [ask_custom(scorer, case) for case in cases])
     return verdicts
 
 
-def ask_own(scorer: Scorer, case: ClaimEvidence) -> Verdict:
+def ask_custom(scorer: Scorer, case: ClaimEvidence) -> Verdict:
     score: Any = scorer.score(case.claim, [passage.text for passage in case.passages])
     if hasattr(score, "__await__"):
         score.close()

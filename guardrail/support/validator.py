@@ -14,10 +14,10 @@ from guardrail.support.claim_evidence import BALANCED, ClaimEvidence, Verdict
 from guardrail.support.draft_cache import (
     DraftCache,
     Scorer,
-    ask_own,
+    ask_custom,
     assess,
     block_below_of,
-    is_own,
+    is_custom,
     name_of,
     searchable,
 )
@@ -76,7 +76,7 @@ class UnsupportedClaim:
 
     def prepare_steps(self, claims: Sequence[Claim], context: Context) -> Steps[None]:
         cases = yield Call(partial(self._pair, claims, context))
-        if cases and not is_own(self.scorer):
+        if cases and not is_custom(self.scorer):
             verdicts = yield from assess(self.scorer, [*cases.values()])
             context.once(_Draft).verdicts.update(zip(cases, verdicts, strict=True))
 
@@ -110,7 +110,7 @@ class UnsupportedClaim:
         draft = context.once(_Draft)
         if (case := draft.cases.pop(claim.span, None)) is None:
             return ()
-        verdict = draft.verdicts.get(claim.span) or ask_own(self.scorer, case)
+        verdict = draft.verdicts.get(claim.span) or ask_custom(self.scorer, case)
         score, sentence, reason = verdict[:3]
         context.support[claim.span] = (score, sentence)
         blocks = is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below

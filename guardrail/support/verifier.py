@@ -8,7 +8,7 @@ from functools import partial
 from heapq import nlargest
 from typing import NamedTuple
 
-from guardrail.engine.attribution import CaseIds, Unmarked
+from guardrail.engine.attribution import SourceIds, Unmarked
 from guardrail.engine.chain import Context
 from guardrail.engine.steps import Call, Steps
 from guardrail.support.claim_evidence import ClaimEvidence, Tier, Verdict
@@ -51,9 +51,9 @@ class SourceFinder:
     def _is_wording(self) -> bool:
         return type(self.scorer) is Lexical
 
-    def back(self, wanted: Sequence[Unmarked], context: Context) -> Steps[Mapping[Span, CaseIds]]:
+    def back(self, wanted: Sequence[Unmarked], context: Context) -> Steps[Mapping[Span, SourceIds]]:
         cache = DraftCache.of(context, self.splits_identifiers)
-        found: dict[Span, CaseIds] = {}
+        found: dict[Span, SourceIds] = {}
         for is_near, least in ((True, self.near_from), (False, self.far_from)):
             waiting = [each for each in wanted if each.claim.span not in found and (each.near or not is_near)]
             # Some other item, read alone, may well seem to agree: the rule of which the cited one is the exception.

@@ -21,7 +21,7 @@ else:
 
 Span: TypeAlias = tuple[int, int]
 Severity: TypeAlias = Literal["error", "warning"]
-ClaimContext: TypeAlias = Literal["prose", "title", "code", "decline", "exempt"]
+Setting: TypeAlias = Literal["prose", "title", "code", "decline", "exempt"]
 """How a piece of an answer is set. A title is a heading, label or table header. What is exempt is the author's own."""
 Level: TypeAlias = Literal["error", "warning", "off"]
 
@@ -74,7 +74,7 @@ class Claim:
     attached: bool = field(default=False, repr=False)
     """Whether the guard added a marker, for a source that was verified to back it."""
     proofs: tuple[Proof, ...] = field(default=(), repr=False)
-    _setting: ClaimContext = field(default="prose", repr=False, compare=False)
+    _setting: Setting = field(default="prose", repr=False, compare=False)
 
     @property
     def _attached_sources(self) -> tuple[str, ...]:

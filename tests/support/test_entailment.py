@@ -109,7 +109,6 @@ class TestRealModel:
         ("source", "claim"),
         [
             *NEGATED,
-
             ("Ann is Bob's teacher.", "Bob is Ann's teacher."),
             ("Ann called Bob on Monday.", "Bob called Ann on Monday."),
             ("The wolves chase the dog.", "The dog chases the wolves."),

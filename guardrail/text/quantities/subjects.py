@@ -172,7 +172,7 @@ def _are_peers(one: Quantity, other: Quantity) -> bool:
 
 
 def _counts_instead(claimed: Quantity, found: Occurrence, other: Occurrence) -> bool:
-    """The figure that really counts the claim's noun: 9 for "37 fires", beside "37 reports" and "9 fires"."""
+    """Whether the other figure is the one that counts the claim's noun, as "9 fires" does beside "37 reports"."""
     given = found.quantity
     are_counts = claimed.is_count and given.is_count and other.place == found.place
     return are_counts and is_rival(claimed, other.quantity) and not is_rival(claimed, given)
