@@ -6,7 +6,6 @@ import logging
 import os
 import pathlib
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -17,51 +16,10 @@ from guardrail.loading.evidence import read_passages
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence
 
-_CHUNK = 1000
-_TABLE_HEAD = r"\|.{0,400}\n\|[-:| ]{3,200}\n"
 OnSkip: TypeAlias = Callable[[str], object]
 
 _KINDS = "text, Markdown, PDF, HTML or Word (.docx)"
 _PASSAGE_FILES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
-
-
-def chunks_of(text: str) -> Iterator[tuple[str, str]]:
-    """Whole paragraphs up to a size, never across a heading. Each comes with the heading that it is under."""
-    heading, chunk, has_body, is_code = "", "", False, False
-    for paragraph in _paragraphs(text):
-        title = None if is_code else re.match(r"#{1,6} +(.*)", paragraph)
-        is_code ^= len(re.findall(r"(?m)^ {0,3}```[^`\n]*$", paragraph)) % 2 == 1
-        if has_body and (title or len(chunk) + len(paragraph) > _CHUNK):
-            yield heading, chunk
-            chunk, has_body = "", False
-        heading = title[1].strip() if title else heading
-        chunk = f"{chunk}\n\n{paragraph}" if chunk else paragraph
-        has_body = has_body or not title or "\n" in paragraph or len(chunk) > _CHUNK
-    if chunk:
-        yield heading, chunk
-
-
-def _paragraphs(text: str) -> Iterator[str]:
-    """The paragraphs of a text. One that is too long for a chunk is cut at its sentences, or else at its words."""
-    for paragraph in re.split(r"\n[ \t]*\n|\n(?=#{1,6} )", text.replace("\r\n", "\n").replace("\r", "\n")):
-        if len(paragraph := paragraph.strip()) <= _CHUNK:
-            yield from filter(None, [paragraph])
-        elif head := re.match(_TABLE_HEAD, paragraph):
-            yield from _tables(head[0], paragraph[head.end() :].split("\n"))
-        else:
-            for sentence in re.split(r"(?<=[^\W\d_]{4}[.!?])\s+|(?<=。)|\n(?=[-*|•])", paragraph):
-                yield from textwrap.wrap(sentence, _CHUNK)
-
-
-def _tables(head: str, rows: list[str]) -> Iterator[str]:
-    """Cut a long table into parts, each with the head, without which its cells mean nothing."""
-    table = ""
-    for row in (piece for line in rows for piece in textwrap.wrap(line, _CHUNK)):
-        if table and len(head) + len(table) + len(row) > _CHUNK:
-            yield head + table.rstrip()
-            table = ""
-        table += f"{row}\n"
-    yield head + table.rstrip()
 
 
 def _warn(message: str) -> None:
@@ -131,15 +89,20 @@ def _reason_to_skip(entry: pathlib.Path) -> str | None:
 
 
 def _read_document(file: pathlib.Path, name: pathlib.Path, counts: Counter[str], on_skip: OnSkip) -> list[Evidence]:
+    from guardrail.loading.chunks import chunks_of
+
     stem = re.sub(r"\W+", "_", str(name.with_suffix("")).lower()).strip("_") or "document"
-    parts, items = READERS[_suffix(file)](file), []
-    scanned = [str(part.page) for part in parts if part.is_scanned]
-    for part in parts:
-        prefix = f"{stem}_p{part.page}" if part.page else stem
-        place = f"{name.as_posix()}, page {part.page}" if part.page else name.as_posix()
-        for heading, text in chunks_of(part.text):
+    document, items = READERS[_suffix(file)](file), []
+    scanned = [str(page.number) for page in document.pages if page.is_scanned]
+    for page in document.pages:
+        prefix = f"{stem}_p{page.number}" if page.number else stem
+        place = f"{name.as_posix()}, page {page.number}" if page.number else name.as_posix()
+        for names, text in chunks_of(page.text, is_markdown=document.is_markdown):
             counts[prefix] += 1
-            items.append(Evidence(f"{prefix}_{counts[prefix]}", text, f"{place}: {heading}" if heading else place))
+            title = f"{place}: {' > '.join(names)}" if any(names) else place
+            items.append(Evidence(f"{prefix}_{counts[prefix]}", text, title, file.as_posix()))
+    if document.unread:
+        on_skip(f"skipped part of {file}: these cannot be read: {', '.join(dict.fromkeys(document.unread))}")
     if scanned and not items:
         raise InputError(f"{file}: it is scanned, and has no text; run OCR on it")
     if not items:

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import io
+import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_double
+from functools import cached_property
+from itertools import groupby
 from threading import Lock
 from typing import Any, NamedTuple
 
+import pdfplumber
 import pypdfium2
 from pypdfium2 import raw
 
 from guardrail.io.files import Path, read_bytes
+from guardrail.loading.pdf_tables import Grid, Word, as_markdown, tables_in
 from guardrail.types.errors import InputError
 
 _FULL_LINE = 0.7
@@ -23,6 +30,12 @@ _LONGEST_STAMP = 100
 _RAISED_BY = 1.0
 """In points."""
 _PDFIUM = Lock()  # it is not safe in threads, even for different files
+_TABLE = "\ufffc"
+_GRID_SEGMENTS = range(10, 20_000)  # fewer make no grid, and more are a drawing
+
+# With no handler of their own, these libraries' remarks on a file would be printed to standard error.
+for _library in ("pdfminer", "pdfplumber", "pypdfium2"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 class _PrintedPage(NamedTuple):
@@ -102,24 +115,84 @@ def _rest_of_sentence(lines: list[str], next_page: str) -> str:
 
 def pages_of(path: Path) -> list[tuple[str, bool]]:
     """Each page's text, and whether what it shows is a picture of text."""
+    data, tables = read_bytes(path), list[str]()
     with _PDFIUM:
         try:
-            document = pypdfium2.PdfDocument(read_bytes(path))
+            document = pypdfium2.PdfDocument(data)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise InputError(f"{path}: it is protected by a password; save a copy without one") from None
             raise
         with closing(document):
-            pages = [_read_page(page) for page in document]
-    return [*zip(as_prose([lines for lines, _ in pages]), (is_scanned for _, is_scanned in pages), strict=True)]
+            rules = _Rules(data)
+            pages = [_read_page(page, rules.grids(page, place), tables) for place, page in enumerate(document)]
+    texts = (
+        re.sub(rf"\s*{_TABLE}(\d+){_TABLE}\s*", lambda mark: f"\n\n{tables[int(mark[1])]}\n\n", text)
+        for text in as_prose([lines for lines, _ in pages])
+    )
+    return [*zip(texts, (is_scanned for _, is_scanned in pages), strict=True)]
 
 
-def _read_page(page: Any) -> tuple[list[str], bool]:
+class _Rules:
+    """Finds the cells of ruled tables with pdfplumber. It is slow, so it sees only pages that have lines on them."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    @cached_property
+    def _pages(self) -> Any:
+        return pdfplumber.open(io.BytesIO(self._data)).pages
+
+    def grids(self, page: Any, place: int) -> list[Grid]:
+        paths = page.get_objects([raw.FPDF_PAGEOBJ_PATH])
+        if sum(raw.FPDFPath_CountSegments(path.raw) for path in paths) not in _GRID_SEGMENTS:
+            return []
+        try:
+            with closing(self._pages[place]) as drawn:
+                x, y = drawn.bbox[:2]
+                return [
+                    [
+                        [box and (box[0] - x, box[1] - y, box[2] - x, box[3] - y) for box in row.cells]
+                        for row in table.rows
+                    ]
+                    for table in drawn.find_tables()
+                ]
+        except Exception:  # PDFium reads files that pdfplumber cannot, and the words' positions still give the columns
+            return []
+
+
+def _read_page(page: Any, grids: list[Grid], tables: list[str]) -> tuple[list[str], bool]:
+    """A page's lines. Each of its tables is added to `tables`, and leaves a line with its number there."""
     with closing(page):
-        lines = [line.strip() for line in _text_of(page.get_textpage()).splitlines() if line.strip()]
+        letters = _letters_of(layer := page.get_textpage())
+        is_sparse = sum(letter not in "\r\n" for letter in letters) < _LONGEST_STAMP
+        for table in tables_in([*_words_of(page, layer, letters)], grids):
+            places = [place for row in table for cell in row for word in cell for place in word.places]
+            for place in places:
+                letters[place] = ""
+            letters[min(places)] = f"\n{_TABLE}{len(tables)}{_TABLE}\n"
+            tables.append(_whole_characters(as_markdown(table)))
+        lines = [line.strip() for line in _text_of(letters).splitlines() if line.strip()]
         if not lines:
             return lines, next(page.get_objects(), None) is not None
-        return lines, sum(map(len, lines)) < _LONGEST_STAMP and _is_mostly_picture(page)
+        return lines, is_sparse and _is_mostly_picture(page)
+
+
+def _words_of(page: Any, layer: Any, letters: list[str]) -> Iterator[Word]:
+    left, bottom, right, top = page.get_mediabox()
+    turns = page.get_rotation() // 90
+
+    def corners(place: int) -> Iterator[tuple[float, float]]:
+        box = layer.get_charbox(place, loose=True)
+        for x, y in (box[:2], box[2:]):
+            yield ((x - left, top - y), (y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[turns]
+
+    for is_word, run in groupby(range(len(letters)), lambda place: bool(letters[place].strip())):
+        if is_word:
+            places = [*run]
+            xs, ys = zip(*corners(places[0]), *corners(places[-1]), strict=True)
+            text = "".join(letters[place] for place in places)
+            yield Word(text, range(places[0], places[-1] + 1), min(xs), min(ys), max(xs), max(ys))
 
 
 def _is_mostly_picture(page: Any) -> bool:
@@ -129,16 +202,25 @@ def _is_mostly_picture(page: Any) -> bool:
     return bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _text_of(layer: Any) -> str:
-    """A page's text. A raised digit gets a caret, or "€12" with a footnote would be "€121"."""
+def _letters_of(layer: Any) -> list[str]:
+    """A page's characters. A raised digit gets a caret, or "€12" with a footnote would be "€121"."""
     letters = [chr(min(raw.FPDFText_GetUnicode(layer.raw, index), 0x10FFFF)) for index in range(layer.count_chars())]
     for index in reversed(range(1, len(letters))):
         if letters[index].isdecimal() and not letters[index - 1].isspace() and _is_raised(layer, index):
             letters[index] = f"^{letters[index]}"
+    return ["" if letter in ("\0", _TABLE) else letter for letter in letters]
+
+
+def _text_of(letters: list[str]) -> str:
     # PDFium joins the halves of a word at a line's end, and marks the hyphen, which may be the word's own.
-    text = "".join(letters).replace("\x02", "-\n").replace("\0", "")
+    text = "".join(letters).replace("\x02", "-\n")
     text = re.sub(r"(\^\d+)\r\n(?=[.,;:)])", r"\1", text)  # it takes the step back down for a new line
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # it gives a pair's halves one by one
+    return _whole_characters(text)
+
+
+def _whole_characters(text: str) -> str:
+    """PDFium gives the halves of a surrogate pair one by one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _is_raised(layer: Any, index: int) -> bool:

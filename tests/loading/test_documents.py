@@ -44,7 +44,7 @@ def test_only_what_a_page_shows_is_evidence(tmp_path):
         "<p>It’s <b>10</b><sup>3</sup> <a href=/x>m_2</a>.<!-- draft --><p hidden>Old."
     )
     (path := tmp_path / "A page.HTM").write_text(page, "cp1252")
-    assert load_evidence(path) == [Evidence("a_page_1", "## Größe\n\nIt’s 10^3^ m_2.", "A page.HTM: Größe")]
+    assert load_evidence(path) == [Evidence("a_page_1", "## Größe\n\nIt’s 10^3^ m_2.", "A page.HTM: Größe", str(path))]
 
 
 REASONS = {
@@ -91,6 +91,7 @@ def test_ask_names_whatever_it_leaves_out_of_a_folder(cli, folder):
 
 def test_without_the_extra_a_folders_text_is_still_read(tmp_path, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "mammoth", None)
+    monkeypatch.delitem(sys.modules, "guardrail.loading.word", raising=False)
     shutil.copy(FILES / "handbook.docx", tmp_path)
     (tmp_path / "notes.md").write_text("It opens.")
     assert [item.id for item in load_evidence(tmp_path)] == ["notes_1"]
@@ -100,7 +101,7 @@ def test_without_the_extra_a_folders_text_is_still_read(tmp_path, monkeypatch, c
 def test_an_export_beside_a_text_does_not_take_its_ids(tmp_path):
     shutil.copy(FILES / "handbook.docx", tmp_path)
     (tmp_path / "handbook.md").write_text("It opens.")
-    assert load_evidence(tmp_path)[0] == Evidence("handbook_1", "It opens.", "handbook.md")
+    assert load_evidence(tmp_path)[0] == Evidence("handbook_1", "It opens.", "handbook.md", f"{tmp_path}/handbook.md")
 
 
 def test_one_index_serves_many_threads():
