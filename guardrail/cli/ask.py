@@ -11,7 +11,7 @@ from guardrail.adapters.openai.endpoint import Endpoint, ModelUnreachable
 from guardrail.cli.arguments import EVIDENCE_HELP, AsJson, BaseUrl, Config, corpus_at, guard_from
 from guardrail.cli.diagnostics import print_verdict
 from guardrail.cli.terminal import BLOCKED, RELEASED, console, print_json, printable
-from guardrail.loading.retrieval import ExtractiveAnswerer, PassageIndex
+from guardrail.loading.retrieval import ExtractiveAnswerer, Retriever
 from guardrail.types.errors import InputError
 from guardrail.types.result import Blocked, ProviderError
 
@@ -33,10 +33,8 @@ def command(
         raise InputError("the question is blank; put it in quotation marks after `ask`")
     if base_url and not model:
         raise InputError("--base-url has no effect without a model; add --model NAME")
-    guard, corpus = guard_from(config), corpus_at(evidence)
-    # A short file is the user's own choice of evidence, and goes to the model whole.
-    is_whole = model and evidence.is_file() and len(corpus) <= top
-    items = corpus if is_whole else PassageIndex(corpus).rank(question, top)
+    guard = guard_from(config)
+    items = Retriever(corpus_at(evidence), top=top)(question)
     refusal = guard._policy.fixed_sentences.refusal_for(question)
     answerer = Endpoint(model, base_url) if model else ExtractiveAnswerer(items, question, refusal)
     try:

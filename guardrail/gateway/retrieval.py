@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from guardrail.adapters.codec import Json
 from guardrail.adapters.openai.responses import blank_message
 from guardrail.engine.codec import Transport
-from guardrail.engine.conversation import Message
 from guardrail.gateway.failures import HttpFailure
 from guardrail.gateway.request import RequestContext
-from guardrail.loading.retrieval import ExtractiveAnswerer, PassageIndex
+from guardrail.loading.retrieval import ExtractiveAnswerer, Retriever
 from guardrail.text.patterns import pattern
 from guardrail.types.evidence import Evidence
 
@@ -30,34 +29,17 @@ _LISTINGS: dict[str, Json] = {
 }
 
 
-class CorpusSearch:
+class CorpusSearch(Retriever):
+    for_question = Retriever.__call__
+
     def __init__(self, corpus: Sequence[Evidence], top: int) -> None:
-        self._index = PassageIndex(corpus)
+        super().__init__(corpus, top=top)
         self._by_id = {item.id: item for item in corpus}
-        self._top = top
-
-    def for_question(self, question: str, messages: Sequence[Message]) -> list[Evidence]:
-        """Find the passages for a question.
-
-        A follow-up such as "And on Sundays?" names no subject, so the question before it is searched for too.
-        """
-        earlier = [message["content"] for message in messages[:-1] if message["role"] == "user"]
-        return self._best(question, *(f"{question}\n{before}" for before in earlier[-1:]))
 
     def for_answer(self, question: str, answer: str) -> list[Evidence]:
         """Find the passages for a written answer, which may cite any of them by ID."""
         named = (self._by_id[name] for name in dict.fromkeys(_NAME.findall(answer)) if name in self._by_id)
-        return _distinct(chain(islice(named, _MOST_NAMED), self._best(answer, question)))
-
-    def _best(self, *queries: str) -> list[Evidence]:
-        in_turn = chain.from_iterable(zip_longest(*(self._index.rank(query, self._top) for query in queries)))
-        # What fits whole goes whole, since a question may share no word with the passage that answers it.
-        rest = self._index.items if len(self._index.items) <= self._top else ()
-        return _distinct(chain(filter(None, in_turn), rest))[: self._top]
-
-
-def _distinct(items: Iterable[Evidence]) -> list[Evidence]:
-    return list(dict.fromkeys(items))
+        return list(dict.fromkeys(chain(islice(named, _MOST_NAMED), self._best(answer, question))))
 
 
 class ExtractiveUpstream:

@@ -13,6 +13,7 @@ from tests.helpers.provider import Raw
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
 EVIDENCE, HANDBOOK = EXAMPLES / "evidence.json", EXAMPLES / "handbook"
+ANNUAL_LEAVE = "“Employees get 25 days of paid leave a year.” [leave_policy_1]"
 
 
 @pytest.fixture
@@ -104,6 +105,16 @@ def test_bad_input_gets_one_line_and_exit_code_2(cli, check, arguments, message)
         ),
         ("Who won the cup final last year?", REFUSAL),
         ("???", REFUSAL),
+        ("How many days of annual leave do I get?", ANNUAL_LEAVE),
+        ("How much leave do I get?", ANNUAL_LEAVE),
+        ("What is the leave policy?", ANNUAL_LEAVE),
+        ("Can I carry over unused leave?", "“Up to 5 unused days carry over to the next year.” [leave_policy_1]"),
+        ("Do sick days count as annual leave?", "“Sick days do not count against annual leave.” [leave_policy_2]"),
+        ("How do I book a train?", "“Trains are booked through the travel desk.” [travel_1]"),
+        ("What is the parental leave policy?", REFUSAL),
+        ("How many days of paid parental leave do I get?", REFUSAL),
+        ("How many days of leave do parents get?", REFUSAL),
+        ("Are taxi costs refunded?", REFUSAL),
     ],
 )
 def test_without_a_model_the_best_evidence_is_quoted(cli, question, answer):
