@@ -14,6 +14,8 @@ from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from guardrail.loading.documents import Syntax
+
 _CHUNK = 1000
 _LONGEST_WHOLE_CODE = 3000
 _SHORT_DEFINITION = 120
@@ -38,10 +40,10 @@ class _Block(NamedTuple):
     """A heading's words."""
 
 
-def chunks_of(text: str, *, is_markdown: bool) -> Iterator[Chunk]:
+def chunks_of(text: str, syntax: Syntax) -> Iterator[Chunk]:
     """Whole blocks up to a size, never across a heading or a definition. Each part of a definition has its term."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    blocks = _blocks(SyntaxTreeNode(_parser(is_markdown).parse(text)).children, text.split("\n"), ())
+    blocks = _blocks(SyntaxTreeNode(_parser(syntax).parse(text)).children, text.split("\n"), ())
     headings: dict[int, str] = {}
     terms: tuple[str, ...] = ()
     chunk, has_body = "", False
@@ -60,10 +62,13 @@ def chunks_of(text: str, *, is_markdown: bool) -> Iterator[Chunk]:
 
 
 @cache
-def _parser(is_markdown: bool) -> MarkdownIt:
+def _parser(syntax: Syntax) -> MarkdownIt:
     """A parser of blocks only. A table stays a paragraph, and so do HTML and the definitions of links."""
-    parser = MarkdownIt("zero", {"maxNesting": 60}).disable(["inline", "text_join"]).enable(["fence", "heading"])
-    if is_markdown:
+    parser = MarkdownIt("zero", {"maxNesting": 60}).disable(["inline", "text_join"])
+    if syntax == "print":
+        return parser
+    parser.enable(["fence", "heading"])
+    if syntax == "markdown":
         parser.enable(["blockquote", "code", "hr", "lheading", "list"])
         return parser.use(deflist_plugin).use(front_matter_plugin)
     parser.block.ruler.at("fence", _plain_fence, {"alt": ["paragraph"]})

@@ -97,7 +97,7 @@ def _read_document(file: pathlib.Path, name: pathlib.Path, counts: Counter[str],
     for page in document.pages:
         prefix = f"{stem}_p{page.number}" if page.number else stem
         place = f"{name.as_posix()}, page {page.number}" if page.number else name.as_posix()
-        for names, text in chunks_of(page.text, is_markdown=document.is_markdown):
+        for names, text in chunks_of(page.text, document.syntax):
             counts[prefix] += 1
             title = f"{place}: {' > '.join(names)}" if any(names) else place
             items.append(Evidence(f"{prefix}_{counts[prefix]}", text, title, file.as_posix()))

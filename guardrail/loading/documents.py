@@ -5,10 +5,13 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from guardrail.io.files import Path, decode_page, read_bytes, read_text
 from guardrail.types.errors import InputError, missing_extra
+
+Syntax: TypeAlias = Literal["markdown", "text", "print"]
+"""Plain text may have headings and fences as in Markdown. Printed text has only paragraphs and tables."""
 
 _MAX_MARKUP = 50_000_000
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
@@ -22,13 +25,13 @@ class Page(NamedTuple):
 
 class Document(NamedTuple):
     pages: list[Page]
-    is_markdown: bool = True
+    syntax: Syntax = "markdown"
     unread: Sequence[str] = ()
     """The kinds of content that it has and that cannot be read, such as "charts"."""
 
 
 def _read_plain(path: Path) -> Document:
-    return Document([Page(read_text(path))], is_markdown=not str(path).lower().endswith(".txt"))
+    return Document([Page(read_text(path))], "text" if str(path).lower().endswith(".txt") else "markdown")
 
 
 def _read_html(path: Path) -> Document:
@@ -63,7 +66,7 @@ def _read_pdf(path: Path) -> Document:
         from guardrail.loading.pdf import pages_of
 
         pages = [Page(text, number, is_scanned) for number, (text, is_scanned) in enumerate(pages_of(path), 1)]
-        return Document(pages, is_markdown=False)
+        return Document(pages, "print")
 
 
 def _check_size(size: int, path: Path) -> None:

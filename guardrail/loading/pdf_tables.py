@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import insort
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple, TypeAlias
@@ -12,8 +13,8 @@ Box: TypeAlias = tuple[float, float, float, float]
 Grid: TypeAlias = Sequence[Sequence[Box | None]]
 
 _FEWEST_COLUMNS = 3  # with two, the order of the words already tells the columns
-_LONGEST_CELL = 8
-"""In words. Longer ones are lines of prose in columns."""
+_LONGEST_LABEL = 8
+"""In words. A row that opens with more is a line of prose."""
 
 
 class Word(NamedTuple):
@@ -101,7 +102,8 @@ def _cells(line: list[Word]) -> list[Cell]:
     """Cut a line wherever a gap is wider than a space could be."""
     cells = [line[:1]]
     for before, word in pairwise(line):
-        if word.left - before.right > 0.75 * (word.bottom - word.top):
+        letter = min((each.right - each.left) / len(each.places) for each in (before, word))
+        if word.left - before.right > max(0.75 * (word.bottom - word.top), 1.5 * letter):
             cells.append([])
         cells[-1].append(word)
     return cells
@@ -113,7 +115,9 @@ def _aligned(lines: list[list[Cell]]) -> Iterator[Table]:
         around = lines[max(place - 1, 0) : place] + lines[place + 1 : place + 2]
         is_between = len(around) == 2 and all(len(line) > 1 for line in around)
         line = lines[place]
-        return len(line) > 1 or (is_between and line[0][-1].right < around[0][1][0].left)
+        if len(line) == 1:
+            return is_between and line[0][-1].right < around[0][1][0].left
+        return len(line[0]) <= _LONGEST_LABEL
 
     for is_table, places in groupby(range(len(lines)), may_be_row):
         if is_table and (table := _in_columns([lines[place] for place in places])):
@@ -122,7 +126,7 @@ def _aligned(lines: list[list[Cell]]) -> Iterator[Table]:
 
 def _in_columns(rows: Table) -> Table:
     """Put each cell in the column that it overlaps most. Rows that do not line up are no table."""
-    if len(rows) < 2 or all(len(cell) > _LONGEST_CELL for cell in rows[0]):
+    if len(rows) < 2 or not _lines_up(rows):
         return []
     columns = _columns(rows)
     table: Table = []
@@ -132,8 +136,19 @@ def _in_columns(rows: Table) -> Table:
         for cell in row:
             overlaps = [_overlap(column, cell) for column in columns]
             cells[overlaps.index(max(overlaps))] += cell
-        crowded += sum(map(bool, cells)) < len(row)
+        crowded += sum(map(bool, cells)) < len(row) or any(
+            sum(_overlap(each, cell) > 0 for each in columns) > 1 for cell in row
+        )
     return table if len(columns) >= _FEWEST_COLUMNS and crowded <= len(rows) / 4 else []
+
+
+def _lines_up(rows: Table) -> bool:
+    """Whether half the cells share an edge or a centre with another. The gaps of justified prose fall anywhere."""
+    spans = [(cell[0].left, cell[-1].right) for row in rows for cell in row[1:]]
+    marks = [[*enumerate(map(round, (left, right, (left + right) / 2)))] for left, right in spans]
+    seen = Counter(mark for each in marks for mark in each)
+    shared = sum(any(sum(seen[kind, x + step] for step in (-1, 0, 1)) > 1 for kind, x in each) for each in marks)
+    return 2 * shared >= len(spans)
 
 
 def _columns(rows: Table) -> list[Span]:

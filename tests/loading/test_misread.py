@@ -229,6 +229,18 @@ def test_a_ruled_cell_of_several_lines(printed, cells, rows, rotation):
     assert printed(texts, boxes, rotation) == f"| Item | Basic | Plus |\n{rows}"
 
 
+def test_the_wide_gaps_of_justified_prose_make_no_table(printed):
+    texts = [
+        (50, 0, "It opens."),
+        (110, 0, "It is free."),
+        (200, 0, "Ask at"),
+        (50, 1, "the desk now."),
+        (160, 1, "Go"),
+        (250, 1, "in."),
+    ]
+    assert "|" not in printed(texts)
+
+
 def test_no_librarys_warning_reaches_the_user(tmp_path):
     (tmp_path / "a.xhtml").write_text('<?xml version="1.0"?><style>p:contains(x){display:none}</style><p>Open.</p>')
     (tmp_path / "b.html").write_text("https://example.com/index.html")

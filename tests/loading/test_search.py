@@ -71,15 +71,15 @@ def test_each_part_of_a_definition_has_its_term(load):
 LINES = ["", "", "# a", "- b", "1. c", "> d", "```", "    e", "f", ": g", "h|i", "-|-", "---", "  - j", "k " * 600]
 
 
-@given(st.lists(st.sampled_from(LINES), max_size=14), st.booleans())
-def test_no_word_is_lost(lines, is_markdown):
+@given(st.lists(st.sampled_from(LINES), max_size=14), st.sampled_from(["markdown", "text", "print"]))
+def test_no_word_is_lost(lines, syntax):
     text = "\n".join(lines)
-    chunks = "\n".join(chunk.text for chunk in chunks_of(text, is_markdown=is_markdown))
+    chunks = "\n".join(chunk.text for chunk in chunks_of(text, syntax))
     assert all(chunks.count(letter) >= text.count(letter) for letter in "abcdefghijk")
 
 
 def test_text_that_is_nested_too_deeply_to_parse_is_kept():
-    assert "deep" in "".join(chunk.text for chunk in chunks_of("> " * 600 + "deep", is_markdown=True))
+    assert "deep" in "".join(chunk.text for chunk in chunks_of("> " * 600 + "deep", "markdown"))
 
 
 def test_an_identifiers_own_entry_ranks_first():
