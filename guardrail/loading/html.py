@@ -159,9 +159,9 @@ def _join_terms(term: Tag) -> None:
     if term.parent and term.parent.name == "dt":  # the parser nests a term in one that was not closed
         term.insert_before(", ")
         term.name = "span"
-    elif (after := term.find_next_sibling()) and after.name == "dt":
-        after.insert(0, term, ", ")
-        term.name = "span"
+    while (after := term.find_next_sibling()) and after.name == "dt":
+        after.name = "span"
+        term.extend([", ", after])
 
 
 def _part_figures(page: BeautifulSoup) -> None:
