@@ -11,6 +11,7 @@ import sqlite3
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from itertools import chain, count, pairwise, zip_longest
 from threading import Lock
 
@@ -35,6 +36,7 @@ _MAX_TERMS = 64
 _LONGEST_QUESTION = 20_000
 _LONGEST_READ = 100_000
 _TITLE_WEIGHT = 3
+_PAIR_WEIGHTS = {'"{} {}"': 0.3, 'NEAR("{}" "{}", 8)': 0.2}
 
 
 class Retriever:
@@ -94,28 +96,29 @@ class PassageIndex:
         """The best of the items that share a word with the question, by BM25.
 
         An identifier counts as its words, again as a whole, and once more in a title, where it is being defined.
+        Words that follow each other in the question add a little where they stand together, or near each other.
         """
-        identifiers = _identifiers(question[:_LONGEST_QUESTION])[:_MAX_TERMS]
-        return [self.items[place] for place in self.places([*search_terms(question), *identifiers], top, identifiers)]
-
-    def places(self, terms: list[str], top: int = -1, in_title: Sequence[str] = ()) -> list[int]:
-        """Where in `items` those with any of the terms stand, best first."""
-        if not terms:
-            return []
+        words, identifiers = search_terms(question), _identifiers(question[:_LONGEST_QUESTION])[:_MAX_TERMS]
         # A term is only letters and digits, and is quoted, so that a question cannot be read as query syntax.
-        query = " OR ".join([*(f'"{term}"' for term in terms), *(f'title: "{term}"' for term in in_title)])
+        scores = self._scores([*(f'"{t}"' for t in (*words, *identifiers)), *(f'title: "{t}"' for t in identifiers)])
+        for form, weight in _PAIR_WEIGHTS.items():
+            for place, score in self._scores([form.format(*pair) for pair in pairwise(words)]).items():
+                scores[place] += weight * score
+        return [self.items[place] for place in nlargest(top, scores, key=scores.__getitem__)]
+
+    def _scores(self, alternatives: list[str]) -> dict[int, float]:
+        """By place in `items`, and in their order, the score of each that matches any of these FTS5 queries."""
+        if not alternatives:
+            return {}
+        query = "SELECT rowid, -bm25(texts, ?, 1) FROM texts WHERE texts MATCH ? ORDER BY rowid"
         with self._lock:
-            rows = self._database.execute(
-                "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts, ?, 1), rowid LIMIT ?",
-                [query, _TITLE_WEIGHT, min(top, len(self.items))],
-            )
-            return [place for (place,) in rows]
+            return dict(self._database.execute(query, [_TITLE_WEIGHT, " OR ".join(alternatives)]))
 
     def terms_in(self, terms: list[str]) -> list[set[str]]:
         """For each of `items`, those of the terms that it has."""
         found = [set[str]() for _ in self.items]
         for term in terms:
-            for place in self.places([term]):
+            for place in self._scores([f'"{term}"']):
                 found[place].add(term)
         return found
 

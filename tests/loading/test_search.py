@@ -1,6 +1,5 @@
 """Chunks follow a document's structure, and the search finds the one that governs."""
 
-import csv
 import os
 import re
 from pathlib import Path
@@ -68,6 +67,11 @@ def test_each_part_of_a_definition_has_its_term(load):
     assert items[1].text.startswith("-p, --pool\n\nIt sets") and items[2].text == "-q\n\nQuiet.\n\nEnd."
 
 
+def test_a_thousand_terms_may_share_a_definition(load):
+    items = load("a.html", "<dl>" + "".join(f"<dt>t{n}</dt>" for n in range(1000)) + "<dd>Spare.</dd></dl>")
+    assert any("t998, t999" in item.text for item in items) and items[-1].text.endswith("Spare.")
+
+
 LINES = ["", "", "# a", "- b", "1. c", "> d", "```", "    e", "f", ": g", "h|i", "-|-", "---", "  - j", "k " * 600]
 
 
@@ -116,7 +120,11 @@ def test_real_manuals():
     manuals = {name: load_evidence(Path(os.environ["MANUALS"], name)) for name in ("postgresql", "python", "git")}
     assert not [item.id for items in manuals.values() for item in items if has_open_fence(item.text)]
     searches = {name: Retriever(items) for name, items in manuals.items()}
-    with open(Path(__file__).with_name("manual_questions.tsv"), encoding="utf-8") as file:
-        _, *rows = csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-    missed = [q for name, q, words in rows if not any(plain(words) in plain(item.text) for item in searches[name](q))]
-    assert len(missed) <= 0.15 * len(rows), missed
+    for questions in (
+        "manual_questions.tsv",
+        "manual_questions_tuning.tsv",
+    ):  # the ranking is fitted on the second only
+        rows = [line.split("\t") for line in Path(__file__).with_name(questions).read_text("utf-8").splitlines()[1:]]
+        missed = [q for name, q, words in rows if not any(plain(words) in plain(i.text) for i in searches[name](q))]
+        print(f"{questions}: {len(rows) - len(missed)} of {len(rows)}")
+        assert len(missed) <= 0.15 * len(rows), missed
