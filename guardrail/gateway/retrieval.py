@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -33,6 +35,8 @@ class CorpusSearch(Retriever):
     for_question = Retriever.__call__
 
     def __init__(self, corpus: Sequence[Evidence], top: int) -> None:
+        # The server's folders are no business of its clients, who could not open the file anyway.
+        corpus = [replace(item, url=None) if item.url and os.path.isfile(item.url) else item for item in corpus]
         super().__init__(corpus, top=top)
         self._by_id = {item.id: item for item in corpus}
 
