@@ -8,12 +8,17 @@ from typing import Annotated, Any
 
 import typer
 
-from guardrail.cli.arguments import EVIDENCE_HELP, AsJson, Config, corpus_at, guard_from
+from guardrail.adapters.openai.endpoint import ModelUnreachable
+from guardrail.cli.arguments import EVIDENCE_HELP, AsJson, BaseUrl, Config, corpus_at, guard_from
+from guardrail.cli.calls import DEFAULT_CACHE, CacheFolder, JudgeName, NamedJudge
 from guardrail.cli.diagnostics import print_verdict
+from guardrail.cli.record import SUITE
 from guardrail.cli.terminal import BLOCKED, RELEASED, console, print_json, printable
 from guardrail.io.files import decode, read_text
+from guardrail.io.writing import check_output
+from guardrail.support import Judge
 from guardrail.types.errors import InputError
-from guardrail.types.result import Blocked
+from guardrail.types.result import Blocked, ProviderError
 
 
 def command(
@@ -25,13 +30,27 @@ def command(
         str | None,
         typer.Option(metavar="TIER", help="Also check that the cited text backs each claim: lexical or nli."),
     ] = None,
+    model: JudgeName = None,
+    base_url: BaseUrl = None,
+    cache: CacheFolder = DEFAULT_CACHE,
     config: Config = None,
     record: Annotated[Path | None, typer.Option(metavar="SUITE", help="Append the answer to an eval suite.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check an answer that is already written."""
+    if record:
+        check_output(record, SUITE, inputs=[Path(answer_file), evidence, config])
     given: dict[str, Any] = {"profile": profile, "support": support, "record": record}
     guard = guard_from(config, **{name: value for name, value in given.items() if value})
+    if judge := NamedJudge.from_options(model, base_url, cache):
+        if not guard._policy.wants_called_model:
+            raise InputError(
+                '--model has no effect, since the policy asks no judge; leave support unset, or set "judge"'
+            )
+        asked = judge.cached(may_call=True)
+        guard = guard._with({"support": Judge(asked, max_characters=asked.max_characters), "judge_model": None})
+    elif guard.support == "judge":
+        raise InputError('support = "judge" needs a model; add --model NAME')
     if evidence is None and guard._policy.profile.needs_evidence:
         raise InputError(f"the {guard.profile} profile needs evidence; add --evidence PATH")
     if guard.profile == "review" and not question:
@@ -40,6 +59,8 @@ def command(
     answer = decode(sys.stdin.buffer.read(), name) if answer_file == "-" else read_text(answer_file)
     try:
         result = guard.check(answer, corpus_at(evidence) if evidence else (), question=question)
+    except ProviderError as error:
+        raise ModelUnreachable(str(error)) from None
     except Blocked as blocked:
         result = blocked.result
     if as_json:

@@ -7,22 +7,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
 
-from guardrail.cli.arguments import AsJson
+from guardrail.cli.arguments import AsJson, BaseUrl
+from guardrail.cli.calls import DEFAULT_CACHE, DEFAULT_CALLS, CacheFolder, CallsAtATime, JudgeName, NamedJudge
 from guardrail.cli.suites import (
+    SUITES,
     Jobs,
     RayAddress,
     SkipBad,
-    Suites,
     WorkerOptions,
-    check_outputs,
     named_policies,
     read_share,
-    running,
+    run_suites,
 )
 from guardrail.cli.terminal import (
     BLOCKED,
@@ -37,11 +37,16 @@ from guardrail.cli.terminal import (
 from guardrail.evaluation.outcomes import Outcome
 from guardrail.evaluation.report import Report, plural
 from guardrail.io.resources import schema
+from guardrail.io.writing import FileKind, check_output, write_file
 from guardrail.types.errors import InputError, no_such
 
 _MOST_LISTED, _MOST_GROUPS, _MOST_DIFFERENCES = 100, 20, 20
 _SHARES = {"grounded": "grounded", "refused": "refused", "blocked": "blocked", "coverage": "coverage"}
 _SHARES["valid_citations"] = "valid"
+_JUDGE_TEST = Path(__file__).parents[1] / "evaluation" / "judge-test.jsonl"
+_JUDGE_TEST_LIMITS = {"max_leaks": 0.15, "max_false_blocks": 0.25}
+_HTML = FileKind("an HTML report", (".html", ".htm"), (b"<!doctype html>",))
+_JUNIT = FileKind("a JUnit report", (".xml",), (b"<?xml",))
 _STYLES = {"worse": "red", "better": "green", "changed": "yellow"}
 
 
@@ -50,6 +55,7 @@ def print_summary(report: Report) -> None:
         [
             *(_side_by_side(report) if len(report.policies) > 1 else _in_full(report.summary)),
             *map(_tiers, report.by_policy),
+            [_checks(policy, report) for policy in report.by_policy if "judge" in policy["checked_by"]],
             _listed(_line("failed", "red", o, "; ".join(o.unmet)) for o in report.outcomes if o.unmet),
             _comparison(report),
             [
@@ -143,6 +149,15 @@ def _tiers(policy: Mapping[str, Any]) -> list[Text]:
     return table([flat(f"tier of {policy['name']}"), "claims", "share"], rows)
 
 
+def _checks(policy: Mapping[str, Any], report: Report) -> Text:
+    judge = f"the judge {name}" if (name := report.summary.get("judge_model")) else "the judge"
+    kinds = [f"{judge if kind == 'judge' else kind} on {plural(n, 'case')}" for kind, n in policy["checked_by"].items()]
+    text = f"{policy['name']}: " * (len(report.policies) > 1) + f"checked by {', and by '.join(kinds)}"
+    if usage := policy.get("judge_usage"):
+        text += f"; the judge read {plural(usage['input_tokens'], 'token')} and wrote {usage['output_tokens']:,}"
+    return Text(flat(text))
+
+
 def _claims(summary: Mapping[str, Any]) -> list[list[str]]:
     return [
         [kind, f"{figures['claims']:,}", with_interval(figures["precision"]), with_interval(figures["recall"])]
@@ -176,12 +191,19 @@ def _file(flag: str, meaning: str) -> object:
 
 
 def command(
-    suites: Suites,
+    suites: Annotated[list[Path] | None, SUITES] = None,
     config: Annotated[Path | None, _file("--config", "The policy: a guardrail.toml, or a .py that sets guard.")] = None,
     compare: Annotated[
         list[Path] | None,
         typer.Option("--compare", metavar="A.toml B.toml...", help="Policies side by side. The first is gated."),
     ] = None,
+    model: JudgeName = None,
+    base_url: BaseUrl = None,
+    calls: CallsAtATime = DEFAULT_CALLS,
+    cache: CacheFolder = DEFAULT_CACHE,
+    tests_judge: Annotated[
+        bool, typer.Option("--judge-test", help="Run the built-in labelled suite, to see how well --model judges.")
+    ] = False,
     as_json: AsJson = False,
     html: Annotated[Path | None, _file("--html", "Write the report as one self-contained page.")] = None,
     junit: Annotated[Path | None, _file("--junit", "Write the report as JUnit XML.")] = None,
@@ -194,33 +216,54 @@ def command(
     jobs: Jobs = None,
     ray: RayAddress = None,
 ) -> None:
-    """Replay recorded answers through the gate, offline.
+    """Replay recorded answers through the gate: offline, or with --model as the judge.
 
     Exits with 1 on an unmet expect, a missed threshold or a regression.
     """
     from guardrail.evaluation.baseline import Baseline
-    from guardrail.evaluation.evaluator import Evaluator
+    from guardrail.evaluation.evaluator import Evaluated, Evaluator
     from guardrail.evaluation.html import Page
     from guardrail.evaluation.junit import write_junit
     from guardrail.evaluation.report import Report, Tally
+    from guardrail.evaluation.runner import NamedCase
 
-    suites, configs = _sort_files(suites, config, compare or [])
+    judge = NamedJudge.from_options(model, base_url, cache, calls)
+    if tests_judge and not judge:
+        raise InputError("--judge-test needs a judge to test; add --model NAME")
+    given, configs = _sort_files(suites or [], config, compare or [])
+    if tests_judge == bool(given):
+        raise InputError(
+            "--judge-test runs its own suite; leave yours out"
+            if tests_judge
+            else "there is no suite; run it as: guardrail eval SUITE [--compare A.toml B.toml]"
+        )
+    suites = given or [_JUDGE_TEST]
     policies = named_policies(configs)
-    limits = _limits(configs[0], thresholds or ())
+    if judge and not any(policy.wants_judge for policy in policies):
+        raise InputError('--model has no effect, since no policy asks a judge; leave support unset, or set "judge"')
+    limits = (_JUDGE_TEST_LIMITS if tests_judge else {}) | _limits(configs[0], thresholds or ())
     before = Baseline(baseline) if baseline else None
-    check_outputs([path for path in (html, junit) if path], [path for path in (*suites, *configs, baseline) if path])
+    inputs = [*suites, *configs, baseline]
+    for path, kind, other in ((html, _HTML, junit), (junit, _JUNIT, html)):
+        if path:
+            check_output(path, kind, inputs=inputs, other_outputs=[other])
     spread = WorkerOptions(jobs, ray, any(policy.uses_model for policy in policies))
     tally, page = Tally(policies), Page()
-    with running("replaying", suites, spread, skips_bad=skips_bad) as run:
-        for case in run.cases(partial(Evaluator, policies, is_for_page=bool(html)), are_slow=spread.uses_model):
-            tally.add(case)
-            page.add(case.found)
-    report = Report(run, tally, limits, before)
+
+    def take(case: NamedCase[Evaluated]) -> None:
+        tally.add(case)
+        page.add(case.found)
+
+    make = partial(Evaluator, policies, is_for_page=bool(html))
+    run = run_suites(
+        "replaying", suites, make, take, spread=spread, judge=judge, skips_bad=skips_bad, are_slow=spread.uses_model
+    )
+    report = Report(run, tally, limits, before, judge.endpoint.model_name if judge else None)
     for notice in report.unchecked:
         complain(notice)
-    for path, write in ((html, page.write), (junit, write_junit)):
+    for path, kind, write in ((html, _HTML, page.write), (junit, _JUNIT, write_junit)):
         if path:
-            with _create(path) as out:
+            with write_file(path, kind, inputs=inputs) as out:
                 write(report, out)
     if as_json:
         report.write_json(sys.stdout)
@@ -235,8 +278,6 @@ def _sort_files(given: list[Path], config: Path | None, compare: list[Path]) -> 
     if not compare:
         return given, [config]
     suites = [path for path in given if path.suffix.lower() not in (".toml", ".py")]
-    if not suites:
-        raise InputError("there is no suite; run it as: guardrail eval SUITE --compare A.toml B.toml")
     configs = [*compare, *(path for path in given if path not in suites)]
     return suites, [config, *configs] if config or len(configs) == 1 else [*configs]
 
@@ -253,7 +294,3 @@ def _limits(config: Path | None, given: Sequence[str]) -> dict[str, float]:
             raise no_such("threshold", name, names)
         limits[name] = text
     return {name: read_share(text, f"the threshold {name}", f"{name}=0.95") for name, text in limits.items()}
-
-
-def _create(path: Path) -> IO[str]:
-    return open(path, "w", encoding="utf-8", newline="\n")

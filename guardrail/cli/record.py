@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,14 +10,14 @@ import typer
 
 from guardrail.adapters.openai.endpoint import Endpoint, ModelUnreachable
 from guardrail.cli.arguments import AsJson, BaseUrl, Config, guard_from
-from guardrail.cli.terminal import UNREACHABLE, complain, print_json, printable, progress
-from guardrail.types.errors import InputError
+from guardrail.cli.calls import RESUME, call_each
+from guardrail.cli.terminal import UNREACHABLE, complain, print_json, printable
+from guardrail.io.writing import FileKind, check_output
 
 if TYPE_CHECKING:
     from guardrail.evaluation.recording import Question
-
-_FAILURES_IN_A_ROW = 8
-_RESUME = "run the same command again to go on"
+SUITE = FileKind("a JSONL suite", (".jsonl", ".ndjson"), (b'{"version": ',))
+"""Cases are appended one by one, and never replace the file, so that a run which is cut off keeps what it paid for."""
 
 
 def command(
@@ -41,22 +39,27 @@ def command(
     from guardrail.evaluation.replay import policy_of
     from guardrail.loading import load_evidence
 
-    if not (model := model.strip()):
-        raise InputError("--model is blank; give the name of a model")
-    if os.path.realpath(out) in (os.path.realpath(path) for path in (questions, evidence, config) if path):
-        raise InputError(f"{out}: is also read by this run; give another --out")
+    check_output(out, SUITE, inputs=[questions, evidence, config])
     policy = policy_of(guard_from(config, audit=None, audit_text=False, record=None))
     asked = read_questions(questions, policy, load_evidence(evidence) if evidence else ())
     given: dict[str, Any] = {"temperature": temperature, "max_tokens": max_tokens}
     endpoint = Endpoint(model, base_url)
-    judge = endpoint.judge(policy["judge_model"])
+    model, judge = endpoint.model_name, endpoint.judge(policy["judge_model"])
     ask = partial(endpoint, **{name: value for name, value in given.items() if value is not None})
     out.parent.mkdir(parents=True, exist_ok=True)
     pending = unanswered(asked, out, model)
+
+    def record(question: Question) -> None:
+        try:
+            record_answer(question, ask, judge, model, out)
+        except ModelUnreachable as error:
+            error.add_note(question.case.id)
+            raise
+
     try:
-        recorded = _record(pending, partial(record_answer, model=ask, judge=judge, model_name=model, out=out), jobs)
+        recorded = call_each("recording", pending, len(pending), record, jobs).done
     except KeyboardInterrupt:
-        complain(f"interrupted; the answers so far are in {out}; {_RESUME}")
+        complain(f"interrupted; the answers so far are in {out}; {RESUME}")
         raise
     counts = {"recorded": recorded, "kept": len(asked) - len(pending), "left": len(pending) - recorded}
     if as_json:
@@ -64,27 +67,5 @@ def command(
     else:
         print(printable(f"{out}: {recorded:,} recorded, {counts['kept']:,} already there, {counts['left']:,} left"))
     if counts["left"]:
-        complain(f"{counts['left']:,} of {len(asked):,} questions have no answer yet; {_RESUME}")
+        complain(f"{counts['left']:,} of {len(asked):,} questions have no answer yet; {RESUME}")
         raise typer.Exit(UNREACHABLE)
-
-
-def _record(questions: Sequence[Question], work: Callable[[Question], object], jobs: int) -> int:
-    """Record the answers. One failed question does not stop the rest, but an endpoint that is down does."""
-    from guardrail.evaluation.recording import Workers
-
-    recorded = outages = 0
-    workers = Workers(questions, work, jobs)
-    with progress("recording", len(questions)) as advance, workers as ended:
-        for done, (question, error) in enumerate(ended, 1):
-            if error is None:
-                recorded, outages = recorded + 1, 0
-            elif isinstance(error, ModelUnreachable):
-                complain(f"{question.case.id}: {error}")
-                # A request that is refused for its own sake, as too long, would stop every resumed run at that row.
-                outages += getattr(error.__cause__, "status_code", None) not in (400, 413, 422)
-            else:
-                raise error
-            if outages >= _FAILURES_IN_A_ROW:
-                workers.stop()
-            advance(recorded, done)
-    return recorded

@@ -10,27 +10,29 @@ from typing import Annotated, Any
 
 import typer
 
-from guardrail.cli.arguments import AsJson
+from guardrail.cli.arguments import AsJson, BaseUrl
+from guardrail.cli.calls import DEFAULT_CACHE, DEFAULT_CALLS, CacheFolder, CallsAtATime, JudgeName, NamedJudge
 from guardrail.cli.suites import (
+    SUITES,
     Jobs,
     RayAddress,
     SkipBad,
-    Suites,
     WorkerOptions,
-    check_outputs,
     named_policies,
     read_share,
-    running,
+    run_suites,
 )
 from guardrail.cli.terminal import BLOCKED, complain, print_json
+from guardrail.evaluation.policies import NamedPolicy, is_python
+from guardrail.evaluation.report import percent, plural
 from guardrail.types.errors import InputError, no_such
 from guardrail.types.version import FORMAT_VERSION
 
-_TIERS = ("lexical", "nli")
+_TIERS = ("off", "lexical", "nli")
 
 
 def command(
-    suites: Suites,
+    suites: Annotated[list[Path], SUITES],
     max_false_blocks: Annotated[
         str, typer.Option("--max-false-blocks", metavar="SHARE", help="Of good answers, such as 0.05 or 5%.")
     ],
@@ -39,8 +41,18 @@ def command(
         Path | None, typer.Option("--config", metavar="FILE", help="The config to start from. Its other settings stay.")
     ] = None,
     support: Annotated[
-        str | None, typer.Option("--support", metavar="TIER", help="The dearest tier to try: lexical or nli.")
+        str | None,
+        typer.Option(
+            "--support", metavar="TIER", help="The dearest tier that may take the judge's place: off, lexical or nli."
+        ),
     ] = None,
+    allows_leaks: Annotated[
+        bool, typer.Option("--allow-more-leaks", help="Write the choice even if it leaks more than the old policy.")
+    ] = False,
+    model: JudgeName = None,
+    base_url: BaseUrl = None,
+    calls: CallsAtATime = DEFAULT_CALLS,
+    cache: CacheFolder = DEFAULT_CACHE,
     as_json: AsJson = False,
     skips_bad: SkipBad = False,
     jobs: Jobs = None,
@@ -48,11 +60,9 @@ def command(
 ) -> None:
     """Find the coverage, support tier and threshold that leak least on labelled cases, and write that config.
 
-    Exits with 1 if no policy keeps to the budget.
+    Exits with 1 if no policy keeps to the budget, or if the best one leaks more than the old policy.
     """
-    from guardrail.evaluation.policies import is_python
-    from guardrail.evaluation.report import percent, plural
-    from guardrail.evaluation.tuning import Tuner, Tuning, candidates, check_replaceable, write_config
+    from guardrail.evaluation.tuning import Tuner, Tuning, allowed, candidates, check_replaceable, write_config
 
     budget = read_share(max_false_blocks, "--max-false-blocks", "0.05 or 5%")
     if is_python(config):
@@ -61,19 +71,38 @@ def command(
         )
     (before,) = named_policies([config])
     tiers = _tiers(support or ("nli" if before.tier == "nli" else "lexical"), before.options)
-    check_outputs([out], suites)
-    check_replaceable(out, config)
-    with running(
-        "tuning", suites, WorkerOptions(jobs, ray, "nli" in (*tiers, before.tier)), skips_bad=skips_bad
-    ) as run:
-        cases = [(case.id, case.found) for case in run.cases(partial(Tuner, before.options, tiers), are_slow=True)]
+    check_replaceable(out, config, suites)
+    judge = NamedJudge.from_options(model, base_url, cache, calls)
+    cases: list[tuple[str, Any]] = []
+    run = run_suites(
+        "tuning",
+        suites,
+        partial(Tuner, before.options, tiers),
+        lambda case: cases.append((case.id, case.found)),
+        spread=WorkerOptions(jobs, ray, "nli" in (*tiers, before.tier)),
+        judge=judge,
+        skips_bad=skips_bad,
+        are_slow=True,
+    )
     trials = [trial for _, trial in cases if trial]
     if fixed := sum(trial.is_fixed for trial in trials):
         complain(f"the options of {plural(fixed, 'case')} set the coverage or the support check, whatever is chosen")
-    tuning = Tuning(trials, tried := candidates(before.options, tiers), budget)
-    chosen = before._replace(name=out.name, options={**before.options, **tuning.changes})
-    if tuning.fits:
-        write_config(out, config, tuning.changes, f"to leak least with at most {percent(budget)} false blocks.")
+    tried, judged = candidates(before.options, tiers), sum(trial.can_be_judged for trial in trials)
+    policies = [before._replace(options={**before.options, **changes}, has_judged=judged > 0) for changes in tried]
+    numbers = allowed(policies, may_drop_judge=support is not None, is_judge_measured=judged == len(trials))
+    tuning = Tuning(trials, len(tried), numbers, budget)
+    before, chosen = policies[0], policies[tuning.number]._replace(name=out.name)
+    old_leaks, new_leaks = (tuning.samples["all"].rates(number)["leaks"]["count"] for number in (0, tuning.number))
+    is_written = tuning.fits and (allows_leaks or new_leaks <= old_leaks)
+    if is_written:
+        write_config(out, config, tried[tuning.number], f"to leak least with at most {percent(budget)} false blocks.")
+    by_tier: dict[str, list[int]] = {}
+    for number, policy in enumerate(policies):
+        by_tier.setdefault(policy.tier, []).append(number)
+
+    def held_out(number: int) -> dict[str, Any]:
+        return {"options": policies[number].settings(), "held_out": tuning.samples["held_out"].rates(number)}
+
     summary = {
         "version": FORMAT_VERSION,
         "max_false_blocks": budget,
@@ -81,20 +110,19 @@ def command(
         "labelled": len(trials),
         "unlabelled": len(cases) - len(trials),
         "skipped": run.bad_rows.count,
-        "written": tuning.fits,
+        "judged": judged,
+        "fits": tuning.fits,
+        "written": is_written,
         "within_budget": tuning.is_within_budget if tuning.fits else False,
-        "doubts": tuning.doubts() if tuning.fits else [],
+        "doubts": tuning.doubts() if is_written else [],
+        "notices": _about_judge(before, chosen, len(trials) - judged, is_written, may_drop=support is not None),
         **{
             name: {**policy.to_dict(), **{part: sample.rates(number) for part, sample in tuning.samples.items()}}
             for name, policy, number in (("chosen", chosen, tuning.number), ("before", before, 0))
         },
+        "tiers": [held_out(tuning.best_among(own, budget)) for own in by_tier.values()],
         "alternatives": [
-            {
-                "max_false_blocks": other,
-                "options": before._replace(options={**before.options, **tried[number]}).settings(),
-                "held_out": tuning.samples["held_out"].rates(number),
-            }
-            for number, other in tuning.alternatives().items()
+            {"max_false_blocks": other, **held_out(number)} for number, other in tuning.alternatives().items()
         ],
         "held_out_ids": [name for name, trial in cases if trial and trial.topic in tuning.held_out],
     }
@@ -102,7 +130,7 @@ def command(
         print_json(summary)
     else:
         _print_summary(summary, chosen.describe(), out)
-    if summary["within_budget"] is False:
+    if summary["within_budget"] is False or not is_written:
         raise typer.Exit(BLOCKED)
 
 
@@ -115,31 +143,37 @@ def _tiers(dearest: str, policy: Mapping[str, Any]) -> tuple[str, ...]:
         from guardrail.evaluation.replay import ModelScores
 
         _ = ModelScores().tier  # says now, and not for each row, that the extra is missing
-    return _TIERS[: _TIERS.index(dearest) + 1]
+    return _TIERS[1 : _TIERS.index(dearest) + 1]
 
 
-def _in_brief(alternative: Mapping[str, Any]) -> str:
+def _about_judge(
+    before: NamedPolicy, chosen: NamedPolicy, unjudged: int, is_written: bool, may_drop: bool
+) -> list[str]:
+    """What the choice does to the judge, which nobody should learn in production."""
+    notes = []
+    if unjudged and before.wants_judge:
+        notes.append(
+            f"the figures leave out the judge on {plural(unjudged, 'case')} with no verdicts; "
+            "add --model NAME to measure it"
+        )
+    if before.wants_judge and not may_drop:
+        notes.append("the judge stays on for wrapped models; --support off, lexical or nli lets a tier take its place")
+    if is_written and before.wants_judge != chosen.wants_judge:
+        change = "on, at one more call for each answer" if chosen.wants_judge else "off"
+        notes.append(f"{chosen.name} turns the judge {change}")
+    return notes
+
+
+def _in_brief(options: Mapping[str, Any]) -> str:
     from guardrail.evaluation.tuning import TUNED_OPTIONS
 
-    values = [str(alternative["options"][name]) for name in TUNED_OPTIONS if name in alternative["options"]]
-    return f"{alternative['max_false_blocks']:.0%}: {', '.join(values)}"
-
-
-def _looser(summary: Mapping[str, Any]) -> list[str]:
-    """The ways in which the chosen policy checks less than the old one, which nobody should ship unawares."""
-    now, then = (summary[name]["all"]["leaks"]["count"] for name in ("before", "chosen"))
-    if then <= now or not summary["written"]:
-        return []
-    return [
-        f"to keep to the budget it lets {then:,} bad answers out, against {now:,} under {summary['before']['name']}"
-    ]
+    return ", ".join(str(options[name] or "unset") for name in TUNED_OPTIONS if name in options)
 
 
 def _print_summary(summary: Mapping[str, Any], chosen: str, out: Path) -> None:
     from rich.text import Text
 
     from guardrail.cli.terminal import MISTAKE_HEADINGS, flat, print_sections, table, with_interval
-    from guardrail.evaluation.report import percent, plural
 
     budget, kinds = percent(summary["max_false_blocks"]), ("leaks", "false_blocks")
     parts = {
@@ -151,30 +185,39 @@ def _print_summary(summary: Mapping[str, Any], chosen: str, out: Path) -> None:
     scope = f"tried {summary['tried']} policies on {plural(summary['labelled'], 'labelled case')}"
     left_out = {"unlabelled case": summary["unlabelled"], "bad row": summary["skipped"]}
     scope += "".join(f", leaving out {plural(count, noun)}" for noun, count in left_out.items() if count)
-    if not summary["written"]:
+    old, new = (summary[name]["all"]["leaks"]["count"] for name in ("before", "chosen"))
+    looser = f"to keep to the budget it lets {new:,} bad answers out, against {old:,} under {summary['before']['name']}"
+    notes = [*[looser] * (summary["written"] and new > old), *summary["notices"], *summary["doubts"]]
+    if not summary["fits"]:
         least = ceil(100 * summary["chosen"]["chosen_on"]["false_blocks"]["share"])
         way_out = f"allow {least}%, or see which rules block good answers with guardrail eval --html"
         ending = Text(f"failed: no policy keeps false blocks within {budget}, and none was written; {way_out}", "red")
+    elif not summary["written"]:
+        way_out = "allow more false blocks, or add --allow-more-leaks"
+        ending = Text(flat(f"failed: {looser}, so nothing was written; {way_out}"), "bold red")
     elif summary["within_budget"] is False:
         ending = Text(flat(f"failed: wrote {out}, but false blocks exceed {budget} on the held-out cases"), "bold red")
     else:
         assurance = f"; false blocks are within {budget} on the held-out cases" * bool(summary["within_budget"])
         ending = Text(flat(f"wrote {out}{assurance}"), "bold green")
+    others = {
+        "held out, the best of each tier": {_in_brief(each["options"]): each["held_out"] for each in summary["tiers"]},
+        "held out, with another budget": {
+            f"{each['max_false_blocks']:.0%}: {_in_brief(each['options'])}": each["held_out"]
+            for each in summary["alternatives"]
+        },
+    }
     print_sections(
         [
             [Text(scope), Text(flat(f"{'chosen' if summary['written'] else 'nearest'}: {chosen}"), "bold")],
-            table(
-                ["", *(MISTAKE_HEADINGS[kind] for kind in kinds)],
-                [[name, *(with_interval(rates[kind]) for kind in kinds)] for name, rates in parts.items()],
+            *(
+                table(
+                    [heading, *(MISTAKE_HEADINGS[kind] for kind in kinds)],
+                    [[name, *(with_interval(rates[kind]) for kind in kinds)] for name, rates in rows.items()],
+                )
+                for heading, rows in {"": parts, **others}.items()
             ),
-            table(
-                ["held out, with another budget", *(MISTAKE_HEADINGS[kind] for kind in kinds)],
-                [
-                    [_in_brief(other), *(with_interval(other["held_out"][kind]) for kind in kinds)]
-                    for other in summary["alternatives"]
-                ],
-            ),
-            [Text(flat(note), "yellow") for note in (*_looser(summary), *summary["doubts"])],
+            [Text(flat(note), "yellow") for note in notes],
             [ending],
         ]
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from guardrail.engine.judging import JudgeModel
 from guardrail.evaluation.cases import CASE_COLUMNS, Case, default_id, read_case, suite_rows
 from guardrail.evaluation.suite_faults import MarkerUse
 from guardrail.loading.rows import Row
@@ -17,6 +18,7 @@ from guardrail.types.version import __version__
 T_co = TypeVar("T_co", covariant=True)
 
 _BATCH_BYTES = 1_000_000
+_ROWS_IN_A_BATCH, _SLOW_ROWS_IN_A_BATCH = 200, 20
 
 
 class CaseRunner(Protocol[T_co]):
@@ -29,6 +31,9 @@ class CaseRunner(Protocol[T_co]):
     def admit(self, case: Case) -> None:
         """Raise `InputError` for a case that cannot be replayed."""
 
+    def consult_judge(self, case: Case) -> None:
+        """Ask the case's judge all that `examine` would, and do as little else as possible."""
+
     def examine(self, case: Case, row: Row) -> tuple[T_co, MarkerUse]: ...
 
 
@@ -40,6 +45,7 @@ class Batch(NamedTuple):
     """The bytes of its file up to its end."""
     only_admits: bool = False
     """Once a run is sure to fail, the rows that are left are only searched for more bad ones."""
+    judge: JudgeModel | None = None
 
 
 class BatchResult(NamedTuple):
@@ -54,7 +60,8 @@ class BatchResult(NamedTuple):
 Results: TypeAlias = list[BatchResult | InputError]
 
 
-def batches_of(paths: Sequence[str], most_rows: int) -> Iterator[Batch]:
+def batches_of(paths: Sequence[str], *, are_slow: bool) -> Iterator[Batch]:
+    most_rows = _SLOW_ROWS_IN_A_BATCH if are_slow else _ROWS_IN_A_BATCH
     for suite, path in enumerate(paths):
         rows: list[tuple[int, Any] | InputError] = []
         read, start = deque([0], maxlen=1), 0
@@ -91,5 +98,5 @@ def _examine_row(examiner: CaseRunner[Any], batch: Batch, line: int, values: obj
         examiner.admit(case)
     except InputError as error:
         return InputError(str(error))  # without the frames, which hold the row
-    found = () if batch.only_admits else examiner.examine(case, row)
+    found = () if batch.only_admits else examiner.examine(case._replace(judge=batch.judge), row)
     return BatchResult(line, case.id, default_id(case), case.model, *found)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from guardrail._api import extract_citations
 from guardrail._options import PROFILE_NAMES
+from guardrail.engine.judging import JudgeModel
 from guardrail.io.files import Path
 from guardrail.io.resources import schema_validator
 from guardrail.loading.columns import Columns, is_blank, plain_name
@@ -205,6 +206,12 @@ class Case(NamedTuple):
     answerable: bool | None = None
     verdicts: Mapping[str, Any] | None = None
     """The judge's, as they were recorded."""
+    judge: JudgeModel | None = None
+    """The judge that the command names, which takes the place of recorded verdicts."""
+
+    @property
+    def can_be_judged(self) -> bool:
+        return self.judge is not None or self.verdicts is not None
 
 
 def suite_rows(

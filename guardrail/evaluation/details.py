@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from guardrail.engine.chain import Context
-from guardrail.evaluation.cases import Case, Spans
+from guardrail.evaluation.cases import Case, Spans, digest
+from guardrail.loading.columns import plain_name
+from guardrail.loading.evidence import text_key
+from guardrail.loading.json import parsed
 from guardrail.loading.rows import Row
 from guardrail.text.passages import Passage
 from guardrail.types.result import Result
@@ -29,19 +32,48 @@ def script_json(value: object) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def detail_of(case: Case, row: Row, result: Result, context: Context) -> Detail:
+def detail_of(case: Case, row: Row, replays: Sequence[tuple[Result, Context]]) -> Detail:
+    """`replays` has one for each policy."""
+    context = replays[0][1]
+    first, *others = (
+        {"claims": list(_claims(*replay)), "findings": [finding.to_dict() for finding in replay[0].findings]}
+        | {"status": replay[0].status, "checked_by": replay[0].checked_by}
+        for replay in replays
+    )
+    supplied = [item.to_dict() for item in context.supplied.values()]
     shown = {
         "question": case.question,
         "answer": case.answer,
         "tags": case.tags,
-        "claims": list(_claims(result, context)),
-        "findings": [finding.to_dict() for finding in result.findings],
+        **first,
+        "others": others if any(other != first for other in others) else [],
         "given": case.label,
-        "supplied": len(context.supplied),
+        "supplied": len(supplied),
+        # A label is of an answer to a question from some evidence, whatever the file is called.
+        "content": digest(json.dumps([case.question, case.history, supplied, case.answer])),
         "rest": json.dumps(_rest_of(case, row)),  # as text, since a browser would round a long number
+        "extras": _extras_of(case, row),
     }
     evidence = {**context.evidence, **context.supplied}  # those that a report fetched come last
     return Detail(script_json(shown), [script_json(item.to_dict()) for item in evidence.values()])
+
+
+def _extras_of(case: Case, row: Row) -> list[str]:
+    """For each passage, the fields of the user's own, as JSON text. The list is empty if no passage has any."""
+    given = parsed(row.get("evidence"))
+    records = [
+        one for one in (given if isinstance(given, list) else [given]) if isinstance(one, dict) and text_key(one)
+    ]
+    extras = []
+    by_text: dict[str, list[dict[str, Any]]] = {}
+    for record in records:
+        by_text.setdefault(record[text_key(record)].strip(), []).append(record)
+    for item in case.evidence:
+        same = by_text.get(item.text.strip()) or [one for one in records if one[text_key(one)].strip() in item.text]
+        record = same.pop(0) if same else {}
+        shown = (*item.to_dict(), plain_name(text_key(record)))
+        extras.append({key: value for key, value in record.items() if plain_name(str(key)) not in shown})
+    return [json.dumps(own) for own in extras] if any(extras) else []
 
 
 def _rest_of(case: Case, row: Row) -> dict[str, Any]:
@@ -53,6 +85,7 @@ def _rest_of(case: Case, row: Row) -> dict[str, Any]:
         "claims": row.unpacked("claims"),
         "lookups": case.lookups,
         "history": case.history,
+        "verdicts": case.verdicts,
         "fault": row.get("fault"),
         "prompt_digest": row.get("prompt_digest"),
     }

@@ -30,10 +30,10 @@ class Evaluated(NamedTuple):
 
 
 def plotted_tier(policy: NamedPolicy) -> str | None:
-    """A policy with no support check is plotted with the cheapest one added. A judge is never asked more for a plot."""
+    """The tier whose threshold is plotted. A policy with the judge or with no support check gets the cheapest."""
     if policy.options["profile"] == "review" or policy.has_scorer:
         return None
-    return "lexical" if policy.tier == "off" else policy.tier
+    return "lexical" if policy.tier in ("off", "judge") else policy.tier
 
 
 class Evaluator:
@@ -49,6 +49,10 @@ class Evaluator:
         for replayer in self._replayers:
             replayer.admit(case)
 
+    def consult_judge(self, case: Case) -> None:
+        for replayer in self._replayers:
+            replayer.consult_judge(case)
+
     def examine(self, case: Case, row: Row) -> tuple[Evaluated, MarkerUse]:
         self._scores.forget()
         replays, scored = zip(*(self._replay(case, replayer) for replayer in self._replayers), strict=True)
@@ -58,7 +62,7 @@ class Evaluator:
         evaluated = Evaluated(outcome, case.tags, [counts for _, counts in scored])
         if self._is_for_page:
             curves = self._curves(case, outcome.label) if outcome.label else ()
-            evaluated = evaluated._replace(detail=detail_of(case, row, *replays[0]), curves=curves)
+            evaluated = evaluated._replace(detail=detail_of(case, row, replays), curves=curves)
         return evaluated, naming_in(*replays[0])
 
     def _replay(self, case: Case, replayer: Replayer) -> tuple[tuple[Result, Context], tuple[Outcome, Counter[str]]]:

@@ -38,6 +38,7 @@ class Outcome(NamedTuple):
     is_over_refusal: bool = False
     lacks_verdicts: bool = False
     """Whether it needs a judge, and its recorded verdicts do not serve."""
+    checked_by: str = "rules"
     rivals: tuple[Outcome, ...] = ()
     """Under the other policies that are compared, where any of them gives another status."""
 
@@ -66,12 +67,25 @@ def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[st
         counts.update({f"cases:{finding.rule}" for finding in result.findings})
     if case.claims:
         counts.update(count_claims(case.claims, errors))
-    outcome = Outcome(
-        case.id, result.status, rules, digest(case.answer), case.model, label, mistake, bool(case.expect), unmet
-    )
     lacks_verdicts = any(error.message == RECORD_AGAIN for error in errors)
     counts.update(lacks_verdicts=lacks_verdicts)
-    return outcome._replace(is_over_refusal=is_over_refusal, lacks_verdicts=lacks_verdicts), counts
+    counts[f"checked by:{result.checked_by}"] = 1
+    counts.update(result.judge_usage._asdict() if result.judge_usage else {})
+    outcome = Outcome(
+        case.id,
+        result.status,
+        rules,
+        digest(case.answer),
+        case.model,
+        label,
+        mistake,
+        bool(case.expect),
+        unmet,
+        is_over_refusal=is_over_refusal,
+        lacks_verdicts=lacks_verdicts,
+        checked_by=result.checked_by,
+    )
+    return outcome, counts
 
 
 def label_of(case: Case, result: Result) -> str | None:

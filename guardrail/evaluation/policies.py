@@ -24,10 +24,19 @@ _LONGEST_VALUE = 100
 class NamedPolicy(NamedTuple):
     name: str
     options: Mapping[str, Any]
+    has_judged: bool = False
+    """Whether a judge checked any case of the run. That settles what an unset `support` stands for."""
+
+    @property
+    def wants_judge(self) -> bool:
+        """Whether a wrapped model would be its judge."""
+        is_off = self.options["profile"] == "review" or self.options["severity"].get("unsupported-claim") == "off"
+        return self.options["support"] in (None, "judge") and not is_off
 
     @property
     def tier(self) -> str:
-        tier = self.options["support"] or ("lexical" if self.options["profile"] == "report" else "off")
+        unset = "judge" if self.has_judged else "lexical" if self.options["profile"] == "report" else "off"
+        tier = self.options["support"] or unset
         return tier if isinstance(tier, str) else name_of(tier)
 
     @property
@@ -52,10 +61,18 @@ class NamedPolicy(NamedTuple):
         shown = {name: value for name, value in changed.items() if name not in (*_UNSHOWN, "support")}
         if "validators" in shown:
             shown["validators"] = [validator.rule for validator in shown["validators"]]
-        return {"coverage": self.options["coverage"] or "sentence", "support": self.tier, **shown}
+        # With a judge, an unset coverage is none of the named ones.
+        coverage = {} if self.tier == "judge" else {"coverage": "sentence"}
+        is_unset = self.wants_judge and self.tier != "judge"
+        if self.options["coverage"]:
+            coverage = {"coverage": self.options["coverage"]}
+        return {**coverage, "support": None if is_unset else self.tier, **shown}
 
     def describe(self) -> str:
-        return ", ".join(f"{name} = {_spelled(value)}" for name, value in self.settings().items())
+        return ", ".join(
+            "support unset (no judge ran)" if (name, value) == ("support", None) else f"{name} = {_spelled(value)}"
+            for name, value in self.settings().items()
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "options": self.settings()}

@@ -9,13 +9,14 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from guardrail.evaluation.batches import Batch, examine_in_worker
-from guardrail.evaluation.runner import Finished, MakeExaminer, in_order
+from guardrail.evaluation.runner import Finished, MakeExaminer, Pool, in_order
 from guardrail.types.errors import GuardrailError, InputError, missing_extra
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -26,19 +27,24 @@ _STORE_BYTES_FOR_EACH_WORKER = 80 * 2**20
 _SECONDS_TO_CONNECT = 10
 
 
-def on_ray(address: str, jobs: int, make: MakeExaminer, batches: Iterator[Batch]) -> Finished:
-    """Examine batches on a Ray cluster. `jobs` is the size of the cluster that `local` starts."""
+@contextmanager
+def ray_pool(address: str, jobs: int) -> Iterator[Pool]:
+    """A pool on a Ray cluster. `jobs` is the size of the cluster that `local` starts."""
     with redirect_stdout(sys.stderr), _connected(address, jobs) as ray:  # Ray prints its news where the report goes
-        task = ray.remote(num_cpus=1, max_retries=_RETRIES)(examine_in_worker)
-        try:
-            yield from in_order(
-                lambda *arguments: task.remote(*arguments).future(),
-                lambda: max(1, int(ray.cluster_resources().get("CPU", 0))),
-                make,
-                batches,
-            )
-        except ray.exceptions.RayError as error:
-            raise _explained(error) from None
+        yield partial(_on_ray, ray)
+
+
+def _on_ray(ray: Any, make: MakeExaminer, batches: Iterator[Batch]) -> Finished:
+    task = ray.remote(num_cpus=1, max_retries=_RETRIES)(examine_in_worker)
+    try:
+        yield from in_order(
+            lambda *arguments: task.remote(*arguments).future(),
+            lambda: max(1, int(ray.cluster_resources().get("CPU", 0))),
+            make,
+            batches,
+        )
+    except ray.exceptions.RayError as error:
+        raise _explained(error) from None
 
 
 def without_api_server() -> AbstractContextManager[object]:
@@ -51,12 +57,14 @@ def _connected(address: str, jobs: int) -> Iterator[Any]:
     if find_spec("ray") is None:
         raise missing_extra("--ray", "ray")
     settings: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
-    environment = {"RAY_USAGE_STATS_ENABLED": "0"}
+    # Under `uv run`, Ray would upload the current folder, with the suite in it, to the cluster.
+    environment = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
     if address == "local":
         # Without a token, any user of this machine could run code on the cluster.
         environment |= {**LOOPBACK_ONLY, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         store = _STORE_BYTES_FOR_EACH_WORKER * jobs
         settings |= {"num_cpus": jobs, "num_gpus": 0, "object_store_memory": store, "include_dashboard": False}
+        settings["resources"] = {"TPU": 0}  # to count a host's TPUs, Ray would ask Google's metadata service
     elif address != "auto" and _reach(address) in ("127.0.0.1", "::1"):
         environment |= LOOPBACK_ONLY
     with patch.dict(os.environ, environment):  # Ray reads some of it on import

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import json
-import queue
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from guardrail._guard import Guard, Model
@@ -25,8 +21,6 @@ from guardrail.io.resources import prompt_text
 from guardrail.loading.rows import Row, read_rows
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence
-
-_SECONDS_FOR_CALLS_UNDER_WAY = 5
 
 
 class Question(NamedTuple):
@@ -116,42 +110,3 @@ def record_answer(question: Question, model: Model, judge: JudgeModel, model_nam
     if case.answerable is not None:
         row["answerable"] = case.answerable
     append_rows(out, [row], is_durable=True)
-
-
-class Workers:
-    """Asks questions in daemon threads, so that a call which hangs cannot keep the process alive."""
-
-    def __init__(self, questions: Sequence[Question], work: Callable[[Question], object], count: int) -> None:
-        self._waiting = deque(questions)
-        self._work = work
-        self._ended: queue.SimpleQueue[tuple[Question, Exception | None] | None] = queue.SimpleQueue()
-        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(min(count, len(questions)))]
-
-    def __enter__(self) -> Iterator[tuple[Question, Exception | None]]:
-        """Each question as it ends, with its error if it failed."""
-        for thread in self._threads:
-            thread.start()
-        return (ended for _ in self._threads for ended in iter(self._ended.get, None))
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-        deadline = time.monotonic() + _SECONDS_FOR_CALLS_UNDER_WAY
-        for thread in self._threads:
-            thread.join(max(0.0, deadline - time.monotonic()))
-
-    def stop(self) -> None:
-        """Start no more calls."""
-        self._waiting.clear()
-
-    def _serve(self) -> None:
-        while True:
-            try:
-                question = self._waiting.popleft()
-            except IndexError:
-                return self._ended.put(None)
-            try:
-                self._work(question)
-            except Exception as error:
-                self._ended.put((question, error))
-            else:
-                self._ended.put((question, None))

@@ -104,11 +104,16 @@ class Replayer:
     def admit(self, case: Case, **changes: Any) -> None:
         self._guard(case, changes)
 
+    def consult_judge(self, case: Case, **changes: Any) -> None:
+        """Replay the case only if this policy would ask its judge."""
+        if self._guard(case, changes)._policy.wants_called_model:
+            self.replay(case, **changes)
+
     def replay(self, case: Case, **changes: Any) -> tuple[Result, Context]:
-        policy = self._guard(case, changes)._policy
-        has_judge = policy.wants_called_model and (case.verdicts is not None or policy.judge_stage is not None)
-        recorded = RecordedJudge(case.verdicts, case.question, case.evidence, case.answer) if has_judge else None
-        exchange = Exchange(policy, case.question, case.evidence, history=case.history, judge=recorded)
+        policy, judge = self._guard(case, changes)._policy, None
+        if policy.wants_called_model and (case.can_be_judged or policy.judge_stage is not None):
+            judge = case.judge or RecordedJudge(case.verdicts, case.question, case.evidence, case.answer)
+        exchange = Exchange(policy, case.question, case.evidence, history=case.history, judge=judge)
         checked = check_offline(exchange, case.answer, case.fault)
         if self._scores and self._scores.failure:
             raise self._scores.failure

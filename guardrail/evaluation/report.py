@@ -19,6 +19,7 @@ from guardrail.evaluation.evaluator import Evaluated
 from guardrail.evaluation.outcomes import Outcome
 from guardrail.evaluation.policies import NamedPolicy
 from guardrail.evaluation.runner import NamedCase, SuiteRun
+from guardrail.types.result import Usage
 from guardrail.types.version import FORMAT_VERSION
 
 T = TypeVar("T")
@@ -47,21 +48,24 @@ _MOST_NAMED = 50
 class DiskList(Generic[T]):
     """A list that waits on disk. It can be read any number of times, also by two readers at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: Iterable[T] = (), in_a_block: int = _ITEMS_IN_A_BLOCK) -> None:
+        self._in_a_block = in_a_block
         self._file = TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._offsets: list[int] = []
         self._latest: list[T] = []
+        for item in items:
+            self.append(item)
 
     def append(self, item: T) -> None:
         self._latest.append(item)
-        if len(self._latest) == _ITEMS_IN_A_BLOCK:
+        if len(self._latest) == self._in_a_block:
             self._offsets.append(self._file.seek(0, os.SEEK_END))
             pickle.dump(self._latest, self._file)
             self._latest = []
 
     def __len__(self) -> int:
-        return len(self._offsets) * _ITEMS_IN_A_BLOCK + len(self._latest)
+        return len(self._offsets) * self._in_a_block + len(self._latest)
 
     def __iter__(self) -> Iterator[T]:
         for offset in self._offsets:
@@ -133,6 +137,13 @@ def tier_shares(names: Sequence[str], counts: Counter[str]) -> dict[str, Any]:
     return {"tiers": tiers} if tiers else {}
 
 
+def checks_of(counts: Counter[str]) -> dict[str, Any]:
+    """How many cases each kind of check had, and the judge's tokens, those of cached calls included."""
+    kinds = {key.removeprefix("checked by:"): counts[key] for key in sorted(counts) if key.startswith("checked by:")}
+    tokens = {name: counts[name] for name in Usage._fields}
+    return {"checked_by": kinds, **({"judge_usage": tokens} if any(tokens.values()) else {})}
+
+
 def trials_to_show(share: float, limit: float) -> int | None:
     """How many it takes for the interval around `share` to end at `limit`. No number does, unless it is below."""
     return ceil(_Z_95**2 * limit * (1 - limit) / (limit - share) ** 2) if share < limit else None
@@ -191,12 +202,18 @@ class Tally:
 class Report:
     """The report of a run. It holds no time, path or order of work, so the same cases give the same bytes."""
 
-    def __init__(self, run: SuiteRun, tally: Tally, limits: Mapping[str, float], baseline: Baseline | None) -> None:
-        self.policies = tally.policies
-        self.by_policy: list[dict[str, Any]] = [
-            {**policy.to_dict(), **figures(counts), **tier_shares(policy.cascade, counts)}
-            | {"better": counts["better"], "worse": counts["worse"]}
+    def __init__(
+        self, run: SuiteRun, tally: Tally, limits: Mapping[str, float], baseline: Baseline | None, judge: str | None
+    ) -> None:
+        """`judge` is the name of the model that was asked, if one was."""
+        self.policies = [
+            policy._replace(has_judged=counts["checked by:judge"] > 0)
             for policy, counts in zip(tally.policies, tally.by_policy, strict=True)
+        ]
+        self.by_policy: list[dict[str, Any]] = [
+            {**policy.to_dict(), **figures(counts), **checks_of(counts), **tier_shares(policy.cascade, counts)}
+            | {"better": counts["better"], "worse": counts["worse"]}
+            for policy, counts in zip(self.policies, tally.by_policy, strict=True)
         ]
         self.outcomes = tally.outcomes
         self.suites = list(tally.suites)
@@ -208,21 +225,27 @@ class Report:
         """Why the run does not pass, if it does not."""
         self.unchecked = [
             f"{policy.name}: the check failed on {plural(count, 'case')}, counted as blocked; "
-            "see that its models can be reached, and that a judge's is a plain function"
-            for policy, counts in zip(tally.policies, tally.by_policy, strict=True)
-            if policy.has_scorer and (count := counts["cases:check-failed"])
+            + (
+                "see that its models can be reached, and that a judge's is a plain function"
+                if policy.has_scorer
+                else f"see in --html whether {judge} gave no usable verdict, and if so try a stronger model"
+            )
+            for policy, counts in zip(self.policies, tally.by_policy, strict=True)
+            if (policy.has_scorer or (judge and policy.has_judged)) and (count := counts["cases:check-failed"])
         ]
         if count := tally.overall["lacks_verdicts"]:
             names = ", ".join(islice((each.id for each in self.outcomes if each.lacks_verdicts), _MOST_NAMED))
             more = ", …" * (count > _MOST_NAMED)
             self.unchecked.append(
-                f"{plural(count, 'case')} cannot be replayed, and must be recorded again: {names}{more}"
+                f"{plural(count, 'case')} cannot be replayed, and must be recorded again: {names}{more}; "
+                "or judge them with --model NAME"
             )
         self.summary: dict[str, Any] = {
             "version": FORMAT_VERSION,
             "passed": not self.failures,
             "policy": self.policies[0].to_dict(),
             **figures(tally.overall),
+            **checks_of(tally.overall),
             **tier_shares(self.policies[0].cascade, tally.overall),
             "by_tag": {tag: figures(counts) for tag, counts in sorted(tally.by_tag.items())},
             "by_model": {model: figures(counts) for model, counts in sorted(tally.by_model.items())},
@@ -230,6 +253,7 @@ class Report:
             "baseline": self._comparison_to_dict(),
         }
         optional = {
+            "judge_model": judge,
             "skipped": run.bad_rows.count,
             "notices": [*run.unread_ids.notices(), *self.unchecked],
             "compared": len(self.policies) > 1 and {"policies": self.by_policy, "differing": tally.differing},
@@ -267,6 +291,7 @@ class Report:
         return {
             "id": outcome.id,
             **_verdict(outcome),
+            "checked_by": outcome.checked_by,
             "digest": outcome.digest,
             **{name: value for name, value in optional.items() if value},
         }

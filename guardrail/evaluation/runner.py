@@ -8,15 +8,15 @@ import pickle
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-from guardrail.evaluation.batches import Batch, CaseRunner, Results, batches_of, examine, examine_in_worker
+from guardrail.evaluation.batches import Batch, CaseRunner, Results, examine, examine_in_worker
 from guardrail.evaluation.cases import CaseIds
 from guardrail.evaluation.suite_faults import BadRows, UnreadIds
 from guardrail.types.errors import GuardrailError, InputError
@@ -30,8 +30,6 @@ Pool: TypeAlias = Callable[[MakeExaminer, Iterator[Batch]], Finished]
 _BATCHES_FOR_A_POOL = 4
 _BATCHES_FOR_EACH_WORKER = 3
 T = TypeVar("T")
-
-_ROWS_IN_A_BATCH, _SLOW_ROWS_IN_A_BATCH = 200, 20
 
 
 def usable_cores() -> int:
@@ -51,7 +49,7 @@ def in_order(
     pickled_factory = pickle.dumps(make)
     waiting: deque[tuple[Batch, Future[Results]]] = deque()
     for batch in batches:
-        waiting.append((batch._replace(rows=[]), submit(__version__, pickled_factory, batch)))
+        waiting.append((batch._replace(rows=[], judge=None), submit(__version__, pickled_factory, batch)))
         if len(waiting) > _BATCHES_FOR_EACH_WORKER * workers():
             oldest, future = waiting.popleft()
             yield oldest, future.result()
@@ -92,26 +90,30 @@ class NamedCase(NamedTuple, Generic[T]):
     line: int
     id: str
     found: T
+    batch: int
+    """The number of its batch in the run."""
 
 
 class SuiteRun:
     def __init__(
-        self, paths: Sequence[str], pool: Pool, *, skips_bad: bool, on_progress: Callable[[int, int], object]
+        self, batches: Iterable[Batch], pool: Pool, *, skips_bad: bool, on_progress: Callable[[int, int], object]
     ) -> None:
         """`on_progress` is told how many cases and how many bytes are done."""
         self.bad_rows = BadRows()
         self.unread_ids = UnreadIds()
-        self._paths = paths
+        self._batches = batches
         self._pool = pool
         self._skips_bad = skips_bad
         self._on_progress = on_progress
 
-    def cases(self, make: Callable[[], CaseRunner[T]], *, are_slow: bool) -> Iterator[NamedCase[T]]:
+    def cases(self, make: Callable[[], CaseRunner[T]]) -> Iterator[NamedCase[T]]:
         """Yield each examined case. Bad rows are refused together at the end, unless they are skipped."""
-        names, done, count = [CaseIds() for _ in self._paths], [0] * len(self._paths), 0
-        batches = batches_of(self._paths, _SLOW_ROWS_IN_A_BATCH if are_slow else _ROWS_IN_A_BATCH)
-        with closing(self._pool(make, (batch._replace(only_admits=self._has_failed) for batch in batches))) as finished:
-            for batch, results in finished:
+        names: dict[int, CaseIds] = defaultdict(CaseIds)
+        done: dict[int, int] = {}
+        count = 0
+        batches = (batch._replace(only_admits=self._has_failed) for batch in self._batches)
+        with closing(self._pool(make, batches)) as finished:
+            for number, (batch, results) in enumerate(finished):
                 for each in results:
                     try:
                         if isinstance(each, InputError):
@@ -123,9 +125,9 @@ class SuiteRun:
                     count += 1
                     if not self._has_failed:
                         self.unread_ids.add(batch.path, each.line, each.naming)
-                        yield NamedCase(batch.path, each.line, name, each.found)
+                        yield NamedCase(batch.path, each.line, name, each.found, number)
                 done[batch.suite] = batch.read
-                self._on_progress(count, sum(done))
+                self._on_progress(count, sum(done.values()))
         if not count:
             self.bad_rows.refuse("no case is left, so mend them")
         if self._has_failed:

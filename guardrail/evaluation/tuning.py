@@ -6,19 +6,23 @@ import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, MutableMapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import tomlkit
 
+from guardrail._config import read_config
 from guardrail._options import Coverage
 from guardrail.evaluation.cases import Case, digest
 from guardrail.evaluation.outcomes import label_of, mistake_of
+from guardrail.evaluation.policies import NamedPolicy
 from guardrail.evaluation.replay import ModelScores, Replayer
 from guardrail.evaluation.report import mistake_rates, percent, trials_to_show
 from guardrail.evaluation.suite_faults import MarkerUse, naming_in
 from guardrail.evaluation.sweep import THRESHOLDS, at_threshold, sweep
 from guardrail.io.files import read_text
+from guardrail.io.writing import FileKind, check_output, write_file
 from guardrail.loading.rows import Row
 from guardrail.types.errors import InputError
 
@@ -33,15 +37,32 @@ _PATHS = ("audit", "record", "repository", "ca_file")
 
 
 def candidates(policy: Mapping[str, Any], tiers: Sequence[str]) -> list[dict[str, Any]]:
-    """Each as the options to change. Of those that do equally well the first wins: no change, then the cheapest."""
+    """Each as the options to change: none, and then the rules alone, each tier, and the judge."""
     changes: list[dict[str, Any]] = [{}]
     changes += [{"coverage": coverage, **_NO_SUPPORT} for coverage in get_args(Coverage)]
-    return changes + [
+    changes += [
         {"coverage": coverage, "support": tier, **at_threshold(policy, threshold)}
         for tier in tiers
         for coverage in get_args(Coverage)
         for threshold in THRESHOLDS
     ]
+    return changes + _with_judge(policy)
+
+
+def _with_judge(policy: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The candidates that ask a judge. They leave `support` unset, since "judge" fails a call that has no model."""
+    unset = {} if policy["support"] in (None, "judge") else dict.fromkeys(_NO_SUPPORT)
+    return [{"coverage": coverage, **unset} for coverage in (None, *get_args(Coverage))]
+
+
+def allowed(policies: Sequence[NamedPolicy], *, may_drop_judge: bool, is_judge_measured: bool) -> list[int]:
+    """The numbers of the candidates that may be chosen. Of those that do equally well, the earliest wins.
+
+    The judge is kept unless the user lets it go, and is brought in only if it was measured on every case.
+    """
+    judged = [number for number, policy in enumerate(policies) if policy.wants_judge]
+    others = [number for number, policy in enumerate(policies) if not policy.wants_judge]
+    return judged + others * may_drop_judge if policies[0].wants_judge else others + judged * is_judge_measured
 
 
 class Trial(NamedTuple):
@@ -54,6 +75,7 @@ class Trial(NamedTuple):
     """A bit for each candidate, set where it leaks or blocks falsely."""
     is_fixed: bool
     """Whether the case's own options override one that is tuned."""
+    can_be_judged: bool
 
 
 class Tuner:
@@ -67,8 +89,12 @@ class Tuner:
         self._replayer.admit(case)
         self._replayer.admit(case, **_NO_SUPPORT)
 
+    def consult_judge(self, case: Case) -> None:
+        for changes in _with_judge(self._replayer.policy) if _may_have_label(case) else ():
+            self._replayer.consult_judge(case, **changes)
+
     def examine(self, case: Case, row: Row) -> tuple[Trial | None, MarkerUse]:
-        if not (case.label or "status" in case.expect or case.claims):
+        if not _may_have_label(case):
             return None, MarkerUse()
         self._scores.forget()
         replayer, coverages = self._replayer, get_args(Coverage)
@@ -80,10 +106,15 @@ class Tuner:
         for tier in self._tiers:
             for coverage in coverages:
                 statuses += sweep(replayer, case, is_exact=True, coverage=coverage, support=tier)
+        statuses += [replayer.replay(case, **changes)[0].status for changes in _with_judge(replayer.policy)]
         mistakes = sum(1 << bit for bit, status in enumerate(statuses) if mistake_of(case, label, status))
         topic = digest(json.dumps([case.question, sorted(item.text for item in case.evidence)]))
-        trial = Trial(label, topic, mistakes, not case.options.keys().isdisjoint(TUNED_OPTIONS))
+        trial = Trial(label, topic, mistakes, not case.options.keys().isdisjoint(TUNED_OPTIONS), case.can_be_judged)
         return trial, naming_in(result, context)
+
+
+def _may_have_label(case: Case) -> bool:
+    return bool(case.label or "status" in case.expect or case.claims)
 
 
 def held_out_topics(trials: Iterable[Trial]) -> set[str]:
@@ -118,7 +149,8 @@ class Sample:
 
 
 class Tuning:
-    def __init__(self, trials: Sequence[Trial], candidates: Sequence[Mapping[str, Any]], budget: float) -> None:
+    def __init__(self, trials: Sequence[Trial], count: int, allowed: Sequence[int], budget: float) -> None:
+        """Choose among the `allowed` of `count` candidates."""
         for label in _MISTAKES:
             if all(trial.label != label for trial in trials):
                 raise InputError(
@@ -131,27 +163,27 @@ class Tuning:
             "chosen_on": Sample(trial for trial in trials if trial.topic not in self.held_out),
             "all": Sample(trials),
         }
-        rates = [self.samples["chosen_on"].rates(number) for number in range(len(candidates))]
+        rates = [self.samples["chosen_on"].rates(number) for number in range(count)]
         self._mistakes = [
             (each["leaks"]["count"], each["false_blocks"]["count"] / each["false_blocks"]["of"]) for each in rates
         ]
-        best = self._best_within(budget)
-        self.fits = best is not None
-        """If none does, `number` is the one that comes nearest."""
-        self.number = min(range(len(rates)), key=lambda number: self._mistakes[number][::-1]) if best is None else best
-        self.changes = candidates[self.number]
+        self._allowed = allowed
+        self.number = self.best_among(allowed, budget)
+        self.fits = self._mistakes[self.number][1] <= budget
+        """If no candidate keeps to the budget, `number` is the one that comes nearest."""
         self._budget = budget
         self._held = self.samples["held_out"].rates(self.number)
 
-    def _best_within(self, budget: float) -> int | None:
-        within = [number for number, (_, blocked) in enumerate(self._mistakes) if blocked <= budget]
-        return min(within, key=self._mistakes.__getitem__, default=None)
+    def best_among(self, numbers: Sequence[int], budget: float) -> int:
+        """The candidate that leaks least within the budget or, if none keeps to it, the one that comes nearest."""
+        return min(numbers, key=lambda number: (max(budget, self._mistakes[number][1]), *self._mistakes[number]))
 
     def alternatives(self) -> dict[int, float]:
         """The other candidates that some round budget would choose, each with the least such budget."""
         found: dict[int, float] = {}
         for budget in _ROUND_BUDGETS:
-            if (number := self._best_within(budget)) is not None and number != self.number:
+            number = self.best_among(self._allowed, budget)
+            if self._mistakes[number][1] <= budget and number != self.number:
                 found.setdefault(number, budget)
         return found
 
@@ -178,15 +210,38 @@ class Tuning:
         return doubts
 
 
-def check_replaceable(out: Path, base: Path | None) -> None:
-    if not out.is_file() or (base and out.samefile(base)):
+def check_replaceable(out: Path, base: Path | None, suites: Sequence[Path]) -> None:
+    """Refuse an `out` that holds anything which the new config would lack, besides an earlier run's choice."""
+    check_output(out, _kind_of(out, base), inputs=suites)
+    if not out.is_file() or (base and out.samefile(base)) or not (text := read_text(out)).strip():
         return
-    if (text := read_text(out)).strip() and not text.startswith(_HEADER):
-        raise InputError(f"{out}: its settings would be lost; give it as --config too, or give another --out")
+    if text.startswith(_HEADER):
+        # A choice may have changed or removed these two as well.
+        own = [name for name in ("support_warn_below", "judge_model") if base and name in read_config(base)]
+        untuned = dict.fromkeys((*TUNED_OPTIONS, *own))
+        with suppress(tomlkit.exceptions.TOMLKitError):
+            if _changed(out, out, untuned).split() in ([], _changed(base, out, untuned).split()):
+                return
+    raise InputError(f"{out}: its settings would be lost; give it as --config too, or give another --out")
 
 
 def write_config(out: Path, base: Path | None, changes: Mapping[str, Any], reason: str) -> None:
-    """Write the config with its comments kept. A change to `None` takes the option out."""
+    """Write the config that `check_replaceable` has allowed."""
+    if changes.get("support") not in (None, "judge"):
+        changes = {**changes, "judge_model": None}  # a config that names one and asks no judge does not load
+    text = f"{_HEADER} {reason}\n{_changed(base, out, changes)}"
+    with write_file(out, _kind_of(out, base), inputs=()) as file:
+        file.write(text)
+
+
+def _kind_of(out: Path, base: Path | None) -> FileKind:
+    """A config that is tuned in place has been read as one, and so may have any name."""
+    is_in_place = base is not None and out.exists() and out.samefile(base)
+    return FileKind("a TOML config", (".toml",), (b"" if is_in_place else _HEADER.encode(),))
+
+
+def _changed(base: Path | None, out: Path, changes: Mapping[str, Any]) -> str:
+    """The text of `base` as it would stand at `out`, with its comments kept. A change to `None` takes an option out."""
     lines = read_text(base).replace("\r\n", "\n").split("\n") if base else []
     config = tomlkit.parse("\n".join(line for line in lines if not line.startswith(_HEADER)))
     for name, value in changes.items():
@@ -196,7 +251,7 @@ def write_config(out: Path, base: Path | None, changes: Mapping[str, Any], reaso
             config[name] = value
     if base:
         _move_paths(config, base.absolute().parent, out.absolute().parent)
-    out.write_text(f"{_HEADER} {reason}\n{tomlkit.dumps(config)}", encoding="utf-8", newline="\n")
+    return tomlkit.dumps(config)
 
 
 def _move_paths(table: MutableMapping[str, Any], old: Path, new: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from guardrail.engine.conversation import last_question, question_in, text_in
 from guardrail.loading.columns import plain_name
 from guardrail.loading.evidence import NAME_KEYS, joined, labels_in, passages_at, text_key
-from guardrail.loading.history import are_messages, text_of, turns_of
+from guardrail.loading.history import are_messages, plain_message, text_of, turns_of
 from guardrail.loading.json import parsed
 from guardrail.text import language
 from guardrail.text.patterns import pattern
@@ -19,11 +19,10 @@ _QUESTION = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.question
 _CONTEXT = pattern(rf"(?im)^[#* \t]{{0,8}}{language.phrases('chat_logs.context')}[* \t]{{0,3}}(?:[:：]\**|$)")
 _LONE_TAG = pattern(r"(?m)^</?\w{1,30}>$")
 _ABOUT_A_PASSAGE = ("id", "metadata", "score", "type", *NAME_KEYS)
-_CONVERSATIONS = ("messages", "turns", "conversation", "input")
+_CONVERSATIONS = ("messages", "turns", "conversation", "input", "userinput")
 _REQUESTS = ("request", "request_body", "input", "inputs", "body")
 _REPLIES = ("response", "response_body", "output", "outputs", "completion", "body")
 _SYSTEM_KEYS = ("system", "instructions")
-_OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "bot": "assistant"}
 _INSTRUCTING = ("system", "developer")
 
 
@@ -31,22 +30,17 @@ def messages_in(values: dict[str, Any]) -> list[dict[str, Any]] | None:
     """The request's messages, and after them the reply if it was logged apart."""
     for request in _within(values, _REQUESTS):
         given = _conversation_in(request)
-        if not given and isinstance(request.get("input"), str) and _reply_in(values):  # as the Responses API allows
+        if not given and isinstance(request.get("input"), str) and reply_in(values):  # as the Responses API allows
             given = [{"role": "user", "content": request["input"]}]
         if given:
             system = [{"role": "system", "content": request[key]} for key in _SYSTEM_KEYS if text_in(request.get(key))]
-            return [*system, *map(_with_plain_role, (*given, *_reply_in(values)))]
+            return [*system, *map(plain_message, given), *reply_in(values)]
     return None
-
-
-def _with_plain_role(message: dict[str, Any]) -> dict[str, Any]:
-    role = plain_name(str(message.get("role") or ""))
-    return {**message, "role": _OTHER_ROLES.get(role, role)} if role else message
 
 
 def _conversation_in(request: dict[str, Any]) -> list[dict[str, Any]] | None:
     for key, value in request.items():
-        if plain_name(key) in _CONVERSATIONS and (given := parsed(value)) and are_messages(given):
+        if plain_name(key) in _CONVERSATIONS and (given := _unbatched(parsed(value))) and are_messages(given):
             return list(given)
     return None
 
@@ -59,18 +53,29 @@ def _within(values: dict[str, Any], keys: tuple[str, ...], depth: int = 2) -> It
             yield from _within(inner, keys, depth - 1)
 
 
-def _reply_in(values: dict[str, Any]) -> list[dict[str, Any]]:
+def _unbatched(given: Any) -> Any:
+    """LangChain logs one call as a batch of one."""
+    return given[0] if isinstance(given, list) and len(given) == 1 and isinstance(given[0], list) else given
+
+
+def reply_in(values: dict[str, Any]) -> list[dict[str, Any]]:
+    """The messages of a reply that was logged apart from its request."""
     for holder in _within(values, _REPLIES):
-        choices = holder.get("choices")
+        choices = holder.get("choices") or _unbatched(holder.get("generations"))
         first = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
-        for reply in (first.get("message"), *(holder.get(key) for key in _REPLIES)):
+        for reply in (first.get("message"), *(parsed(holder.get(key)) for key in _REPLIES)):
             if reply and are_messages(messages := reply if isinstance(reply, list) else [reply]):
-                return messages
+                return [*map(plain_message, messages)]
+        if isinstance(first.get("text"), str):
+            return [{"role": "assistant", "content": first["text"]}]
     return [{"role": "assistant", "content": text}] if isinstance(text := values.get("completion"), str) else []
 
 
-def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
-    """Read a conversation as a case, which lacks `answer` or `evidence` if the conversation has none."""
+def case_in(messages: list[dict[str, Any]], *, takes_instructions: bool = True) -> dict[str, Any]:
+    """Read a conversation as a case, which lacks `answer` or `evidence` if the conversation has none.
+
+    `takes_instructions` says whether the system prompt is the evidence where no passages are marked.
+    """
     in_question, question = _take_apart(question_in(messages))
     instructions = [text_of(message) for message in messages if message.get("role") in _INSTRUCTING]
     evidence = [
@@ -82,7 +87,7 @@ def case_in(messages: list[dict[str, Any]]) -> dict[str, Any]:
     last = messages[-1]
     if last.get("role") == "assistant" and (text_of(last) or not last.get("tool_calls")):
         case["answer"] = text_of(last) or str(last.get("refusal") or "")
-    found = retrieved_for(last) or _with_files_joined(evidence) or instructions
+    found = retrieved_for(last) or _with_files_joined(evidence) or instructions * takes_instructions
     return {**case, "evidence": found} if found else case
 
 

@@ -6,6 +6,8 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from typing import Any, TypeAlias
 
 from guardrail.io.files import Path
@@ -13,6 +15,7 @@ from guardrail.loading.chat_logs import case_in, messages_in, retrieved_for
 from guardrail.loading.columns import Columns, is_blank, plain_name
 from guardrail.loading.json import OnBadRow, parsed
 from guardrail.loading.rows import InnerRow, place_of
+from guardrail.loading.traces import Traces, cases_in, spans_in
 from guardrail.text.patterns import pattern
 from guardrail.types.errors import InputError
 
@@ -20,7 +23,7 @@ Cases: TypeAlias = list[dict[str, Any] | str] | None
 """A string in place of a case says why there is none."""
 
 _OUTPUT_COLUMN = r"(?s)\s*\[([^\]\n]+)\] (.+)"
-ANSWER_HOLDERS = rf"{_OUTPUT_COLUMN}|\s*(?i:messages|turns|conversation|(?:in|out)puts\.(?:answer|response))\s*"
+ANSWER_HOLDERS = rf"{_OUTPUT_COLUMN}|\s*(?i:messages|turns|conversation|outputs|(?:in|out)puts\.(?:answer|response))\s*"
 """The names of columns that stand for an answer's."""
 
 _OLD_VERDICT = pattern(r"\[(PASS|FAIL|ERROR)\] (?:\(\d\.\d\d(?:, [^()\n]*)?\) )?")
@@ -33,18 +36,32 @@ _LONGEST_LABEL = 40
 def plain_rows(
     rows: Iterable[tuple[int, Any]], path: Path, columns: Columns, on_bad_row: OnBadRow
 ) -> Iterator[tuple[int, Any]]:
-    for line, values in rows:
-        try:
-            cases = _read(values, columns) if isinstance(values, dict) else None
-        except ValueError as error:
-            cases = [str(error)]
-        if cases is None:
-            yield line, values
-        for case in cases or ():
-            if isinstance(case, str):
-                on_bad_row(InputError(f"{place_of(path, line, values)}: {case}"))
+    with closing(Traces()) as traces:
+        for line, values in rows:
+            if not isinstance(values, dict):
+                yield line, values
+            elif "evidence" not in columns.fields_among(values) and (spans := spans_in(values)):
+                traces.add(line, spans)
             else:
-                yield line, InnerRow(case, values.number) if isinstance(values, InnerRow) else case
+                yield from _rows_of(partial(_read, values, columns), path, line, values, on_bad_row)
+        for line, trace in traces:
+            yield from _rows_of(partial(cases_in, trace, columns), path, line, None, on_bad_row)
+
+
+def _rows_of(
+    read: Callable[[], Cases], path: Path, line: int, values: object, on_bad_row: OnBadRow
+) -> Iterator[tuple[int, Any]]:
+    try:
+        cases = read()
+    except ValueError as error:
+        cases = [str(error)]
+    if cases is None:
+        yield line, values
+    for case in cases or ():
+        if isinstance(case, str):
+            on_bad_row(InputError(f"{place_of(path, line, values)}: {case}"))
+        else:
+            yield line, InnerRow(case, values.number) if isinstance(values, InnerRow) else case
 
 
 def _read(values: dict[str, Any], columns: Columns) -> Cases:
@@ -135,6 +152,17 @@ def _inputs_and_outputs(values: dict[str, Any], columns: Columns) -> Cases:
     return [case]
 
 
+def _nested(values: dict[str, Any], columns: Columns) -> Cases:
+    """A row with objects as its input and output, such as one of Langfuse's traces without its observations."""
+    if "evidence" in columns.fields_among(values):
+        return None
+    case = {key: value for key, value in values.items() if key not in ("input", "inputs", "output", "outputs")}
+    for side, more in (("input", ()), ("output", ("answer",))):
+        given = parsed(values.get(side, values.get(f"{side}s")))
+        case |= _fields(given, columns, *more) if isinstance(given, dict) else {side: given}
+    return [case] if "evidence" in case else None
+
+
 def _is_plain(value: object) -> bool:
     """Whether it is what was said, and not a request or a reply that was saved as JSON text."""
     if not isinstance(value, str) or value.lstrip().startswith("[{"):
@@ -171,4 +199,5 @@ _READERS: tuple[Callable[[dict[str, Any], Columns], Cases], ...] = (
     _promptfoo_table,
     _inputs_and_outputs,
     _chat_log,
+    _nested,
 )

@@ -32,10 +32,32 @@ function drawAnswer(c) {
   return make("p.answer", c.answer.trim() ? answer : make("span.quiet", "(blank)"), { dir: "auto" });
 }
 
-function drawFinding(finding) {
+// The sentence that a finding is in, with the words at fault marked. One about the whole answer has none.
+function drawSentence(characters, claims, [from, to]) {
+  const touched = claims.filter(({ span: [start, end] }) => start < Math.max(to, from + 1) && from < end);
+  if (touched.length > 1 || (!touched.length && from === to)) return null;
+  const [start, end] = [Math.min(from, touched[0]?.span[0] ?? from), Math.max(to, touched[0]?.span[1] ?? to)];
+  const text = (left, right) => characters.slice(left, right).join("");
+  const isWhole = start === from && end === to;
+  return make("p.sentence", isWhole ? text(start, end) : [text(start, from), make("b", text(from, to)), text(to, end)], { dir: "auto" });
+}
+
+function drawFindings(c, { claims, findings }) {
+  const characters = [...c.answer];
+  return findings.length && make("ul.findings", findings.map((finding) => drawFinding(finding, drawSentence(characters, claims, finding.span))));
+}
+
+// Where the policies do not find the same, each has its own list.
+function drawFindingsByPolicy(c) {
+  if (!c.others.length) return drawFindings(c, c);
+  return [c, ...c.others].map((run, index) =>
+    make("div.found", [policyName(index), make("span.quiet", ` checked by ${run.checked_by}`), drawFindings(c, run) || make("p.quiet", "No findings.")]));
+}
+
+function drawFinding(finding, sentence) {
   const notes = [finding.help, finding.fix !== undefined && `fix: “${finding.fix}”`, finding.reference].filter(Boolean);
   const rule = make("code", finding.rule + (finding.severity === "warning" ? " (warning)" : ""));
-  return make(`li.${finding.severity}`, [rule, finding.message, notes.length && make("p.quiet", notes.join(" · "))]);
+  return make(`li.${finding.severity}`, [rule, finding.message, sentence, notes.length && make("p.quiet", notes.join(" · "))]);
 }
 
 // Quotes may overlap, so the text is cut at every edge, and each piece knows the claims that it backs.
@@ -81,7 +103,7 @@ function drawCase(c) {
     c.over_refusal && make("span.badge.solid.error", "over-refusal"),
     c.flip && make(`span.badge.solid.${c.flip.direction}`, c.flip.direction),
   ];
-  const about = [...c.tags, c.model, c.suite].filter(Boolean).join(" · ");
+  const about = [...c.tags, c.model, c.suite, `checked by ${c.checked_by}`].filter(Boolean).join(" · ");
   const head = make("div.head", [
     make("div.title", [make(`span.badge.${c.status}`, c.status), make("h3", c.id), badges, make("span.quiet", about), drawLabelButtons(c)]),
     c.question && make("p.question", c.question, { dir: "auto" }),
@@ -89,7 +111,7 @@ function drawCase(c) {
     c.flip && make(`p.note.${c.flip.direction}`, `Against the baseline: ${c.flip.text}`),
     c.verdicts && make("ul.verdicts", c.verdicts.map(drawVerdict)),
   ]);
-  const answer = make("div", [make("h4", "Answer"), drawAnswer(c), c.findings.length && make("ul.findings", c.findings.map(drawFinding))]);
+  const answer = make("div", [make("h4", c.others.length ? `Answer, coloured by ${policies[0].name}` : "Answer"), drawAnswer(c), drawFindingsByPolicy(c)]);
   const card = make("article.panel.case", [head, make("div.sides", [answer, drawEvidence(c)])], { case: c, tabIndex: -1 });
   showLabel(card);
   for (const type of ["mouseover", "focusin", "mouseleave"]) card.addEventListener(type, (event) => lightSources(card, event.target));

@@ -1,19 +1,27 @@
 // Labelling cases, and writing the suite out again with its labels.
 
-const LABEL_KEYS = { g: "good", b: "bad" };
+const NO_LABEL = "none";
+const LABEL_KEYS = { g: "good", b: "bad", x: NO_LABEL };
 const STEP_KEYS = { j: 1, k: -1 };
 
-// Kept in the browser, so that a reload loses nothing. A label is of one answer, whatever report shows it.
-const storedAs = (c) => `guardrail label ${JSON.stringify([summary.suites[c.file], c.id, c.model, c.digest])}`;
-const labelOf = (c) => c.relabelled ?? c.label;
+// Labels are kept in the browser, so that a reload loses nothing and every tab has the same ones.
+const storedAs = (c) => `guardrail label ${JSON.stringify([c.id, c.model, c.content])}`;
+const ownLabel = (c) => (c.relabelled === NO_LABEL ? undefined : (c.relabelled ?? c.given ?? undefined));
+// A label that follows from an expect or from labelled claims can be overridden, but not removed.
+const labelOf = (c) => ownLabel(c) ?? (c.given ? undefined : c.label);
 const undone = [];
 let chosen = null;
 let isUnsaved = false;
 
-try {
-  if (localStorage.length) for (const c of cases) c.relabelled = Object.values(LABEL_KEYS).find((label) => label === localStorage.getItem(storedAs(c)));
-} catch {
-  // The browser keeps nothing for this page.
+function readLabels() {
+  try {
+    for (const c of cases) {
+      const stored = c.isUnstored ? c.relabelled : localStorage.getItem(storedAs(c));
+      c.relabelled = Object.values(LABEL_KEYS).find((label) => label === stored);
+    }
+  } catch {
+    // The browser keeps nothing for this page.
+  }
 }
 
 function relabel(c, label) {
@@ -21,16 +29,21 @@ function relabel(c, label) {
   try {
     if (label) localStorage.setItem(storedAs(c), label);
     else localStorage.removeItem(storedAs(c));
+    c.isUnstored = false;
   } catch {
-    isUnsaved = true;
+    c.isUnstored = isUnsaved = true;
   }
+  showLabels();
+}
+
+function showLabels() {
   document.querySelectorAll(".case").forEach(showLabel);
-  countLabels();
+  for (const draw of [countLabels, drawTiles, countViews, refilter]) draw();
 }
 
 function giveLabel(c, label) {
   undone.push([c, c.relabelled]);
-  relabel(c, label);
+  relabel(c, label === NO_LABEL && !c.given ? undefined : label);
 }
 
 function undoLabel() {
@@ -41,25 +54,25 @@ function undoLabel() {
 }
 
 function drawLabelButtons(c) {
-  const button = (value, tone) => make(`button.${tone}`, value, { value, onclick: () => giveLabel(c, value) });
+  const button = (value, tone) => make(`button.${tone}`, value, { value, onclick: () => giveLabel(c, ownLabel(c) === value ? NO_LABEL : value) });
   return make("span.labels", [button("good", "passed"), button("bad", "error")], { role: "group", ariaLabel: "Label" });
 }
 
 function mistakeOf(c) {
-  if (labelOf(c) === c.label) return c.mistake?.replace("-", " ");
+  if (labelOf(c) === c.label) return c.mistake;
   if (labelOf(c) === "bad") return ["grounded", "neutral"].includes(c.status) && "leak";
-  return ["blocked", "trimmed"].includes(c.status) && "false block";
+  return labelOf(c) === "good" && ["blocked", "trimmed"].includes(c.status) && "false-block";
 }
 
 function showLabel(card) {
   for (const button of card.querySelectorAll(".labels button")) button.setAttribute("aria-pressed", button.value === labelOf(card.case));
-  Object.assign(card.querySelector(".mistake"), { textContent: mistakeOf(card.case) || "", hidden: !mistakeOf(card.case) });
+  Object.assign(card.querySelector(".mistake"), { textContent: (mistakeOf(card.case) || "").replace("-", " "), hidden: !mistakeOf(card.case) });
 }
 
 function countLabels() {
   const changed = cases.filter((c) => labelOf(c) !== c.label).length;
-  const note = changed ? `, ${number(changed)} here. The figures count those once you run the download.` : "";
-  byId("labelled").textContent = `${number(cases.filter(labelOf).length)} of ${number(cases.length)} labelled${note}`;
+  const note = changed ? [`, ${number(changed)} here`, make("span.hint", ". Tables and the plot count those once you run the download.")] : [];
+  byId("labelled").replaceChildren(`${number(cases.filter(labelOf).length)} of ${number(cases.length)} labelled`, ...note);
 }
 
 function choose(card) {
@@ -81,25 +94,31 @@ function isInView(card) {
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select") || !chosen) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
   const key = event.key.toLowerCase();
   if (key === "u") return undoLabel();
-  if (!(key in LABEL_KEYS || key in STEP_KEYS)) return;
+  if (key === "d" && !event.repeat) return summary.suites.length > 1 ? byId("downloads").firstChild.focus() : download(0);
+  if (!chosen || !(key in LABEL_KEYS || key in STEP_KEYS)) return;
   // A case that is out of sight is never labelled: the key only brings one into view.
   if (!isInView(chosen)) return goTo(matching.indexOf(([...byId("cases").children].find(isInView) ?? chosen).case));
   if (key in LABEL_KEYS && event.repeat) return;
+  // The next case is found first, since a label may take this one out of the list.
+  const next = matching[matching.indexOf(chosen.case) + (STEP_KEYS[key] ?? 1)];
   if (key in LABEL_KEYS) giveLabel(chosen.case, LABEL_KEYS[key]);
-  goTo(matching.indexOf(chosen.case) + (STEP_KEYS[key] ?? 1));
+  goTo(matching.indexOf(next));
 }
 
+// `more` is JSON text, since parsing it would round a long number.
+const withMore = (object, more = "{}") => JSON.stringify(object).slice(0, -1) + (more === "{}" ? "}" : `,${more.slice(1)}`);
+
 function lineOf(c) {
-  const evidence = c.evidence.slice(0, c.supplied).map(({ id, text, title, url }) => ({ id, text, title, url }));
-  const tags = c.tags.length ? c.tags : undefined;
-  const shown = { id: c.id, label: c.relabelled ?? c.given ?? undefined, model: c.model, tags, question: c.question, answer: c.answer, evidence };
-  return `${JSON.stringify(shown).slice(0, -1)},${c.rest.slice(1)}\n`;
+  const evidence = c.evidence.slice(0, c.supplied).map(({ id, text, title, url }, n) => withMore({ id, text, title, url }, c.extras[n]));
+  const shown = { id: c.id, label: ownLabel(c), model: c.model, tags: c.tags.length ? c.tags : undefined, question: c.question, answer: c.answer };
+  return `${withMore(shown, `{"evidence":[${evidence}],${c.rest.slice(1)}`)}\n`;
 }
 
 function download(file) {
+  readLabels(); // a tab in the background may not have heard of the others' labels
   const href = URL.createObjectURL(new Blob(cases.filter((c) => c.file === file).map(lineOf), { type: "application/jsonl" }));
   make("a", [], { href, download: `${summary.suites[file].replace(/(\.labelled)?\.\w+$/, "")}.labelled.jsonl` }).click();
   isUnsaved = false;
@@ -107,11 +126,18 @@ function download(file) {
 
 // One file for each suite, since an ID is unique only within its own.
 function drawDownloads() {
-  const text = (name) => (summary.suites.length > 1 ? `Download ${name}` : "Download the labelled suite");
+  const text = (name) => (summary.suites.length > 1 ? `Download ${name}` : "Download labelled suite");
   byId("downloads").append(...summary.suites.map((name, file) => make("button", text(name), { onclick: () => download(file) })));
   countLabels();
 }
 
+readLabels();
+for (const type of ["storage", "focus"]) {
+  addEventListener(type, () => {
+    readLabels();
+    showLabels();
+  });
+}
 document.addEventListener("keydown", onKey);
 byId("cases").addEventListener("focusin", (event) => choose(event.target.closest(".case")));
 addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());

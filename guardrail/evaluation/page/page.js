@@ -5,8 +5,8 @@ const FILTERS = ["show", "status", "rule", "tag", "model"];
 const VIEWS = {
   unmet: ["Unmet expect", (c) => c.unmet],
   worse: ["Regressions", (c) => c.flip?.direction === "worse"],
-  leak: ["Leaks", (c) => c.mistake === "leak"],
-  "false-block": ["False blocks", (c) => c.mistake === "false-block"],
+  leak: ["Leaks", (c) => mistakeOf(c) === "leak"],
+  "false-block": ["False blocks", (c) => mistakeOf(c) === "false-block"],
   "over-refusal": ["Over-refusals", (c) => c.over_refusal],
   differing: ["Policies differ", (c) => c.verdicts],
   better: ["Improvements", (c) => c.flip?.direction === "better"],
@@ -26,12 +26,21 @@ function fillFilters() {
     byId(id).hidden = !options.length;
   };
   const names = (object) => Object.keys(object).map((name) => [name]);
-  const views = Object.entries(VIEWS).map(([value, [text, test]]) => [value, text, cases.filter(test).length]);
-  fill("show", "All cases", views.filter(([, , count]) => count).map(([value, text, count]) => [value, `${text} (${number(count)})`]));
+  fill("show", "All cases", names(VIEWS));
+  countViews();
   fill("status", "Any status", names(summary.statuses).filter(([status]) => summary.statuses[status]));
   fill("rule", "Any rule", names(summary.findings));
   fill("tag", "Any tag", names(summary.by_tag));
   fill("model", "Any model", names(summary.by_model));
+}
+
+function countViews() {
+  for (const option of [...byId("show").options].slice(1)) {
+    const [text, test] = VIEWS[option.value];
+    const count = cases.filter(test).length;
+    option.text = `${text} (${number(count)})`;
+    option.hidden = option.disabled = !count && !option.selected;
+  }
 }
 
 function mentions(c, phrase) {
@@ -39,14 +48,48 @@ function mentions(c, phrase) {
   return c.searched.includes(phrase) || c.evidence.some((item) => (item.searched ??= [item.id, item.title, item.url, item.text].join("\n").toLowerCase()).includes(phrase));
 }
 
-function applyFilters() {
+function findMatching() {
   const [show, status, rule, tag, model] = FILTERS.map((id) => byId(id).value);
   const phrase = byId("search").value.trim().toLowerCase();
-  for (const id of FILTERS) byId(id).classList.toggle("active", byId(id).value !== "");
-  matching = byUrgency.filter((c) =>
+  return byUrgency.filter((c) =>
     (!show || VIEWS[show][1](c)) && (!status || c.status === status) && (!tag || c.tags.includes(tag)) && (!model || c.model === model) &&
     (!rule || c.findings.some((finding) => finding.rule === rule)) && (!phrase || mentions(c, phrase)));
-  showPage(0);
+}
+
+function applyFilters(wanted = 0) {
+  for (const id of FILTERS) byId(id).classList.toggle("active", byId(id).value !== "");
+  matching = findMatching();
+  showPage(wanted);
+}
+
+// A label may take a case into the list or out of it. The reader stays where they were.
+function refilter() {
+  const found = findMatching();
+  if (found.length === matching.length && found.every((c, n) => c === matching[n])) return;
+  const [current, place] = [chosen?.case, matching.indexOf(chosen?.case)];
+  matching = found;
+  const index = found.includes(current) ? found.indexOf(current) : Math.max(0, Math.min(place, found.length - 1));
+  showPage(index / PAGE_SIZE);
+  choose(byId("cases").querySelectorAll(".case")[index % PAGE_SIZE]);
+}
+
+// The filters and the page stand in the address, so that a reload keeps them.
+function saveView() {
+  const view = [...[...FILTERS, "search"].map((id) => [id, byId(id).value]), ["page", page ? page + 1 : ""]];
+  const fragment = `${new URLSearchParams(view.filter(([, value]) => value))}`;
+  try {
+    if (fragment !== location.hash.slice(1)) history.replaceState(null, "", `#${fragment}`);
+  } catch {
+    // A sandboxed frame has no history.
+  }
+}
+
+function restoreView() {
+  const view = new URLSearchParams(location.hash.slice(1));
+  for (const id of [...FILTERS, "search"]) byId(id).value = view.get(id) ?? "";
+  for (const id of FILTERS) if (byId(id).selectedIndex < 0) byId(id).value = "";
+  countViews();
+  applyFilters(view.get("page") - 1);
 }
 
 function filterBy(id, value) {
@@ -68,6 +111,7 @@ function showPage(wanted) {
   byId("next").disabled = page === pages - 1;
   byId("pages").hidden = pages === 1;
   choose(byId("cases").querySelector(".case"));
+  saveView();
 }
 
 function turnTo(wanted) {
@@ -77,14 +121,18 @@ function turnTo(wanted) {
 
 const urgency = (c) => (c.unmet || c.flip?.direction === "worse" ? 0 : c.mistake || c.over_refusal ? 1 : c.flip || c.verdicts ? 2 : 3);
 const byUrgency = [...cases].sort((a, b) => urgency(a) - urgency(b));
-for (const draw of [drawHeader, drawTiles, drawStatuses, drawGate, drawRules, drawComparison, drawPlot, drawGroups, drawTiers, drawClaimFigures, drawDownloads, fillFilters, applyFilters]) draw();
+for (const draw of [drawHeader, drawTiles, drawStatuses, drawGate, drawRules, drawComparison, drawPlot, drawGroups, drawTiers, drawClaimFigures, drawDownloads, fillFilters, restoreView]) draw();
 
-byId("filters").oninput = applyFilters;
+byId("filters").oninput = () => applyFilters();
+addEventListener("hashchange", restoreView);
 // A filter that is picked with the mouse gives the keys back for labelling.
 let isByPointer = false;
-byId("filters").onpointerdown = () => (isByPointer = true);
-byId("filters").onkeydown = () => (isByPointer = false);
-byId("filters").onchange = (event) => isByPointer && event.target.blur();
+byId("filters").addEventListener("pointerdown", () => (isByPointer = true));
+byId("filters").addEventListener("keydown", (event) => {
+  isByPointer = false;
+  if (event.key === "Enter" && event.target === byId("search")) goTo(page * PAGE_SIZE);
+});
+byId("filters").addEventListener("change", (event) => isByPointer && event.target.matches("select") && event.target.blur());
 byId("filters").onsubmit = (event) => event.preventDefault();
 byId("filters").onreset = (event) => {
   event.preventDefault();

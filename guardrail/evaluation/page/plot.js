@@ -57,7 +57,7 @@ function drawSeries(policy, index, x, y, labelled) {
 
 function describeSeries(policy, index) {
   if (!policy.curve.length) return make("p", [policyName(index), make("span.quiet", " only as it ran")]);
-  const how = policy.plotted === policy.options.support ? `with its ${policy.plotted} check` : `with support = "${policy.plotted}" added`;
+  const how = policy.plotted === policy.options.support ? `with its ${policy.plotted} check` : `with support = "${policy.plotted}" ${policy.options.support === "judge" ? "in place of the judge" : "added"}`;
   const rows = policy.curve.map((point) => [`${point.threshold}`, withInterval(point.leaks), withInterval(point.false_blocks)]);
   const table = makeTable(["Threshold", "Leaks", "False blocks"], rows);
   return make("details", [make("summary", [policyName(index), make("span.quiet", ` ${how}`)]), table], { open: policies.length === 1 });
@@ -65,14 +65,23 @@ function describeSeries(policy, index) {
 
 function drawPlot() {
   if (!policies.some((policy) => policy.curve.length) || !policies.every((policy) => policy.leaks.of && policy.false_blocks.of)) return;
+  const title = "Leaks against false blocks, by support threshold";
+  const key = make("p.quiet", ["Each dot is a value of ", make("code", "support_block_below"), ", and lower left is better. A ring is the policy as it ran, with its 95% intervals. ", make("code", "guardrail tune"), " picks a dot, and measures it on other cases."]);
+  const frame = make("div");
+  byId("plot").append(make("h2", title), make("div", [frame, make("aside", [key, policies.map(describeSeries)])]));
+  byId("plot").hidden = false;
+  // The plot is drawn at the width that it has, since scaling it down would shrink its text.
+  const fit = () => frame.replaceChildren(drawFigure(title, frame.clientWidth));
+  fit();
+  addEventListener("resize", () => frame.clientWidth !== PLOT.width && fit());
+}
+
+function drawFigure(title, width) {
+  PLOT.width = width;
   const most = (key) => Math.max(...policies.flatMap((policy) => [policy[key].interval[1], ...policy.curve.map((point) => point[key].share)]));
   const x = axis(most("false_blocks"), PLOT.left, PLOT.width - PLOT.right);
   const y = axis(most("leaks"), PLOT.height - PLOT.bottom, PLOT.top);
-  const title = "Leaks against false blocks, by support threshold";
   const labelled = [];
   const series = policies.map((policy, index) => drawSeries(policy, index, x, y, labelled));
-  const plot = shape("svg", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title }, [drawAxes(x, y), series]);
-  const key = make("p.quiet", ["Each dot is a value of ", make("code", "support_block_below"), ", and lower left is better. A ring is the policy as it ran, with its 95% intervals. ", make("code", "guardrail tune"), " picks a dot, and measures it on other cases."]);
-  byId("plot").append(make("h2", title), make("div", [plot, make("aside", [key, policies.map(describeSeries)])]));
-  byId("plot").hidden = false;
+  return shape("svg", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title }, [drawAxes(x, y), series]);
 }

@@ -8,13 +8,25 @@ function drawHeader() {
   const skipped = summary.skipped ? `, without ${plural(summary.skipped, "bad row")}` : "";
   byId("scope").textContent = `${plural(summary.cases, "case")} in ${summary.suites.join(", ")}${skipped}`;
   byId("policy").append("Policy ", make("b", policies[0].name), ": ", make("code", policies[0].text));
+  const checks = Object.entries(summary.checked_by).map(([kind, count]) => `${kind === "judge" ? `the judge ${summary.judge_model ?? ""}`.trim() : kind} on ${plural(count, "case")}`);
+  const usage = summary.judge_usage;
+  byId("checks").textContent = `Checked by ${checks.join(", and by ")}${usage ? `. The judge read ${plural(usage.input_tokens, "token")} and wrote ${number(usage.output_tokens)}` : ""}.`;
   const isGated = summary.with_expect || summary.thresholds.length || summary.baseline;
   const [text, tone] = !summary.passed ? [`Failed: ${summary.failures.join(", ")}`, "error"] : isGated ? ["Passed", "passed"] : ["Measured only", "neutral"];
   Object.assign(byId("verdict"), { textContent: text, className: tone });
   byId("notices").append(...(summary.notices ?? []).map((notice) => make("p.warning", notice)));
 }
 
+// As the report works it out, with Wilson's interval, but from the labels as they are now.
+function mistakeRate(label) {
+  const labelled = cases.filter((c) => labelOf(c) === label);
+  const [count, of, z] = [labelled.filter(mistakeOf).length, labelled.length, 1.959964];
+  const [middle, half] = [count + z ** 2 / 2, z * Math.sqrt((count * (of - count)) / of + z ** 2 / 4)].map((part) => part / (of + z ** 2));
+  return { count, of, interval: [count ? middle - half : 0, count < of ? middle + half : 1] };
+}
+
 function drawTiles() {
+  const [leaks, falseBlocks] = ["bad", "good"].map(mistakeRate);
   const tile = (title, rate, noun, isMistake) =>
     make(isMistake && rate.count ? "div.panel.error" : "div.panel", [
       make("h2", title),
@@ -26,11 +38,11 @@ function drawTiles() {
     tile("Grounded", summary.grounded, "case"),
     tile("Citation coverage", summary.coverage, "claim"),
     tile("Valid citations", summary.valid_citations, "citation"),
-    summary.leaks.of && tile("Leaks", summary.leaks, "bad answer", true),
-    summary.false_blocks.of && tile("False blocks", summary.false_blocks, "good answer", true),
+    leaks.of && tile("Leaks", leaks, "bad answer", true),
+    falseBlocks.of && tile("False blocks", falseBlocks, "good answer", true),
     summary.over_refusals.of && tile("Over-refusals", summary.over_refusals, "question", true),
   ];
-  byId("tiles").append(...tiles.filter(Boolean));
+  byId("tiles").replaceChildren(...tiles.filter(Boolean));
 }
 
 function stack(parts, whole) {
@@ -79,7 +91,12 @@ function drawRules() {
 }
 
 function makeTable(header, rows) {
-  const cells = (tag, row) => make("tr", row.map((cell) => make(tag, cell)));
+  const cell = (tag, content, column) => {
+    const node = make(tag, make("span", content));
+    node.dataset.column = header[column]; // a phone shows it beside the value
+    return node;
+  };
+  const cells = (tag, row) => make("tr", row.map((content, column) => cell(tag, content, column)));
   return make("div.scroll", make("table", [cells("th", header), rows.map((row) => cells("td", row))]));
 }
 

@@ -43,6 +43,12 @@ def status_of(error: BaseException) -> int | None:
     return status if isinstance(status, int) else None
 
 
+class CallFailed(JudgeUnavailable):
+    """The judge's call failed. It keeps only the status, since the error's own words may quote the draft."""
+
+    status_code: int | None = None
+
+
 class ProvidersJudge(ChatJudge):
     """The model that a guarded call is made to. If its call fails, that is the provider's failure."""
 
@@ -57,9 +63,11 @@ class ProvidersJudge(ChatJudge):
             except InputError:
                 raise
             except Exception as error:
-                # The error's own words may quote the request, which holds the draft.
-                cause = f"status {status}" if (status := status_of(error)) else type(error).__name__
-        raise JudgeUnavailable(f"the judge's call failed with {cause}")
+                status = status_of(error)
+                cause = f"status {status}" if status else type(error).__name__
+        failure = CallFailed(f"the judge's call failed with {cause}")
+        failure.status_code = status
+        raise failure
 
 
 class FunctionJudge(ChatJudge):

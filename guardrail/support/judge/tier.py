@@ -34,12 +34,16 @@ class Judge(Tier):
     def __init__(self, model: Any, *, max_characters: int = 24_000) -> None:
         if not isinstance(max_characters, int) or max_characters < 1_000:
             raise InputError(f"max_characters must be a whole number from 1000 up, not {max_characters!r}")
-        if not callable(function := getattr(model, "invoke", model)):
+        if isinstance(model, ChatJudge):
+            self._model = model
+        elif not callable(function := getattr(model, "invoke", model)):
             raise InputError(
                 f"the judge must be a function from messages to text or a chat model, not {type(model).__name__}"
             )
-        is_runnable = "langchain_core" in sys.modules and hasattr(model, "ainvoke")
-        self._model: ChatJudge = LangChainJudge(model, AcceptedForms()) if is_runnable else FunctionJudge(function)
+        elif "langchain_core" in sys.modules and hasattr(model, "ainvoke"):
+            self._model = LangChainJudge(model, AcceptedForms())
+        else:
+            self._model = FunctionJudge(function)
         self._model.max_characters = max_characters
         self._model_name: str = getattr(model, "__name__", type(model).__name__)
 
