@@ -24,10 +24,10 @@ def browser():
 @pytest.fixture
 def view(browser, cli, suite, tmp_path):
     """Open the report of these rows. It must raise no error and ask for nothing but itself."""
-    page, troubles = browser.new_page(), []
+    page, troubles = browser.new_context().new_page(), []
     page.on("pageerror", troubles.append)
     page.on("console", lambda message: troubles.append(message.text))
-    page.on("request", lambda request: request.url.endswith("report.html") or troubles.append(request.url))
+    page.on("request", lambda request: "/report.html" in request.url or troubles.append(request.url))
 
     def show(rows, *options):
         assert cli("eval", suite(*rows), "--html", tmp_path / "report.html", *options).code in (0, 1)
@@ -35,7 +35,7 @@ def view(browser, cli, suite, tmp_path):
         return page
 
     yield show
-    page.close()
+    page.context.close()
     assert troubles == []
 
 
@@ -65,7 +65,8 @@ def test_summary_filters_and_search(view):
     assert page.inner_text("#cases") == "No case matches."
     page.click("text=Clear")
     for phrase, found in [("PAID weekly", ["uncited"]), ("zeppelin", ["refused"]), (".*", [])]:
-        page.fill("#search", phrase)
+        page.click("#search", click_count=3)
+        page.keyboard.type(phrase)
         assert shown(page) == found
 
 
@@ -97,7 +98,7 @@ def test_the_policy_is_named_and_nothing_passes_without_a_gate(view, config):
     policy = config('coverage = "paragraph"\nrepairs = 1\n[severity]\nunknown-link = "off"', "ship.toml")
     page = view([row("uncited")], "--config", policy)
     assert page.inner_text("#policy") == (
-        'Policy ship.toml: coverage = "paragraph", support = "off", severity = {"unknown-link": "off"}'
+        'Policy ship.toml: coverage = "paragraph", support unset (no judge ran), severity = {"unknown-link": "off"}'
     )
     assert page.inner_text("#verdict") == "Measured only"
     assert page.is_hidden("#plot") and page.is_hidden("#compared")
@@ -169,13 +170,11 @@ def downloaded(page, path, button="#downloads button"):
 
 def test_one_key_labels_a_case_and_the_suite_is_downloaded(view, report, tmp_path):
     page = view([row(kind) for kind in ANSWERS])
-    page.fill("#search", "")
+    page.click("#search")
     page.keyboard.type("b")
     page.keyboard.press("Backspace")
     assert page.inner_text("#labelled") == "0 of 5 labelled"
-    page.focus("#show")
-    page.dispatch_event("#show", "pointerdown")
-    page.select_option("#show", "unlabelled")
+    page.keyboard.press("Enter")
     page.locator(".case >> nth=0").scroll_into_view_if_needed()
     page.keyboard.type("bgjgugk")
     assert page.locator(".case:has(.mistake:visible) .mistake").all_inner_texts() == ["leak", *["false block"] * 2]
@@ -211,6 +210,128 @@ def test_the_download_replays_as_its_suite_did(view, report, suite, tmp_path):
     downloaded(page, path := tmp_path / "labelled.jsonl", "text=Download suite.jsonl")
     assert report(path) == report(tmp_path / "suite.jsonl")
     assert (rows_in(path)[0]["ticket"], rows_in(path)[0]["history"]) == (2**63 + 1, history)
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.id || document.activeElement.textContent")
+
+
+def test_the_filter_bar_takes_keys_and_lets_the_focus_go(view):
+    page = view([row(kind) for kind in ANSWERS])
+    page.click("#search")
+    page.keyboard.type("weekly")
+    assert (page.input_value("#search"), shown(page)) == ("weekly", ["uncited"])
+    page.keyboard.press("Tab")
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    assert (focused(page), page.input_value("#status"), shown(page)) == ("status", "grounded", [])
+    for key in ("Tab", "Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    assert len(shown(page)) == 5 and focused(page) == "good"
+
+
+def test_a_filter_that_is_picked_with_the_mouse_gives_the_keys_back(view):
+    page = view([row(kind) for kind in ANSWERS])
+    page.focus("#status")
+    page.dispatch_event("#status", "pointerdown")
+    page.select_option("#status", "blocked")
+    page.locator(".case >> nth=0").scroll_into_view_if_needed()
+    page.keyboard.type("b")
+    assert page.inner_text("#labelled").startswith("1 of 5")
+
+
+def press_on_first_case(page, keys):
+    page.click("#search")
+    page.keyboard.press("Enter")
+    page.keyboard.type(keys)
+
+
+def pressed(page):
+    return page.locator("[aria-pressed=true]").all_text_contents()
+
+
+@pytest.mark.parametrize("change", [{"evidence": ["Refunds take 9 days."]}, {"question": "How slow?"}])
+def test_a_label_stays_with_its_own_case(view, change):
+    press_on_first_case(view([row("grounded")]), "g")
+    assert pressed(view([row("grounded", label="bad", **change)])) == ["bad"]
+    assert pressed(view([row("grounded")])) == ["good"]
+
+
+def test_a_label_is_removed_after_a_reload(view, tmp_path):
+    page = view([row("a", "grounded"), row("b", "grounded", label="good"), row("c", "grounded")])
+    press_on_first_case(page, "gjg")
+    page.reload()
+    press_on_first_case(page, "xx")
+    page.click("[aria-pressed=true]")
+    page.reload()
+    downloaded(page, path := tmp_path / "labelled.jsonl")
+    assert pressed(page) == [] and not any("label" in case for case in rows_in(path))
+
+
+def test_counts_and_filters_follow_the_labels_and_outlive_a_reload(view):
+    page = view([row(f"n{n}", "grounded") for n in range(30)])
+    page.click("#search")
+    for key in ("n", "Tab", "ArrowDown"):
+        page.keyboard.press(key)
+    press_on_first_case(page, "bgbu")
+    for _ in range(2):
+        assert page.locator("#show option:enabled").all_text_contents()[1:] == ["Leaks (1)", "Not labelled (28)"]
+        assert shown(page)[0] == "n2" and page.inner_text("#count").startswith("28 of 30")
+        assert page.locator("#tiles .panel:has-text('Leaks') p").all_text_contents() == [
+            "1 of 1 bad answer",
+            "95%: 20.7% to 100%",
+        ]
+        page.reload()
+    page.press("#next", "Enter")
+    page.reload()
+    assert (page.input_value("#search"), shown(page)) == ("n", ["n27", "n28", "n29"])
+
+
+def test_the_download_has_extra_fields_and_a_second_tabs_labels(view, tmp_path):
+    evidence = [{**item, "score": 0.5, "metadata": {"row": 2**63 + int(item["id"])}} for item in EVIDENCE]
+    page = view([row("a", "grounded", evidence=evidence), row("b", "grounded")])
+    (second := page.context.new_page()).goto(page.url)
+    press_on_first_case(second, "jb")
+    page.locator("[aria-pressed=true]").wait_for()
+    press_on_first_case(page, "g")
+    with page.expect_download() as download:
+        page.keyboard.press("d")
+    cases = rows_in(Path(download.value.path()))
+    assert [(case["label"], case["evidence"]) for case in cases] == [("good", evidence), ("bad", EVIDENCE)]
+
+
+def test_the_download_keeps_the_judges_verdicts(view, report, tmp_path):
+    page = view(rows_in(SUITES / "judged.jsonl")[:6])
+    assert page.inner_text("#checks") == "Checked by the judge on 6 cases."
+    downloaded(page, path := tmp_path / "labelled.jsonl")
+    assert report(path) == report(tmp_path / "suite.jsonl")
+
+
+def test_each_policy_has_its_findings_and_each_finding_its_sentence(view, config):
+    case = row("grounded", answer="Refunds take 7 days [1]. Staff are paid weekly.")
+    page = view([case], "--compare", config('coverage = "answer"', "a.toml"), config("", "b.toml"))
+    first, second = (each.locator(".sentence").all_text_contents() for each in page.locator(".found").all())
+    assert (first, second) == (["Refunds take 7 days [1]."], ["Refunds take 7 days [1].", "Staff are paid weekly."])
+    assert page.locator(".sentence b").all_text_contents() == ["7", "7"]
+
+
+@pytest.mark.parametrize("width", [375, 1280])
+def test_download_is_the_first_stop_and_always_in_sight(view, width):
+    page = view([row(f"n{n}", "grounded") for n in range(30)])
+    page.set_viewport_size({"width": width, "height": 700})
+    box = page.locator("#downloads button").bounding_box()
+    assert box["y"] + box["height"] <= 700 and box["x"] + box["width"] <= width
+    page.keyboard.press("Tab")
+    with page.expect_download():
+        page.keyboard.press("Enter")
+
+
+def test_a_phone_shows_the_whole_comparison_and_a_plot_with_legible_text(view, config):
+    page = view(shop(1), "--compare", config("", "a.toml"), config('coverage = "answer"', "b.toml"))
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.reload()
+    assert page.locator("#compared .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert page.locator("#plot svg").evaluate("plot => plot.getScreenCTM().a") == pytest.approx(1, abs=0.01)
 
 
 def test_text_stays_text(view):

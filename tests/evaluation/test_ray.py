@@ -151,6 +151,48 @@ def test_a_cascade_and_tune_give_the_figures_of_one_process(head, suite, config,
     assert on_ray == alone and json.loads(alone)
 
 
+@needs_ray
+@pytest.mark.ray
+def test_a_judged_run_on_a_local_cluster_gives_the_report_of_one_process(suite, provider, tmp_path):
+    path = suite(*(case for number in range(60) for case in shop(number)))
+    command = [sys.executable, "-m", "guardrail", "eval", path, "--json", "--model", "m", "--base-url", provider.url]
+    on_ray, alone = (
+        subprocess.run([*command, "--jobs", "1", *options], cwd=tmp_path, capture_output=True, timeout=600).stdout
+        for options in (["--ray", "local"], [])
+    )
+    assert on_ray == alone and json.loads(alone)["checked_by"] == {"judge": 240}
+    assert len(provider.judge_requests) == 240
+
+
+# Ray is loaded only by the pool, as in the command. Its host is made to look as if it had TPUs, and its requests to
+# the metadata service are noted in place of being sent.
+ON_A_TPU_HOST = """
+from unittest.mock import patch
+from guardrail.evaluation import ray as ours
+
+real = ours.without_api_server
+def prepared():
+    from ray._private import ray_constants
+    from ray._private.accelerators import tpu
+    patch.object(tpu.TPUAcceleratorManager, "get_current_node_num_accelerators", lambda: 4).start()
+    patch.object(tpu, "_get_tpu_metadata", lambda key: asked.append(key)).start()
+    uploads.append(ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV)
+    return real()
+
+asked, uploads, ours.without_api_server = [], [], prepared
+with ours.ray_pool("local", 1):
+    pass
+print(asked, uploads)
+"""
+
+
+@needs_ray
+@pytest.mark.ray
+def test_a_local_cluster_uploads_no_folder_and_asks_no_metadata_service():
+    ran = subprocess.run([sys.executable, "-c", ON_A_TPU_HOST], capture_output=True, text=True, timeout=600)
+    assert ran.stdout == "[] [False]\n", ran.stderr
+
+
 def listening_addresses(pids):
     sockets = set()
     for link in (link for pid in pids for link in Path(f"/proc/{pid}").glob("fd/*")):

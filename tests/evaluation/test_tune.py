@@ -77,7 +77,7 @@ def test_skipping_thresholds_changes_no_verdict(suite, base):
 
 
 def test_the_policy_that_leaks_least_within_the_budget_is_written(tune, suite, out):
-    tuned = tune(suite(*shops(2)), 0)
+    tuned = tune(suite(*shops(2)), 0, "--support", "lexical")
     written = tomllib.loads(out.read_text(encoding="utf-8"))
     assert written["support"] == "lexical" and written["coverage"] != "sentence"
     assert [counted(rate) for rate in tuned["chosen"]["held_out"].values()] == [(0, 2), (0, 2)]
@@ -113,11 +113,45 @@ def test_what_another_budget_would_buy_is_shown_and_a_looser_choice_is_owned_up_
     kinds = [("grounded", "good")] * 3 + [("uncited", "good"), ("uncited", "bad")]
     rows = [row(f"{q}{n}", kind, label=label, question=q) for q in "AB" for n, (kind, label) in enumerate(kinds)]
     rows += [row(f"{q}-id", "invented", label="bad", question=q) for q in "AB"]
-    [other] = tune(path := suite(*rows), "10%")["alternatives"]
-    assert (other["max_false_blocks"], other["options"]) == (0.3, {"coverage": "sentence", "support": "off"})
+    [other] = tune(path := suite(*rows), "10%", code=1)["alternatives"]
+    assert (other["max_false_blocks"], other["options"]) == (0.3, {"coverage": "sentence", "support": None})
     assert [counted(rate) for rate in other["held_out"].values()] == [(0, 2), (1, 4)]
-    printed = cli("tune", path, "--max-false-blocks", "10%", "--out", out).out
-    assert "30%: sentence, off" in printed and "lets 2 bad answers out, against 0 under defaults" in printed
+    for options, code in (([], 1), (["--allow-more-leaks"], 0)):
+        ran = cli("tune", path, "--max-false-blocks", "10%", "--out", out, *options)
+        assert "30%: sentence, unset" in ran.out and "lets 2 bad answers out, against 0 under defaults" in ran.out
+        assert (ran.code, out.exists()) == (code, code == 0)
+
+
+def test_the_recorded_judge_is_named_and_compared_with_the_other_tiers(cli, tune, suite, out):
+    path = suite(*rows_in(SUITES / "judged.jsonl")[:24])
+    tuned = tune(path, "30%")
+    assert tuned["chosen"]["options"] == tuned["before"]["options"] == {"support": "judge"}
+    assert [tier["options"]["support"] for tier in tuned["tiers"]] == ["judge", "off", "lexical"]
+    assert tomllib.loads(out.read_text(encoding="utf-8")) == {}
+    assert 'chosen: support = "judge"\n' in cli("tune", path, "--max-false-blocks", "30%", "--out", out).out
+
+
+@pytest.mark.parametrize("start", ["", 'support = "judge"', 'judge_model = "small"'])
+def test_the_judge_is_replaced_only_when_that_is_asked_for(tune, suite, config, out, provider, tmp_path, start):
+    options = ["--config", config(start), "--model", "m", "--base-url", provider.url, "--cache", tmp_path / "cache"]
+    kept = tune(path := suite(*shops(2)), 0, *options)
+    assert kept["chosen"]["options"]["support"] == "judge" and Guard.from_file(out)._policy.wants_called_model
+    replaced = tune(path, 0, *options, "--support", "lexical")
+    assert Guard.from_file(out).support == "lexical" and replaced["notices"] == ["tuned.toml turns the judge off"]
+
+
+def test_a_judge_that_was_not_measured_stays_on_and_is_never_brought_in(tune, suite, config, out):
+    tuned = tune(path := suite(*shops(2)), 0)
+    assert Guard.from_file(out).support is tuned["chosen"]["options"]["support"] is None
+    assert "leave out the judge on 8 cases" in tuned["notices"][0]
+    tune(path, 0, "--config", config('support = "off"'))
+    assert Guard.from_file(out).support == "lexical"
+
+
+def test_a_better_judge_takes_the_place_of_a_tier(tune, suite, config, out):
+    start = config('support = "lexical"\nsupport_block_below = 0.1')
+    tuned = tune(suite(*rows_in(SUITES / "judged.jsonl")[:24]), "30%", "--config", start)
+    assert Guard.from_file(out).support is None and "turns the judge on" in tuned["notices"][0]
 
 
 def test_a_budget_that_no_policy_meets_writes_nothing(cli, suite, out):
@@ -161,8 +195,9 @@ def test_nli_needs_its_extra(cli, suite, out):
 def test_the_rest_of_a_config_stays(cli, suite, config, tmp_path):
     text = '# Ours\r\nrepairs = 1  # one more call\r\naudit = "log.jsonl"\r\n[eval]\r\nmax_leaks = 0\r\n'
     path, base, moved = suite(*shops(2)), config(text), tmp_path / "new" / "tuned.toml"
+    lexical = ["--support", "lexical"]
     for start in (base, moved):
-        assert cli("tune", path, "--max-false-blocks", 0, "--config", start, "--out", moved).code == 0
+        assert cli("tune", path, "--max-false-blocks", 0, "--config", start, "--out", moved, *lexical).code == 0
     written = moved.read_text(encoding="utf-8")
     assert written.count("guardrail tune") == 1 and "# Ours\nrepairs = 1  # one more call" in written
     assert Path(Guard.from_file(moved).audit).resolve() == tmp_path / "log.jsonl"
@@ -176,7 +211,7 @@ def test_the_rest_of_a_config_stays(cli, suite, config, tmp_path):
         (["--max-false-blocks", "5"], "a share from 0 to 1"),
         (["--support", "judge"], 'no support tier "judge"'),
         (["--out", "guardrail.toml"], "its settings would be lost"),
-        (["--out", "suite.jsonl"], "would overwrite"),
+        (["--out", "suite.jsonl"], "is an input"),
         (["--config", "guardrail.toml"], "a review has no coverage"),
         ([], 'no case is labelled "bad"'),
     ],
