@@ -96,6 +96,12 @@ def command(
     is_written = tuning.fits and (allows_leaks or new_leaks <= old_leaks)
     if is_written:
         write_config(out, config, tried[tuning.number], f"to leak least with at most {percent(budget)} false blocks.")
+    notices = _about_judge(before, chosen, len(trials) - judged, is_written, may_drop=support is not None)
+    if lacking := sum(trial.lacks_verdicts >> tuning.number & 1 for trial in trials):
+        notices.append(
+            f"this policy asks the judge what was not recorded on {plural(lacking, 'case')}, counted as blocked; "
+            "add --model NAME to judge them"
+        )
     by_tier: dict[str, list[int]] = {}
     for number, policy in enumerate(policies):
         by_tier.setdefault(policy.tier, []).append(number)
@@ -115,7 +121,7 @@ def command(
         "written": is_written,
         "within_budget": tuning.is_within_budget if tuning.fits else False,
         "doubts": tuning.doubts() if is_written else [],
-        "notices": _about_judge(before, chosen, len(trials) - judged, is_written, may_drop=support is not None),
+        "notices": notices,
         **{
             name: {**policy.to_dict(), **{part: sample.rates(number) for part, sample in tuning.samples.items()}}
             for name, policy, number in (("chosen", chosen, tuning.number), ("before", before, 0))

@@ -67,8 +67,7 @@ def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[st
         counts.update({f"cases:{finding.rule}" for finding in result.findings})
     if case.claims:
         counts.update(count_claims(case.claims, errors))
-    lacks_verdicts = any(error.message == RECORD_AGAIN for error in errors)
-    counts.update(lacks_verdicts=lacks_verdicts)
+    counts.update(lacks_verdicts=lacks_verdicts(result))
     counts[f"checked by:{result.checked_by}"] = 1
     counts.update(result.judge_usage._asdict() if result.judge_usage else {})
     outcome = Outcome(
@@ -82,10 +81,14 @@ def score(case: Case, result: Result, profile: str) -> tuple[Outcome, Counter[st
         bool(case.expect),
         unmet,
         is_over_refusal=is_over_refusal,
-        lacks_verdicts=lacks_verdicts,
+        lacks_verdicts=bool(counts["lacks_verdicts"]),
         checked_by=result.checked_by,
     )
     return outcome, counts
+
+
+def lacks_verdicts(result: Result) -> bool:
+    return any(finding.severity == "error" and finding.message == RECORD_AGAIN for finding in result.findings)
 
 
 def label_of(case: Case, result: Result) -> str | None:

@@ -15,7 +15,7 @@ import tomlkit
 from guardrail._config import read_config
 from guardrail._options import Coverage
 from guardrail.evaluation.cases import Case, digest
-from guardrail.evaluation.outcomes import label_of, mistake_of
+from guardrail.evaluation.outcomes import label_of, lacks_verdicts, mistake_of
 from guardrail.evaluation.policies import NamedPolicy
 from guardrail.evaluation.replay import ModelScores, Replayer
 from guardrail.evaluation.report import mistake_rates, percent, trials_to_show
@@ -76,6 +76,8 @@ class Trial(NamedTuple):
     is_fixed: bool
     """Whether the case's own options override one that is tuned."""
     can_be_judged: bool
+    lacks_verdicts: int
+    """A bit for each candidate, set where it asks the judge something that was not recorded."""
 
 
 class Tuner:
@@ -106,10 +108,14 @@ class Tuner:
         for tier in self._tiers:
             for coverage in coverages:
                 statuses += sweep(replayer, case, is_exact=True, coverage=coverage, support=tier)
-        statuses += [replayer.replay(case, **changes)[0].status for changes in _with_judge(replayer.policy)]
+        judged = [replayer.replay(case, **changes)[0] for changes in _with_judge(replayer.policy)]
+        lacking = sum(lacks_verdicts(each) << bit for bit, each in [(0, result), *enumerate(judged, len(statuses))])
+        statuses += [each.status for each in judged]
         mistakes = sum(1 << bit for bit, status in enumerate(statuses) if mistake_of(case, label, status))
         topic = digest(json.dumps([case.question, sorted(item.text for item in case.evidence)]))
-        trial = Trial(label, topic, mistakes, not case.options.keys().isdisjoint(TUNED_OPTIONS), case.can_be_judged)
+        trial = Trial(
+            label, topic, mistakes, not case.options.keys().isdisjoint(TUNED_OPTIONS), case.can_be_judged, lacking
+        )
         return trial, naming_in(result, context)
 
 

@@ -15,7 +15,7 @@ from guardrail.loading.evidence import text_key
 from guardrail.loading.history import is_message, text_of, unserialised
 from guardrail.loading.json import parsed
 
-_LANGFUSE_TYPES = "GENERATION SPAN EVENT RETRIEVER TOOL CHAIN AGENT EMBEDDING EVALUATOR GUARDRAIL".split()
+_LANGFUSE_TYPES = "generation span event retriever tool chain agent embedding evaluator guardrail".split()
 _LISTS_OF_SPANS = ("observations", "childruns")
 _LISTS_OF_PASSAGES = ("documents", "output")
 _LABELS = ("label", "tags", "expect", "answerable")
@@ -40,13 +40,14 @@ def spans_in(values: dict[str, Any], trace: str = "") -> list[tuple[str, _Span]]
     fields = {plain_name(key): value for key, value in values.items() if not is_blank(value)}
     lists = [fields[key] for key in _LISTS_OF_SPANS if isinstance(fields.get(key), list)]
     children = [child for own in lists for child in own if isinstance(child, dict)]
-    is_observation = fields.get("type") in _LANGFUSE_TYPES and bool(trace or "traceid" in fields)
+    kind = plain_name(str(fields.get("runtype") or fields.get("type") or "trace"))
+    is_typed = "runtype" in fields or (kind in _LANGFUSE_TYPES and bool(trace or "traceid" in fields))
+    is_span = is_typed and not {"input", "inputs", "output", "outputs"}.isdisjoint(map(plain_name, values))
     name = str(fields.get("id") or fields.get("runid") or "")
     trace = trace or str(fields.get("traceid") or name)
     below = [span for child in children for span in spans_in(child, trace)]
-    if not (trace and (is_observation or "runtype" in fields or below)):
+    if not (trace and (is_span or below)):
         return []
-    kind = str(fields.get("runtype") or fields.get("type") or "trace").lower()
     metadata = _object(_object(fields.get("extra")).get("metadata"))
     span = _Span(
         name,
@@ -112,7 +113,7 @@ def cases_in(spans: list[_Span], columns: Columns) -> list[dict[str, Any] | str]
             case = seen | case | {key: seen[key] for key in ("evidence",) if key in seen}
         else:
             call = span
-        evidence = case.get("evidence") or _retrieved(spans, call if _is_call(call) else None)
+        evidence = case.get("evidence") or _retrieved(spans, call if _is_call(call) else None) or _instructions(call)
         if not evidence and "evidence" not in case:
             cases.append("the trace has no passages in a prompt or a retriever's output; export all of its spans")
         else:
@@ -127,6 +128,12 @@ def _is_call(span: _Span) -> bool:
         return False
     messages = messages_in({"input": span.input}) or [{}]
     return text_of(messages[0]) != prompt_text("judge")
+
+
+def _instructions(span: _Span) -> Any:
+    """As in a chat log, a system prompt is the evidence where there is no other."""
+    messages = messages_in({"input": span.input})
+    return case_in(messages).get("evidence", []) if messages else []
 
 
 def _is_step(span: _Span) -> bool:

@@ -148,6 +148,12 @@ def test_a_judge_that_was_not_measured_stays_on_and_is_never_brought_in(tune, su
     assert Guard.from_file(out).support == "lexical"
 
 
+def test_verdicts_that_were_not_recorded_are_owned_up_to(tune, suite):
+    rows = rows_in(SUITES / "judged.jsonl")[:12]
+    rows[3]["verdicts"]["parts"] = []
+    assert "not recorded on 1 case" in tune(suite(*rows), "50%")["notices"][-1]
+
+
 def test_a_better_judge_takes_the_place_of_a_tier(tune, suite, config, out):
     start = config('support = "lexical"\nsupport_block_below = 0.1')
     tuned = tune(suite(*rows_in(SUITES / "judged.jsonl")[:24]), "30%", "--config", start)

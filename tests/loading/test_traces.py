@@ -99,13 +99,20 @@ def test_each_shape_is_one_case(tmp_path, shape):
     assert [(item.id, item.text) for item in case.evidence] == [("1", TEXTS[0]), ("2", TEXTS[1])]
 
 
+def test_a_system_prompt_is_the_evidence_where_there_is_no_other(tmp_path):
+    [case] = read_cases(saved(tmp_path, [CALL]), "answer")
+    assert [item.text for item in case.evidence] == ["Be brief."]
+
+
 def test_interleaved_traces_keep_their_own_passages(tmp_path):
     other = {"traceId": "u", "id": "u"}
     rows = [SEARCH, CALL | other, CALL, observation("RETRIEVER", QUESTION, ["Other."]) | other]
     assert [case.evidence[0].text for case in read_cases(saved(tmp_path, rows), "answer")] == [TEXTS[0], "Other."]
 
 
-@pytest.mark.parametrize(("rows", "cause"), [([SEARCH], "has no answer"), ([CALL], "has no passages")])
+@pytest.mark.parametrize(
+    ("rows", "cause"), [([SEARCH], "has no answer"), ([CALL | {"input": ASKED[1:]}], "has no passages")]
+)
 def test_a_trace_that_is_no_case_is_named(cli, tmp_path, rows, cause):
     ran = cli("eval", saved(tmp_path, rows))
     assert ran.code == 2 and f"line 1: the trace {cause}" in ran.err
