@@ -17,7 +17,9 @@ from guardrail.types.claims import Claim, Finding, Span
 from guardrail.types.result import Result
 from guardrail.types.rules import summary_of
 
-_CONTENT_RULES = ("quote-not-found", "number-not-found", "name-not-found", "unsupported-claim")
+_CONTENT_RULES = ("quote-not-found", "number-not-found", "name-not-found", "identifier-not-found", "unsupported-claim")
+_RESULTS = ("passed", "doubted", "failed")
+"""What a check of content can find, from best to worst."""
 _PLAIN_NAME = pattern(r"[\w.#:-]{1,48}")
 _PLAIN_CITATION = pattern(r"(?=.{1,400}\Z)\S+(?: \S+){0,4}")
 
@@ -29,7 +31,8 @@ class CitationOutcome:
     shown: str
     """`name` or, where that may be prose from the draft, a stand-in."""
     is_valid: bool
-    content_match: bool | None = None
+    content_checks: dict[str, str] = field(default_factory=dict)
+    """By each check that compared a claim with the source, its worst result."""
     is_released: bool = False
     rules: dict[str, None] = field(default_factory=dict)
     attached: list[list[int]] = field(default_factory=list)
@@ -38,8 +41,15 @@ class CitationOutcome:
     def note(self, finding: Finding) -> None:
         self.rules[finding.rule] = None
         self.is_valid = self.is_valid and finding.severity != "error"
-        if finding.rule in _CONTENT_RULES:
-            self.content_match = False
+
+    def note_check(self, check: str, found: str) -> None:
+        self.content_checks[check] = max(self.content_checks.get(check, found), found, key=_RESULTS.index)
+
+    @property
+    def content_match(self) -> bool | None:
+        """A doubt shows neither a match nor a mismatch."""
+        worst = max(self.content_checks.values(), key=_RESULTS.index, default="doubted")
+        return None if worst == "doubted" else worst == "passed"
 
 
 def outcomes_of(result: Result, context: Context) -> list[CitationOutcome]:
@@ -49,11 +59,14 @@ def outcomes_of(result: Result, context: Context) -> list[CitationOutcome]:
     cited = [name for claim in result.claims for name in claim.cited_sources]
     names = dict.fromkeys([*marked, *cited, *result.cited_sources, *live, *result.invalid_citations])
     outcomes = {name: live.get(name) or _supplied_outcome(name, context) for name in names}
-    released = set(result.released)
+    released, judging = set(result.released), context._judging
+    unsettled = judging.doubts.keys() - judging.verdicts.keys() if judging else set()
     for claim in result.claims:
         for name in claim.cited_sources:
             if name in context.evidence and context.evidence[name].text.strip() and claim.needs_citation:
-                outcomes[name].content_match = True
+                outcomes[name].note_check("rules", "doubted" if claim.span in unsettled else "passed")
+                if claim.support is not None:
+                    outcomes[name].note_check(result.checked_by, "passed")
             if name in claim._attached_sources:
                 outcomes[name].attached.append(list(claim.span))
         for name in _names_in(claim) if claim.span in released else ():
@@ -70,6 +83,7 @@ def _assign_findings(result: Result, outcomes: dict[str, CitationOutcome]) -> No
     for finding in result.findings:
         index = bisect_right(starts, finding.span[0]) - 1
         names: tuple[str, ...] = ()
+        check = None
         if marker := markers.get(finding.span):
             # Of several IDs in one marker, only those that are at fault take its finding.
             names = tuple(name for name in marker.ids if not outcomes[name].is_valid) or marker.ids
@@ -77,8 +91,18 @@ def _assign_findings(result: Result, outcomes: dict[str, CitationOutcome]) -> No
             key = (index, finding.rule, finding.severity)
             names = () if key in noted else claims[index].cited_sources
             noted.add(key)
+            check = _check_behind(finding, claims[index], result)
         for name in names:
             outcomes[name].note(finding)
+            if check:
+                outcomes[name].note_check(check, "failed" if finding.severity == "error" else "doubted")
+
+
+def _check_behind(finding: Finding, claim: Claim, result: Result) -> str | None:
+    """The check that found this in a claim's words, if it compared them with the source."""
+    if finding.rule == "unsupported-claim" and claim.support is not None:
+        return result.checked_by
+    return "rules" if finding.rule in (*_CONTENT_RULES, "source-mismatch") else None
 
 
 def _names_in(claim: Claim) -> list[str]:
@@ -119,6 +143,7 @@ def _citations(decision: Decision, has_text: bool) -> Iterator[Record]:
                 "validation_result": "PASS" if outcome.is_valid else "FAIL",
                 "source_status": outcome.source_status,
                 "content_match": outcome.content_match,
+                "content_checks": outcome.content_checks,
                 "action": "revision_requested" if attempt < len(decision.checks) else _action(decision, outcome),
                 "rules": list(outcome.rules),
                 **({"attached": outcome.attached} if outcome.attached else {}),

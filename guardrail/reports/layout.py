@@ -18,7 +18,7 @@ _NUMBERING = pattern(
 _IDENTIFIER = pattern(
     r"(?<![\w.-])(?:[A-Z][A-Z0-9_]{1,20}-\d{1,12}|\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,12}(?:Z|[+-][\d:]{4,5})?)?"
     r"|\d{8}[\d_-]{0,12}|v?\d{1,4}\.\d{1,4}\.[\w.-]{1,20}|(?=\d{0,40}[a-f])[0-9a-f]{7,40}|[a-z]{1,20}[_-][\w-]{0,40}\d)"
-    r"(?!\w)|#\d{1,10}|(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
+    r"(?!\w)|\b[1-5](?:xx|XX)\b|#\d{1,10}|(?<![\d:])\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 )
 _REFERENCES = pattern(f"{data.phrases('report.references')}|{SOURCES_HEADING}")
 _METADATA_HEADING = pattern(data.phrases("report.metadata_headings"))
@@ -35,6 +35,9 @@ _FIELD = pattern(r"([^:：|]{1,40})[:：|](.*)")
 _FINDINGS = data.words("report.findings")
 _METADATA_COLUMNS = data.words("report.metadata_columns")
 _NAMES = data.words("report.names")
+_EXPLAINING = data.words("report.explaining")
+_MONTH = "|".join(sorted({name for _, name, _ in data.meanings("calendar.months") if name.isalpha()}))
+_DATE = pattern(rf"(?i)\b(?:(?:\d\d? (?:{_MONTH})|(?:{_MONTH}) \d\d?)(?:,? \d{{4}})?|(?:{_MONTH}|Q[1-4]) \d{{4}})\b")
 LONGEST_LINE = 300
 _DECORATION = pattern(r"</?\w{1,8}>|[*`]|(?<!\w)_+|_+(?!\w)")
 _STAMP = rf"(?i)\W{{0,8}}(?:(?P<sure>{data.phrases('stamps.openings')})|{data.phrases('stamps.footer_openings')})\b"
@@ -81,6 +84,17 @@ def heading_key(prose: str) -> str:
 
 def without_identifiers(prose: str, stand_in: str = "X") -> str:
     return _IDENTIFIER.sub(stand_in, prose)
+
+
+def is_title(prose: str) -> bool:
+    """Whether a report's first heading only names its subject, as "Incident review: the outage of 3 May" does."""
+    if len(prose) > LONGEST_LINE:
+        return False
+    *names, subject = plain(_DATE.sub("X", without_identifiers(prose))).split(":")
+    if any(names_a_finding(phrase_words(name)[-1:]) or not is_label(name) for name in names):
+        return False
+    explains = not _EXPLAINING.isdisjoint(phrase_words(subject)[:1]) and not has_new_figure(subject, "")
+    return explains or _is_topic(subject)
 
 
 def heads_references(key: str) -> bool:

@@ -99,6 +99,8 @@ class Lookups:
         self.registry = registry
         self.now = registry.limits._now()
         self.verdicts: dict[Cited, Verdict] = {}
+        self.found: dict[str, Found] = {}
+        """The sources that exist, by the citation's ID."""
         self.fetched: dict[tuple[str, str], Future[Any]] = {}
         """By source and key."""
         self._cache = cache
@@ -123,6 +125,7 @@ class Lookups:
         excess = SourceUnavailable(f"the report has more than {limits.max_citations} different citations")
         self.verdicts |= {cited: self._within_size(finished.get(cited, late)) for cited in new[:room]}
         self.verdicts |= dict.fromkeys(new[room:], excess)
+        self.found |= {cited.id: found for cited in new if isinstance(found := self.verdicts[cited], Found)}
 
     def _within_size(self, verdict: Verdict) -> Verdict:
         if not isinstance(verdict, Found):

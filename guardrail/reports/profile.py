@@ -79,4 +79,9 @@ def _prompt(options: ProfileOptions, slots: Mapping[str, str]) -> Prompt:
 
 def _reader(options: ProfileOptions, context: Context, fixed_sentences: FixedSentences, offset: int) -> Reader:
     markers = ReportMarkers(context.supplied, context.user_words, context._dropped, type_names(options.sources))
-    return ReportReader(markers, context.once(TypedCitations), fixed_sentences, options.exempt_sections, offset)
+    # A heading comes before the live sources under it are fetched, so the rules would find none of its words.
+    checks_headings = bool(context.supplied) or context._judging is not None
+    typed = context.once(TypedCitations)
+    return ReportReader(
+        markers, typed, fixed_sentences, options.exempt_sections, offset, checks_headings=checks_headings
+    )

@@ -1,11 +1,11 @@
 """Reads a report: its typed citations as markers, and Markdown's segments adjusted for the part that they stand in.
 
-Only earlier segments are consulted, so how the draft is cut into pieces changes nothing.
+Only earlier segments are consulted, and a bold lead-in waits for the next, so how the draft is cut changes nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from html import unescape
 from typing import Literal, NamedTuple
@@ -19,7 +19,7 @@ from guardrail.reports import layout
 from guardrail.reports.layout import OpenField, field_named, is_field_row, is_stamp, only_leads_in
 from guardrail.reports.lookups import Cited
 from guardrail.reports.registry import TYPE_NAME
-from guardrail.reports.rules import TypedCitations, without_cited_lines
+from guardrail.reports.rules import TypedCitations, without_false_figures
 from guardrail.text.grammar import is_label
 from guardrail.text.patterns import pattern
 from guardrail.types.claims import Claim, Marker
@@ -118,7 +118,10 @@ class ReportReader:
         fixed_sentences: FixedSentences,
         exempt: Iterable[str],
         offset: int,
+        *,
+        checks_headings: bool,
     ) -> None:
+        self._checks_headings = checks_headings
         self._markdown = MarkdownReader(markers, fixed_sentences, offset)
         self._intent = IntentReader(markers.user_words, fixed_sentences)
         self._markers = markers
@@ -128,6 +131,9 @@ class ReportReader:
         self._lead_ins: list[Segment] = []
         """The cited lead-ins whose lists are still open, outermost first."""
         self._previous: Segment | None = None
+        self._waiting: Segment | None = None
+        """A bold lead-in, until it is known whether a cited sentence follows it."""
+        self._last_block = -1
         self._in_opening = True
         self._has_title = self._in_metadata_table = self._in_test_table = self._in_footer = False
         self._test_field = OpenField()
@@ -137,13 +143,31 @@ class ReportReader:
 
     def feed(self, text: str, is_final: bool = False) -> list[Segment]:
         # Copies, since the Markdown reader consults the last segment that it made.
-        segments = [replace(segment) for segment in self._markdown.feed(text, is_final)]
+        segments = [*self._with_lead_ins_joined(map(replace, self._markdown.feed(text, is_final)), is_final)]
         for segment in segments:
             if segment.kind != "reasoning":
                 self._read(segment)
-                segment.claim = without_cited_lines(segment.claim)
+                segment.claim = without_false_figures(segment.claim)
                 self._previous = segment
         return segments
+
+    def _with_lead_ins_joined(self, segments: Iterable[Segment], is_final: bool) -> Iterator[Segment]:
+        """Make one claim of "**Slow alerts.** The first came late [citation]", which the citation then covers."""
+        for segment in segments:
+            lead_in, self._waiting = self._waiting, None
+            opens_block, self._last_block = segment.block != self._last_block, segment.block
+            if lead_in and not opens_block and segment.claim.markers and "\n" not in segment.space_before:
+                yield _joined(lead_in, segment)
+                continue
+            if lead_in:
+                yield lead_in
+            if opens_block and _is_bold_sentence(segment):
+                self._waiting = segment
+            else:
+                yield segment
+        if is_final and self._waiting:
+            yield self._waiting
+            self._waiting = None
 
     def _read(self, segment: Segment) -> None:
         self._note_citations(segment)
@@ -167,7 +191,8 @@ class ReportReader:
             if is_exempt and segment.role == "claim" and not segment.claim.cited_sources:
                 _excuse(segment, "chatter")
             is_own_section = not parts.isdisjoint(("exempt", "test case"))
-            segment.is_exempt = is_own_section and not segment.claim.needs_citation
+            is_unchecked_heading = segment.role == "heading" and not (self._checks_headings or segment.claim.markers)
+            segment.is_exempt = (is_own_section or is_unchecked_heading) and not segment.claim.needs_citation
         self._in_opening = self._in_opening and (segment.role != "claim" or layout.has_field_name(segment.claim.prose))
 
     def _note_citations(self, segment: Segment) -> None:
@@ -187,6 +212,8 @@ class ReportReader:
         prose = segment.claim.prose
         is_heading = segment.kind == "heading" or (segment.kind == "text" and _is_bold(prose))
         if is_heading and ((key := layout.heading_key(prose)) in self._exempt or layout.heads_test_case(key)):
+            _excuse(segment, "heading")
+        elif is_heading and self._in_opening and not self._has_title and layout.is_title(prose):
             _excuse(segment, "heading")
         elif segment.kind in ("text", "item") and only_leads_in(prose):
             _excuse(segment, "lead-in" if _ends_in_colon(prose) else "chatter")
@@ -303,6 +330,27 @@ def _ends_in_colon(text: str) -> bool:
 def _is_bold(prose: str) -> bool:
     text = prose.strip().rstrip(": ")
     return text.startswith("**") and text.endswith("**") and text.count("**") == 2
+
+
+def _is_bold_sentence(segment: Segment) -> bool:
+    claim = segment.claim
+    is_sentence = claim.prose.rstrip("* ").endswith((".", "!", "。"))
+    return segment.kind in ("text", "item") and not claim.markers and is_sentence and _is_bold(claim.prose.rstrip("."))
+
+
+def _joined(lead_in: Segment, sentence: Segment) -> Segment:
+    first, second, between = lead_in.claim, sentence.claim, sentence.space_before + sentence.prefix
+    claim = replace(
+        second,
+        span=(first.span[0], second.span[1]),
+        text=first.text + between + second.text,
+        prose=first.prose + between + second.prose,
+        quotations=first.quotations + second.quotations,
+        links=first.links + second.links,
+        antecedent=first.antecedent,
+        needs_citation=first.needs_citation or second.needs_citation,
+    )
+    return replace(lead_in, claim=claim, role="claim" if claim.needs_citation else sentence.role)
 
 
 def _is_entry(segment: Segment) -> bool:

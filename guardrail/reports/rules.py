@@ -15,7 +15,8 @@ from guardrail.reports.sources.interface import Found, MalformedCitation, Source
 from guardrail.reports.sources.settings import same_address
 from guardrail.text.language import phrases
 from guardrail.text.patterns import pattern
-from guardrail.types.claims import Claim, Finding, Marker, Span
+from guardrail.text.words import negations, words_of
+from guardrail.types.claims import Claim, Doubt, Finding, Marker, Span
 from guardrail.types.evidence import Evidence
 
 _NAME = r"[A-Z][A-Z0-9_]{1,20}-\d{1,12}|#\d{1,10}"
@@ -34,7 +35,15 @@ _STATED = pattern(
     rf"[\s*]*+(?:[.,;(]|{phrases('report.status_joiners')} |\Z)",
     re.I,
 )
-_UNFINISHED = ("open", "new", "to do", "backlog", "in progress", "in review", "reopened")
+_CALLED_FINISHED = pattern(rf"(?i)\b{phrases('report.finished')}\b")
+_WORK = pattern(rf"(?i)\b{phrases('report.work')}\b|(?-i:{_NAME})")
+_NOT_ASSERTED = pattern(
+    rf"(?i)\b{phrases('report.not_asserted')}(?!\w)"
+    rf"|\A(?:(?!\b{phrases('report.relatives')}\b).)*\b{phrases('report.times')}\b"
+)
+_CLAUSE_SO_FAR = pattern(r"[^,;.\n]*+\Z")
+_STATUS_CLASS = pattern(r"\b[1-5](?:xx|XX)s?\b")
+_UNFINISHED = ("open", "draft", "new", "to do", "backlog", "in progress", "in review", "blocked", "on hold", "reopened")
 _FINISHED = ("closed", "done", "resolved", "merged")
 _CONTRADICTED_BY = {
     **dict.fromkeys(("open", "in progress"), _FINISHED),
@@ -101,7 +110,7 @@ class LiveSources:
         lookups.verify(citations)
         for cited in citations:
             if isinstance(found := lookups.verdicts[cited], Found):
-                context.evidence[cited.id] = Evidence(cited.id, found.text, found.title, found.url)
+                context.evidence[cited.id] = Evidence(cited.id, _with_status(found), found.title, found.url)
 
     def check_claim(self, claim: Claim, context: Context) -> list[Finding]:
         typed = context.once(TypedCitations)
@@ -133,6 +142,12 @@ class LiveSources:
         else:
             advice = "check again when the source can be read, or cite another source"
             yield Finding("check-failed", "error", span, f"this citation could not be checked: {verdict}", advice)
+
+
+def _with_status(found: Found) -> str:
+    """The source's text, with its state if the text does not give that, so that a judge reads both."""
+    is_stated = found.status == Found.status or str(found.status).lower() in found.text.lower()
+    return found.text if is_stated or not found.text.strip() else f"{found.text}\n\nStatus: {found.status}"
 
 
 def differs(cited: Cited, found: Found) -> bool:
@@ -168,18 +183,50 @@ class StatedStatus:
 
     def check_claim(self, claim: Claim, context: Context) -> Sequence[Finding]:
         citations = [cited for _, cited in context.once(TypedCitations).of(claim)]
-        if len(citations) != 1 or claim.span in context.failed or not claim.cited_sources:
+        if claim.span in context.failed or not claim.cited_sources or not (lookups := Lookups.of(context)):
             return ()
-        found, stated = context.notes[Lookups].verdicts[citations[0]], _STATED.match(claim.prose)
-        if not stated or not isinstance(found, Found) or not _is_named(citations[0], stated[1] or stated[2]):
+        if len(citations) == 1 and (findings := self._named_status(claim, citations[0], lookups)):
+            return findings
+        return self._called_finished(claim, lookups)
+
+    def _called_finished(self, claim: Claim, lookups: Lookups) -> Sequence[Finding]:
+        """Check "has been fixed" and the like, where all that the claim cites is open or a draft."""
+        sources = [lookups.found.get(name) for name in claim.cited_sources]
+        unfinished = [found for found in sources if found and str(found.status).lower() in _UNFINISHED]
+        for said in _asserted_finishes(claim.prose) if len(unfinished) == len(sources) else ():
+            word = said[0].split()[-1].lower()
+            is_echoed = any(
+                own[0].lower().endswith(word) for found in unfinished for own in _asserted_finishes(found.text)
+            )
+            is_about_work = _WORK.search(claim.prose, 0, said.end()) is not None
+            if is_echoed and not is_about_work:
+                continue  # as in "orders shipped late", which says nothing of the ticket
+            kind = Finding if is_about_work and not is_echoed else Doubt
+            span = (claim.span[0] + said.start(), claim.span[0] + said.end())
+            message = f"this calls the work finished, but the status of its source is {unfinished[0].status}"
+            return [kind(self.rule, "error", span, message, "say that it is not finished, or cite what finished it")]
+        return ()
+
+    def _named_status(self, claim: Claim, cited: Cited, lookups: Lookups) -> Sequence[Finding]:
+        found, stated = lookups.verdicts[cited], _STATED.match(claim.prose)
+        if not stated or not isinstance(found, Found) or not _is_named(cited, stated[1] or stated[2]):
             return ()
         said = stated[3].lower()
-        is_pull = citations[0].type == "github"
-        opposites = ("open", "closed") if said == "merged" and is_pull else _CONTRADICTED_BY.get(said, ())
+        is_merge = said == "merged" and cited.type == "github"
+        opposites = ("open", "draft", "closed") if is_merge else _CONTRADICTED_BY.get(said, ())
         if str(found.status).lower() not in opposites:
             return ()
         span = (claim.span[0] + stated.start(3), claim.span[0] + stated.end(3))
         return [Finding(self.rule, "error", span, f"it is {found.status}, not {said}", "use the true status")]
+
+
+def _asserted_finishes(text: str) -> Iterator[re.Match[str]]:
+    """The places that call something finished, with no denial or condition before them in their clause."""
+    for said in _CALLED_FINISHED.finditer(text):
+        clause = _CLAUSE_SO_FAR.search(text, max(0, said.start() - 120), said.start())
+        before = clause[0] if clause else ""
+        if not _NOT_ASSERTED.search(before) and negations().isdisjoint(words_of(before)):
+            yield said
 
 
 @dataclass(frozen=True)
@@ -204,8 +251,10 @@ class ContentOnly:
         return self.support.check_claim(claim, context)
 
 
-def without_cited_lines(claim: Claim) -> Claim:
-    """The claim without line numbers inside its cited range, which are no figures to look for in the code."""
+def without_false_figures(claim: Claim) -> Claim:
+    """The claim without digits that are no figures to look for: `5xx`, and line numbers inside its cited range."""
+    if _STATUS_CLASS.search(claim.prose):
+        claim = replace(claim, prose=_STATUS_CLASS.sub(lambda name: " " * len(name[0]), claim.prose))
     cited = filter(None, map(_CODE_RANGE.fullmatch, claim.cited_sources[:20]))
     ranges = [range(int(match[1]), int(match[2] or match[1]) + 1) for match in cited]
 

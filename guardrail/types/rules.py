@@ -172,7 +172,8 @@ _CATALOGUE = (
         "source-mismatch",
         "report",
         "the citation disagrees with its source",
-        "The status, date, SHA, health or link differs from the true one, which the finding gives.",
+        "The status, date, SHA, health or link differs from the true one, which the finding gives; or the claim calls "
+        "work fixed or shipped, and its source is open or a draft.",
         "Changes made after the lookup, or within the life of the cache.",
     ),
     Rule(

@@ -10,6 +10,8 @@ import pytest
 from guardrail import Guard, GuardrailError, InputError
 from guardrail.audit import verify
 from guardrail.io.resources import schema_validator
+from guardrail.support import Judge
+from tests.helpers.judges import agreeing, as_function, faulting
 from tests.profiles.test_report import CITED, GONE, SOURCES, A, B
 
 EVIDENCE = {"1": "The pool opens at 7 am.", "2": "Towels cost 3 euros.", "3": ""}
@@ -267,3 +269,20 @@ def test_records_that_an_async_function_could_not_keep_leave_no_hole():
         asyncio.run(guard.acheck(GOOD, EVIDENCE))
     asyncio.run(guard.acheck(GOOD, EVIDENCE))
     assert [record["sequence"] for record in records] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("claim", "judge", "expected"),
+    [
+        ("The upgrade falls back to the image digest", None, ("PASS", True, {"rules": "passed", "lexical": "passed"})),
+        ("Slow mirrors stall an upgrade badly", None, ("PASS", None, {"rules": "passed", "lexical": "doubted"})),
+        ("The upgrade retries 8 times", None, ("FAIL", False, {"rules": "failed"})),
+        ("The bug in the upgrade has been fixed", None, ("FAIL", False, {"rules": "failed"})),
+        ("Slow mirrors stall an upgrade", agreeing, ("PASS", True, {"rules": "passed", "judge": "passed"})),
+        ("Slow mirrors stall an upgrade", faulting("stall"), ("FAIL", False, {"rules": "passed", "judge": "failed"})),
+    ],
+)
+def test_a_record_says_what_each_check_found(claim, judge, expected):
+    support = judge and Judge(as_function(judge))
+    cited, _ = logged(f"{claim} {A}.", [], profile="report", sources=SOURCES, support=support)
+    assert (cited["validation_result"], cited["content_match"], cited["content_checks"]) == expected

@@ -340,3 +340,62 @@ def test_chunking_changes_nothing(report, size):
     stream = stripping.stream(report[start : start + size] for start in range(0, len(report), size))
     assert "".join(stream) == whole.answer
     assert (stream.result.findings, stream.result.claims) == (whole.findings, whole.claims)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "The upgrade bug has been fixed",
+        "The digest fallback shipped in the upgrade",
+        "Mirrors time out, but the fix is now live",
+        "The upgrade timeout was resolved",
+        "The change that waits before each upgrade has shipped",
+        "Retries for the upgrade have been rolled out",
+    ],
+)
+def test_open_work_is_not_called_finished(claim):
+    assert found(f"{claim} {A}.") == found(f"Upgrade {A}:\n- {claim}") == ["source-mismatch"]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "The upgrade bug has not been fixed",
+        "The upgrade fix hasn’t shipped",
+        "Mirrors time out until the bug is fixed",
+        "Mirrors began to time out after the upgrade shipped",
+        "No fix for the upgrade has shipped",
+        "The upgrade that shipped falls back to the digest",
+        "The number of retries is fixed at 3",
+    ],
+)
+def test_open_work_may_be_called_unfinished(claim):
+    assert "source-mismatch" not in found(f"{claim} {A}.")
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("Incident review: upgrade 5xx errors under load", []),
+        ("Root cause analysis: the mirror outage of 11 March 2024", []),
+        ("Why the upgrade falls back", []),
+        ("Root cause: a leak in the controller", ["uncited-claim"]),
+        ("Why 40% of upgrades fail", ["uncited-claim"]),
+        ("Incident review: the upgrade is safe", ["uncited-claim"]),
+    ],
+)
+def test_a_title(title, expected):
+    assert found(f"# {title}\n\n{CITED}") == expected
+
+
+@pytest.mark.parametrize("lead_in", ["- **Slow recovery.**", "1. **The upgrade is persistent.**", "**Odd habits**."])
+def test_a_bold_lead_in_is_part_of_the_cited_claim_after_it(lead_in):
+    report = f"{lead_in} It retries 3 times {A}."
+    assert guard().check(report).status == "grounded"
+    assert "".join(guard().stream(iter(report))) == guard().check(report).answer
+    assert found(f"- **It retries 9 times.** Mirrors time out {A}.") == ["number-not-found"]
+    assert found(f"{CITED}\n\n- **The upgrade has no known faults at all.**") == ["uncited-claim"]
+
+
+def test_a_class_of_statuses_is_no_figure():
+    assert found(f"Mirrors time out with a 5xx {A}.") == []

@@ -47,7 +47,7 @@ def test_outcomes(github, body, expected):
         "org/..#468:merged:a1b2c3d",
         "../user#468:merged:a1b2c3d",
         "org/repo/x#468:merged:a1b2c3d",
-        "org/repo#468:draft:a1b2c3d",
+        "org/repo#468:pending:a1b2c3d",
         "org/repo#468:merged:a1b2c3",
         "org/repo#468:merged:g1b2c3d",
         f"org/repo#468:merged:{HEAD}0",
@@ -186,3 +186,12 @@ def test_a_secondary_limit_that_names_no_time_stops_all_calls(github, server, st
     code = Code(github="org/repo", api=github)
     assert rules(check(f"{CLAIM} [Code:a.go:1:a1b2c3d].", code)) == ["check-failed"]
     assert len(server.requests) == 1
+
+
+def test_a_draft_is_open_and_its_state_is_in_the_evidence(github, server):
+    server.on(f"{REPO}/pulls/470", pull(state="open", draft=True, merged=False, merged_at=None, closed_at=None))
+    for state in ("open", "draft"):
+        assert rules(check(f"{CLAIM} [GitHub:org/repo#470:{state}:{HEAD}].", github)) == []
+    assert rules(check(f"{CLAIM} [GitHub:org/repo#468:draft:{HEAD}].", github)) == ["source-mismatch"]
+    shipped = check(f"The change has shipped [GitHub:org/repo#470:open:{HEAD}].", github)
+    assert rules(shipped) == ["source-mismatch"] and shipped.findings[0].message.endswith("is draft")

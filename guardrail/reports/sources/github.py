@@ -24,7 +24,7 @@ REPOSITORY = pattern(r"(?a)\w[\w.-]{0,99}/(?!\.\.?(?![\w.-]))[\w.-]{1,100}")
 _NUMBER = pattern(r"[1-9][0-9]{0,9}")
 _NEXT_PAGE = pattern(r'<([^<>]{1,2000})>\s{0,5};\s{0,5}rel="?next')
 _API_HOST = pattern(r"(?<=://)api\.(?=github\.com|[\w-]+\.ghe\.com)|/api/v\d+\Z")
-_STATES = ("open", "closed", "merged")
+_STATES = ("open", "draft", "closed", "merged")
 _EVENTS = ("created", "updated", "closed", "merged")
 _COMMITS = "/commits"
 _MAX_PAGES = 30
@@ -56,7 +56,9 @@ class GitHub:
     def verify(citation: Citation) -> Found:
         name, state, proof = _parse(citation)
         item = citation.look_up(name.lower())
-        mismatches = [f"{name} is {item['state']}, not {state}"] if state != item["state"] else []
+        # GitHub calls a draft open, so both states are true of it.
+        status = "draft" if item.get("is_draft") else item["state"]
+        mismatches = [] if state in (status, item["state"]) else [f"{name} is {status}, not {state}"]
         if fault := (_day_fault if "-" in proof else _sha_fault)(citation, name, proof, item):
             mismatches.append(fault)
             proof = item["commits"][0][:7] if item["commits"] else str(min(days_of(item["times"]["updated"])))
@@ -64,8 +66,8 @@ class GitHub:
         paths = [path_under(citation.link or "", home) or () for home in item["homes"]]
         return Found(
             text=item["text"],
-            status=item["state"],
-            title=f"{name}: {item['title']}",
+            status=status,
+            title=f"{name}: {item['title']}" + " (draft)" * (status == "draft"),
             url=item["url"],
             mismatches=mismatches,
             correction=f"{name}:{item['state']}:{proof}",
@@ -138,7 +140,7 @@ def _parse(citation: Citation) -> tuple[str, str, str]:
     if not REPOSITORY.fullmatch(repository) or not _NUMBER.fullmatch(number):
         raise MalformedCitation("it does not name a repository and a number, such as org/repo#123")
     if state.lower() not in _STATES:
-        raise MalformedCitation("its state is not open, closed or merged")
+        raise MalformedCitation("its state is not open, draft, closed or merged")
     return name, state.lower(), str(citation.day(proof)) if "-" in proof else citation.sha(proof)
 
 
@@ -166,12 +168,13 @@ def _sha_fault(citation: Citation, name: str, sha: str, item: dict[str, Any]) ->
 def _summary(item: dict[str, Any], name: str, is_pull: bool, home: str) -> dict[str, Any]:
     is_merged = bool(item.get("merged") or item.get("merged_at"))
     state = "merged" if is_merged else item["state"].lower()
+    is_draft = state == "open" and item.get("draft") is True
     times = {event: str(item[f"{event}_at"]) for event in _EVENTS if item.get(f"{event}_at") or event == "updated"}
     # Before the merge, `merge_commit_sha` is only a trial.
     commits = [item.get("merge_commit_sha") if is_merged else None, (item.get("head") or {}).get("sha")]
     url = item.get("html_url") or f"{home}/{'pull' if is_pull else 'issues'}/{name.rpartition('#')[2]}"
     details = {
-        "State": state,
+        "State": "open, and a draft that is not merged" if is_draft else state,
         "Author": (item.get("user") or {}).get("login"),
         "Branch": (item.get("base") or {}).get("ref"),
         "Labels": ", ".join(label["name"] for label in item.get("labels") or []),
@@ -188,6 +191,7 @@ def _summary(item: dict[str, Any], name: str, is_pull: bool, home: str) -> dict[
     return {
         "is_pull": is_pull,
         "state": state,
+        "is_draft": is_draft,
         "title": item.get("title") or "",
         "text": "\n".join(lines).strip(),
         "times": times,
