@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
@@ -18,15 +16,17 @@ import typer
 from guardrail.cli.arguments import AsJson, BaseUrl, Config
 from guardrail.cli.diagnostics import print_findings
 from guardrail.cli.terminal import BLOCKED, RELEASED, UNREACHABLE, complain, console, printable
+from guardrail.io.writing import FileKind, check_output, write_file
 from guardrail.legal.documents import Document, Markup, Note, Remark, open_document
+from guardrail.legal.linter import OTHER_RULE
 from guardrail.legal.markup import Styled
 from guardrail.legal.report import Entry, Review, edits_for, span_of
 from guardrail.legal.reviewer import Reviewer
-from guardrail.legal.settings import Style, read_settings
+from guardrail.legal.settings import SPACING_CHECKS, Style, read_settings
 from guardrail.types.claims import Finding, Severity
 from guardrail.types.errors import InputError, no_such
 
-_ROUTINE = ("breaking-space", "straight-quote", "double-space")
+_ROUTINE = (*SPACING_CHECKS, "straight-quote")
 
 
 def print_as_json(reviewed: Sequence[tuple[Note, Review]], file: Path) -> None:
@@ -37,9 +37,14 @@ def print_as_json(reviewed: Sequence[tuple[Note, Review]], file: Path) -> None:
 
 
 def remarks_on(review: Review) -> list[Remark]:
-    remarks = []
+    """The comments for a Word copy. A tracked change of spacing needs none, and those of quotation marks share one."""
+    remarks, explained = [], set(SPACING_CHECKS)
     for entries, is_made in ((review["errors"], True), (review["warnings"], False)):
         for entry in entries:
+            if is_made and entry["error_type"] in _ROUTINE and OTHER_RULE not in entry["description"]:
+                if entry["error_type"] in explained:
+                    continue
+                explained.add(entry["error_type"])
             reason = entry["description"].rstrip(".")
             parts = [f"{'Changed' if is_made else 'Please check'}: {reason}."]
             if not is_made and entry["fix"] and Styled(entry["fix"]).plain == entry["fix"]:
@@ -153,12 +158,14 @@ def command(
     underlining_counts = settings.style == "practitioner"
     document = open_document(file, underlining_counts=underlining_counts, comments_in_notes=comments_in_notes)
     chosen = _select(document.notes, footnotes, file)
-    if fix:
-        _check_destination(fix, file, [path for path in (rules, config) if path])
+    inputs = [file, rules, config, Path(settings.rules) if settings.rules else None]
+    if fix:  # before any model is called, so that a slip does not cost the whole run
+        check_output(fix, _kind_of_copy(file, fix), inputs=inputs)
     with closing(Reviewer(settings, model, fallback, rules, base_url)) as reviewer:
         reviews = _review_each(reviewer, document.notes, [*chosen], file, shows_progress=model is not None)
     if fix:  # before printing, which a closed pipe would cut short
-        _write_copy(document, reviews, fix)
+        with write_file(fix, _kind_of_copy(file, fix), inputs=inputs) as copy:
+            copy.buffer.write(_marked_up(document, reviews))
     if as_json:
         print_as_json([(chosen[index], review) for index, review in reviews.items()], file)
     else:
@@ -190,14 +197,13 @@ def _select(notes: list[Note], wanted: str | None, file: Path) -> dict[int, Note
     return dict(sorted(chosen.items()))
 
 
-def _check_destination(out: Path, file: Path, other_inputs: list[Path]) -> None:
-    """Check where the output goes before any model is called, so that a slip does not cost the whole run."""
-    if out.exists() and any(path.exists() and out.samefile(path) for path in (file, *other_inputs)):
-        raise InputError(f"{out}: is an input, which is never changed; give --fix another name")
-    if (out.suffix.lower() == ".docx") != (file.suffix.lower() == ".docx"):
+def _kind_of_copy(file: Path, out: Path) -> FileKind:
+    ending = file.suffix.lower()
+    if (out.suffix.lower() == ".docx") != (ending == ".docx"):
         raise InputError(f"{out}: the copy has the format of {file}; give --fix a name with the same ending")
-    if (out.exists() and not out.is_file()) or not os.access(out.parent, os.W_OK):
-        raise InputError(f"{out}: cannot be written; give --fix a file name in a folder that exists")
+    if ending == ".docx":
+        return FileKind("a Word file", (ending,))
+    return FileKind("a text file", (".txt", ".md", ".markdown", *filter(None, [ending])))
 
 
 def _review_each(
@@ -214,17 +220,12 @@ def _review_each(
         raise InputError(f"{file}, {error}") from None
 
 
-def _write_copy(document: Document, reviews: dict[int, Review], out: Path) -> None:
+def _marked_up(document: Document, reviews: dict[int, Review]) -> bytes:
     markups = {
         index: Markup([*edits_for(review["errors"], document.notes[index].text)], remarks_on(review))
         for index, review in reviews.items()
     }
-    data = document.marked_up(markups)
-    # By way of another file, so that a failure leaves an earlier copy whole.
-    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        draft = Path(folder, out.name)
-        draft.write_bytes(data)
-        draft.replace(out)
+    return document.marked_up(markups)
 
 
 def _exit_code(reviews: list[Review]) -> int:

@@ -43,7 +43,7 @@ _CHECKS = (
         "short-form",
         "a short form or case name is set wrongly",
         "Id., supra and infra take italics, a note's number takes a comma before 'at', and a full case name is roman.",
-        "The typeface of a case name in a short form.",
+        "A case that a sentence names with no citation.",
     ),
     (
         "abbreviation",
@@ -55,7 +55,7 @@ _CHECKS = (
         "cross-reference",
         "supra or infra points to a note that is not there",
         "The note exists and lies in that direction, several take 'notes', and a Word field shows its target's number.",
-        "A reference to a Part, and one that leads outside an excerpt.",
+        "Whether a Part exists, and a reference that leads outside an excerpt.",
     ),
     (
         "supra",
@@ -66,14 +66,16 @@ _CHECKS = (
     (
         "id",
         "id. has no one authority to stand for",
-        "At the start of a footnote, the note before cites exactly one. Parentheticals and history do not count.",
+        "At the start of a footnote, the note before cites exactly one. Parentheticals and history do not count. "
+        "A full citation that repeats the one just before it should be id.",
         "An id. that fits the form, and was meant for another source.",
     ),
     (
         "short-case",
         "a short citation has no full one before it, or disagrees with it",
-        "Its name, volume and reporter are compared with every full citation in the footnotes.",
-        "A full citation in the body text, and the limit of five footnotes.",
+        "Its name, volume and reporter are compared with every full citation in the footnotes. In a law review, the "
+        "case must be cited in one of the five notes before.",
+        "A full citation in the body text.",
     ),
     (
         "pinpoint",
@@ -114,13 +116,14 @@ _CHECKS = (
     (
         "typeface",
         "small capitals are missing, or out of place",
-        "A journal's name takes them. In the practitioner style nothing does, and a case name is in italics.",
-        "The typeface of books and websites.",
+        "Journals, books and reports take them, and an article's title takes italics. In the practitioner style "
+        "nothing takes them, and case names and titles are in italics.",
+        "The typeface of websites, and of a book with no author or year.",
     ),
     (
         "ellipsis",
-        "an ellipsis is not spaced",
-        "One that may end a sentence, or is outside a quotation, is a warning.",
+        "an ellipsis is not spaced, or is out of place",
+        "One that opens or closes a quotation, may end a sentence, or is outside a quotation, is a warning.",
         "Whether anything was left out.",
     ),
     (
@@ -146,6 +149,30 @@ _CHECKS = (
         "something is still to be filled in",
         "Such as XX, TK, [cite], 'note __' and Word's broken-reference message. A roman numeral is left alone.",
         "A placeholder in a quotation or a title.",
+    ),
+    (
+        "incomplete-citation",
+        "a citation lacks a part",
+        "A case or an article lacks its volume or first page, or an article its year.",
+        "A book or a web page that lacks its date.",
+    ),
+    (
+        "case-name",
+        "the parties are named wrongly",
+        "The name has 'et al.', a given name with an initial, a mistyped 'v.', or 'U.S.' for the United States.",
+        "A given name with no initial, and a second party on one side.",
+    ),
+    (
+        "author",
+        "authors are joined wrongly",
+        "A comma stands before 'et al.', or 'and' joins two authors before a title.",
+        "A name that is misspelt or out of order.",
+    ),
+    (
+        "legislative-report",
+        "a committee's report is cited in the wrong form",
+        "It is not 'H.R. Rep. No.' or 'S. Rep. No.', or no comma stands before its page.",
+        "Bills, hearings and the reports of state legislatures.",
     ),
 )
 

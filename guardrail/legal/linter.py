@@ -20,9 +20,10 @@ from guardrail.legal.checks.punctuation import (
     unbalanced_marks,
 )
 from guardrail.legal.checks.references import references
-from guardrail.legal.checks.reporters import courts, database_citations, pinpoints, reporters
+from guardrail.legal.checks.reporters import courts, database_citations, pinpoints, reporters, undated_articles
 from guardrail.legal.checks.short_forms import antecedents, short_forms
 from guardrail.legal.checks.signals import signals
+from guardrail.legal.checks.slips import slips
 from guardrail.legal.checks.typeface import typefaces
 from guardrail.legal.manuscript import Footnote, Manuscript, chapters
 from guardrail.legal.model_review import Edit, apply_edits
@@ -35,6 +36,8 @@ T = TypeVar("T")
 
 ALSO = "; also, "
 """In a finding's help, this stands before each other fault that its fix mends."""
+OTHER_RULE = " (rule "
+"""This follows such a fault if it breaks another rule."""
 _MAX_ROUNDS = 4
 _Check = Callable[[CitationText, LegalSettings], Iterable[Defect]]
 _FIXING: dict[str, _Check] = {
@@ -60,6 +63,7 @@ _CHECKS: dict[str, _Check] = {
     "reporter": reporters,
     "pinpoint": pinpoints,
     "database-citation": database_citations,
+    "incomplete-citation": undated_articles,
     "unbalanced-mark": unbalanced_marks,
     "placeholder": placeholders,
 }
@@ -78,7 +82,7 @@ def faults_across(notes: Sequence[Footnote], settings: LegalSettings) -> list[li
 
 
 def also(message: str, number: str | None, leading_number: str | None) -> str:
-    return message if number == leading_number else f"{message} (rule {number})"
+    return message if number == leading_number else f"{message}{OTHER_RULE}{number})"
 
 
 def is_fixed(finding: Finding) -> bool:
@@ -174,7 +178,7 @@ def find_faults(
     Only a passage that is known to be a whole footnote must end as one.
     """
     ending = {"final-period": final_period} if is_whole else {}
-    findings = _check(passage, settings, _CHECKS | ending, across)
+    findings = _check(passage, settings, _CHECKS | ending, [*across, *slips(passage, settings)])
     errors = later = [*filter(is_fixed, findings)]
     for _ in range(_MAX_ROUNDS):
         if not later:
@@ -197,7 +201,7 @@ def _check(
 ) -> list[Finding]:
     faults, unchecked = [(rule, fault) for rule, fault in known if settings.level(rule) != "off"], []
     for rule, check in checks.items():
-        if not settings.checks or settings.level(rule) != "off":
+        if settings.level(rule) != "off":
             try:
                 for fault in check(passage, settings):
                     faults.append((rule, fault))

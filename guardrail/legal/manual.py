@@ -25,7 +25,7 @@ _LONG_ORDINAL = pattern(r"(?<!1)([23])[nr]d")
 @cache
 def _tables() -> dict[str, dict[str, Any]]:
     tables: dict[str, dict[str, Any]] = {}
-    for name in ("manual.toml", "forms.toml", "topics.toml"):
+    for name in ("manual.toml", "forms.toml", "slips.toml", "topics.toml"):
         with open(os.path.join(DATA, name), "rb") as file:
             tables |= tomllib.load(file)
     return tables
@@ -54,6 +54,11 @@ def source(key: str) -> str:
     written = table(name)[entry]
     if isinstance(written, list):
         return "|".join(map(re.escape, sorted(written, key=len, reverse=True)))
+    return expanded(written)
+
+
+def expanded(written: str) -> str:
+    """The regular expression that an entry's text stands for."""
     choices = "|".join(written.replace("\n  ", "").strip("\n").split("\n"))
     return _REFERENCE.sub(lambda reference: f"(?:{source(reference[1])})", choices)
 
@@ -112,9 +117,13 @@ def load_tables() -> Tables:
     journals = [name for name in reporters_db.JOURNALS if not re.search(r"'\w+\.| On ", name)]
     ours = {squeezed(name): name for name in (*CERTAIN, *listed("reporters.missing"))}
     # Where the manual and reporters-db differ by a final period, the manual is right.
-    theirs = [name for name in (*reporters_db.EDITIONS, *journals) if ours.get(squeezed(name)) != f"{name}."]
+    theirs = [
+        name for name in map(_respaced, (*reporters_db.EDITIONS, *journals)) if ours.get(squeezed(name)) != f"{name}."
+    ]
     known = frozenset(map(curled, (*theirs, *ours.values())))
-    variations = [(name, curled(right)) for name, rights in reporters_db.VARIATIONS_ONLY.items() for right in rights]
+    variations = [
+        (name, curled(_respaced(right))) for name, rights in reporters_db.VARIATIONS_ONLY.items() for right in rights
+    ]
     courts = {court["citation_string"] for court in courts_db.courts}
     return Tables(
         known,
@@ -124,6 +133,11 @@ def load_tables() -> Tables:
         _unambiguous(_words(reporters_db.CASE_NAME_ABBREVIATIONS)),
         frozenset(map(squeezed, (*known, *reporters_db.VARIATIONS_ONLY, *reporters_db.LAWS))),
     )
+
+
+def _respaced(name: str) -> str:
+    """The manual closes an ordinal up to single capitals, as in `U.S.P.Q.2d`, and reporters-db does not always."""
+    return re.sub(r"(?<=\.[A-Z]\.) (?=\d)", "", name)
 
 
 def _unambiguous(spellings: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from guardrail.legal.authorities import CitedAuthority, Locator
 from guardrail.legal.manual import form, listed, source
 from guardrail.legal.markup import ITALIC
-from guardrail.legal.passage import CitationText
+from guardrail.legal.passage import CitationText, blanked
 from guardrail.text.language import words
 from guardrail.text.patterns import pattern
 
@@ -83,6 +83,7 @@ class Manuscript:
         self._by_word: dict[str, list[FullCitation]] = defaultdict(list)
         self._named: dict[frozenset[str], list[FullCitation]] = {}
         self._own_words: dict[int, set[str]] = {}
+        self._unparsed_words: dict[int, set[str]] = {}
         for position, note in enumerate(notes):
             self.in_note.append([_full(position, note.passage, c) for c in note.passage.authorities if c.is_full])
             for full in self.in_note[-1]:
@@ -107,9 +108,18 @@ class Manuscript:
         """The words of a note, without the names that it only refers to."""
         if position not in self._own_words:
             passage = self.notes[position].passage
-            names = (passage.text[slice(*each.name)] for cited in passage.authorities for each in cited.references)
-            self._own_words[position] = set(name_words(passage.text)).difference(*map(name_words, names))
+            names = [each.name for cited in passage.authorities for each in cited.references]
+            self._own_words[position] = set(name_words(blanked(passage.text, names)))
         return self._own_words[position]
+
+    def unparsed_words(self, position: int) -> set[str]:
+        """The words of a note's clauses that look like citations and were not read as part of any."""
+        if position not in self._unparsed_words:
+            passage = self.notes[position].passage
+            rest = blanked(passage.outline, [(cited.start, cited.end) for cited in passage.authorities])
+            words = (word[0] for word in _WORD.finditer(rest) if passage.clauses.is_citation(word.start()))
+            self._unparsed_words[position] = set(name_words(" ".join(words)))
+        return self._unparsed_words[position]
 
     def place_of(self, fulls: Iterable[FullCitation]) -> str:
         numbers = [*dict.fromkeys(self.notes[full.position].number for full in fulls)]

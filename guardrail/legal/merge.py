@@ -8,7 +8,7 @@ from itertools import product
 from re import Match, Pattern
 from typing import Any
 
-from guardrail.legal.linter import ALSO, is_fixed
+from guardrail.legal.linter import ALSO, find_faults, is_fixed
 from guardrail.legal.manual import form, squeezed, table
 from guardrail.legal.markup import Styled
 from guardrail.legal.model_review import Edit, ReviewError, apply_edits, edits_between, read_review
@@ -31,7 +31,9 @@ _WORD = pattern(r"[^\W\d_][\w’']*+\.?")
 _UNSTATED_CONFIDENCE = 0.5
 _NOT_TEXT = pattern(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff\ufffc-\uffff]")
 _LOOSE_STAR = pattern(r"\*(?!\d)")
-_FIRST_SENTENCE = pattern(r"(?s).{1,300}?(?:(?<=[a-z]{3})\.(?=\s[A-Z])|\Z)")
+_BETWEEN_SENTENCES = pattern(r"(?<=[a-z]{3}\.)\s++(?=[A-Z])|\n++")
+_LONGEST_QUOTATION = 300
+_SUBJECTS = {check: pattern(f"(?i){subject}") for check, subject in table("rule_subjects").items()}
 
 
 def check_for(error: ReviewError, passage: CitationText) -> str | None:
@@ -151,7 +153,11 @@ class Merger:
             )
         if rivals := [kept for kept in self.errors if self._collide(kept, entry)]:
             return self._settle(entry, rivals)
-        doubts = [doubt for doubt in self.warnings if _overlap(span_of(doubt), span_of(entry))]
+        doubts = [
+            doubt for doubt in self.warnings if doubt["fix"] is not None and _overlap(span_of(doubt), span_of(entry))
+        ]
+        if any(doubt["found_by"] == "model" and self._agree(entry, [doubt]) for doubt in doubts):
+            return None
         # A check that the journal has made a warning stays one, whatever the model thinks.
         doubts = [doubt for doubt in doubts if self._settings.level(doubt["error_type"]) != "warning"]
         if doubts and self._agree(entry, doubts):
@@ -160,10 +166,19 @@ class Merger:
         elif check and check not in self._unchecked:
             if (level := self._settings.level(check)) in ("off", "warning"):
                 return self._drop(entry, f"check-disabled: the config sets {check} to {level}")
-            return self._drop(entry, f"not-confirmed: code checks {check}, and finds no such error here")
+            if undoing := self._undone_by(entry):
+                return self._drop(entry, f"conflict: the fix would itself be an error under {undoing}")
+            return self.warnings.append(entry)  # that code saw nothing here does not prove the model wrong
         elif (shared := shared_check_for(error)) and (level := self._settings.level(shared)) in ("off", "warning"):
             return self._drop(entry, f"check-disabled: the config sets {shared} to {level}")
         return self.errors.append(entry)
+
+    def _undone_by(self, entry: Entry) -> str | None:
+        """The check that is certain of an error in the fixed text, at the place of the fix."""
+        start = span_of(entry)[0]
+        fixed = CitationText(self._with([entry]), underlining_counts=self._passage.underlining_counts)
+        errors = filter(is_fixed, find_faults(fixed, self._settings))
+        return next((e.rule for e in errors if _overlap(e.span, (start, start + len(entry["fix"] or "")))), None)
 
     def _with(self, entries: list[Entry]) -> str:
         return apply_edits(self._passage.raw, edits_for(entries, self._passage.raw))
@@ -216,7 +231,7 @@ class Merger:
             rb_rule=authority.number if authority.book == "redbook" else None,
             bluebook_rule=authority.number if authority.book == "bluebook" else None,
             rule_source=authority.book,
-            rule_text_quote=_first_sentence(rule.text) if rule else None,
+            rule_text_quote=rule and _quotation(rule.text, finding.rule, self._settings.is_numbered(finding.rule)),
             confidence=finding.confidence,
             current=current,
             correct=correct,
@@ -252,9 +267,11 @@ class Merger:
 
 
 @lru_cache(maxsize=64)
-def _first_sentence(text: str) -> str | None:
-    match = _FIRST_SENTENCE.match(text)
-    return match[0] if match else None
+def _quotation(rule: str, check: str, is_named_by_config: bool) -> str | None:
+    """The sentence of a rule that speaks of the check's subject. A rule that has none only shares its number."""
+    sentences = [each for each in _BETWEEN_SENTENCES.split(rule) if 0 < len(each) <= _LONGEST_QUOTATION]
+    fitting = [each for each in sentences if _SUBJECTS[check].search(each)]
+    return next(iter(fitting or sentences * is_named_by_config), None)
 
 
 def _whole_words(text: str, start: int, end: int) -> Span:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from re import Match
 from typing import NamedTuple
@@ -21,6 +21,7 @@ _ADDRESS = pattern(r"[HhWwPp](?<!\w.)(?i:ttps?://|ww\.|erma\.cc/)[^\s<>“”]++
 _CODE = pattern(
     r"`(?<![^\n].)``[^`]*+```|`(?<!``)[^`\n]++`|\((?<=\].)[^\s()]*+(?: \"[^\"\n]*+\")\)|</?[a-z]++ [^<>\n]*+>"
 )
+_OPENERS = {")": "(", "]": "["}
 _BLOCK_QUOTATION = pattern(r"(?m)^ {0,3}>.*")
 _SPACES = pattern(r"[\u00a0\u202f\u2009\t\r]")
 
@@ -48,14 +49,14 @@ class CitationText(Styled):
             *map(_without_punctuation, _ADDRESS.finditer(self.plain)),
             *(m.span() for m in _CODE.finditer(self.plain)),
         ]
-        self.text = _blanked(_SPACES.sub(" ", self.plain).replace("\u2011", "-"), hidden)
+        self.text = blanked(_SPACES.sub(" ", self.plain).replace("\u2011", "-"), hidden)
         """With every kind of space made plain, and addresses and code hidden."""
         quotations = [(self.index_of(start), self.index_of(end)) for start, end in find_quotations(raw)]
         quotations += [match.span() for match in _BLOCK_QUOTATION.finditer(self.text)] if ">" in raw else []
-        self.unquoted = _blanked(self.text, quotations)
+        self.unquoted = blanked(self.text, quotations)
         """With quotations hidden too. A check that changes words or case reads this, and so cannot touch them."""
         insides = [(self.index_of(found.start) + 1, self.index_of(found.end) - 1) for found in self.parentheticals]
-        self.outline = _blanked(self.unquoted, insides)
+        self.outline = blanked(self.unquoted, insides)
         """With the insides of parentheticals hidden too."""
         self.clauses = Clauses(self.unquoted, self.outline, self.styles)
         self.authorities = read_authorities(self.clauses)
@@ -68,6 +69,10 @@ class CitationText(Styled):
             if index < authority.end:
                 return authority
         return None
+
+    def end_of_authority_before(self, index: int) -> int:
+        place = bisect_left(self._starts, index)
+        return self.authorities[place - 1].end if place else 0
 
     def is_in_title(self, index: int) -> bool:
         """Whether a place is in a title, whose words are its author's, like those of a quotation."""
@@ -87,14 +92,18 @@ class CitationText(Styled):
 
 
 def _without_punctuation(address: Match[str]) -> Span:
-    """A quotation mark at the end belongs to the address only if it has a partner there."""
+    """A bracket or quotation mark at the end belongs to the address only if it has a partner there."""
     kept = address[0].rstrip(".,;:)]\"'’")
+    for mark in address[0][len(kept) :]:
+        if mark not in _OPENERS or kept.count(_OPENERS[mark]) <= kept.count(mark):
+            break
+        kept += mark
     following = address[0][len(kept) : len(kept) + 1]
     is_partner = following in ('"', "'") and f"={following}" in kept and kept.count(following) % 2
     return address.start(), address.start() + len(kept) + bool(is_partner)
 
 
-def _blanked(text: str, spans: Iterable[Span]) -> str:
+def blanked(text: str, spans: Iterable[Span]) -> str:
     pieces, position = [], 0
     for start, end in sorted(spans):
         if end > (start := max(start, position)):

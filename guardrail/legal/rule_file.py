@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeAlias
@@ -34,6 +34,8 @@ _OVERHEAD = 60
 _ALL_FIT = 6_000
 _MAX_TERMS, _MAX_ROWS, _MAX_TABLES, _MAX_MATCHES, _MAX_TITLES = 200, 12, 3, 30, 5
 _WORD = pattern(r"[^\W\d_]{2,}(?:['’][a-z]+)?")
+_BETWEEN_CELLS = pattern(r": | \| |\t")
+_SHORTEST_STEM = 4
 _KIND_SHAPES = {kind: pattern(topic["shape"]) for kind, topic in table("kind_topics").items() if "shape" in topic}
 _FEATURES = [(pattern(topic["shape"]), topic) for topic in table("feature_topics").values()]
 
@@ -132,18 +134,32 @@ class RuleIndex:
         self._index.executemany("INSERT INTO rules VALUES (?, ?, ?)", ([*map(_encodable, row)] for row in rows))
         self._lineages = {name: [*self._ancestors(name)] for name in file.rules}
         self._kinds = self._kinds_of_rules()
+        self._rows = {
+            name: [(row[:200], [*filter(None, map(_capitalised, _BETWEEN_CELLS.split(row)))]) for row in rows]
+            for name, rows in file.tables.items()
+        }
 
     def close(self) -> None:
         self._index.close()
 
-    def retrieve(self, passage: CitationText, first: Iterable[str]) -> list[Evidence]:
+    def retrieve(self, passages: Sequence[CitationText], first: Iterable[str]) -> list[Evidence]:
         """The rules named in `first`, then the best for each topic, with their parents. House rules come first."""
-        rules, rows = self._file.rules, self._table_rows(passage.plain)
+        rules, rows = self._file.rules, self._table_rows([passage.plain for passage in passages])
         if sum(len(rule.text) for rule in rules.values()) <= min(_ALL_FIT, self._room):
             return [*rules.values(), *rows]
+        leading, others = zip(*map(self._ranked, passages), strict=True)
+        chosen = self._fitting([*first], [*_in_turn(leading)], [*_in_turn(others)])
+        return [*(chosen[name] for name in rules if name in chosen), *rows]
+
+    def kinds_in(self, passage: CitationText) -> list[str]:
+        """The kinds of authority that a footnote cites, or seems to."""
         text = " ".join(passage.plain.split())
         parsed = (cited.kind for cited in passage.authorities if cited.kind in table("kind_topics"))
-        kinds = [*dict.fromkeys(chain(parsed, (kind for kind, shape in _KIND_SHAPES.items() if shape.search(text))))]
+        return [*dict.fromkeys(chain(parsed, (kind for kind, shape in _KIND_SHAPES.items() if shape.search(text))))]
+
+    def _ranked(self, passage: CitationText) -> tuple[list[str], list[str]]:
+        """The leading rule on each of a footnote's topics, and the others that may bear on it, the best first."""
+        rules, text, kinds = self._file.rules, " ".join(passage.plain.split()), self.kinds_in(passage)
         topics = [
             *(topic for shape, topic in _FEATURES if shape.search(text) and not topic.get("is_common")),
             *(part for kind in kinds for part in table("part_topics").get(kind) or [table("kind_topics")[kind]]),
@@ -163,8 +179,7 @@ class RuleIndex:
             chapter = [name for name in rules if kind in self._kinds[name]]
             chapters += [[name for name in chapter if name.startswith(book)] for book in ("RB_", "BB_")]
         # The chapter on its kind holds most of what can be wrong with a citation, so it has every other turn.
-        chosen = self._fitting([*first], leading, [*_in_turn([_in_turn(chapters), _in_turn(queues)])])
-        return [*(chosen[name] for name in rules if name in chosen), *rows]
+        return leading, [*_in_turn([_in_turn(chapters), _in_turn(queues)])]
 
     def contents(self, shown: Iterable[Evidence]) -> list[Evidence]:
         """The titled rules that are not shown, as many as there is room to list, the most general first."""
@@ -226,13 +241,25 @@ class RuleIndex:
                 room -= cost
         return {name: _cut(rules[name], cost - _OVERHEAD) for name, cost in lengths.items()}
 
-    def _table_rows(self, text: str) -> list[Evidence]:
-        words = {word for word in _WORD.findall(text.replace("'", "’")) if word[0].isupper()}
+    def _table_rows(self, texts: Sequence[str]) -> list[Evidence]:
+        """The rows with a cell that one of the texts has whole, in full or abbreviated."""
+        stems = [
+            {
+                word[:length]
+                for word in _capitalised(text)
+                for length in (len(word), *range(_SHORTEST_STEM, len(word[:30])))
+            }
+            for text in texts
+        ]
         found = []
-        for name, rows in self._file.tables.items():
-            if kept := [row[:200] for row in rows if not words.isdisjoint(_WORD.findall(row.replace("'", "’")))]:
-                found.append(Evidence(name, "\n".join(kept[:_MAX_ROWS]), "The rows that bear on this citation"))
-        return found[:_MAX_TABLES]
+        for name, rows in self._rows.items():
+            if kept := [row for row, cells in rows if any(cell <= words for cell in cells for words in stems)]:
+                found.append(Evidence(name, "\n".join(kept[: _MAX_ROWS * len(texts)]), "The rows that may apply"))
+        return found[: _MAX_TABLES * len(texts)]
+
+
+def _capitalised(text: str) -> set[str]:
+    return {word for word in _WORD.findall(text.replace("'", "’")) if word[0].isupper()}
 
 
 def _cut(rule: Evidence, length: int) -> Evidence:

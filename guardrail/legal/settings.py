@@ -56,7 +56,13 @@ _AUTHORITIES = {
     "unbalanced-mark": Authority("bluebook", "1.1"),
     "final-period": Authority("bluebook", "1.1"),
     "placeholder": Authority("bluebook", "1.1"),
+    "incomplete-citation": Authority("bluebook", "10.1"),
+    "case-name": Authority("bluebook", "10.2"),
+    "author": Authority("bluebook", "15.1"),
+    "legislative-report": Authority("bluebook", "13.4"),
 }
+SPACING_CHECKS = ("breaking-space", "double-space")
+"""These are a journal's house rules, which court papers do not follow."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,12 +74,19 @@ class LegalSettings:
     max_tokens: int = 4096
     timeout: float = 120
     max_rule_characters: int = 24_000
+    batch_size: int = 8
     checks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def level(self, check: str) -> Level | None:
         level: Level | None = self.checks[check].get("severity") if check in self.checks else None
+        if not level and check in SPACING_CHECKS and self.style == "practitioner":
+            return "off"
         # Both need the tables of the `legal` extra, so one setting spares an install that lacks it.
         return "off" if not level and check == "reporter" and self.level("abbreviation") == "off" else level
+
+    def is_numbered(self, check: str) -> bool:
+        """Whether the config says which rule the check enforces."""
+        return any(book in self.checks.get(check, ()) for book in BOOKS)
 
     def authority(self, check: str) -> Authority:
         if not (numbers := self.checks.get(check)):

@@ -211,9 +211,7 @@ class ReportReader:
         """The number in "Analysis of ABC-12345" is no figure, and a test case's title is the author's own."""
         prose = segment.claim.prose
         is_heading = segment.kind == "heading" or (segment.kind == "text" and _is_bold(prose))
-        if is_heading and ((key := layout.heading_key(prose)) in self._exempt or layout.heads_test_case(key)):
-            _excuse(segment, "heading")
-        elif is_heading and self._in_opening and not self._has_title and layout.is_title(prose):
+        if is_heading and self._is_authors_own(prose):
             _excuse(segment, "heading")
         elif segment.kind in ("text", "item") and only_leads_in(prose):
             _excuse(segment, "lead-in" if _ends_in_colon(prose) else "chatter")
@@ -221,6 +219,11 @@ class ReportReader:
             role = self._intent.of_heading(bare) if is_heading else self._intent.of_sentence(bare)
             if role == "heading" or (role == "lead-in" and segment.kind == "text"):
                 _excuse(segment, role)
+
+    def _is_authors_own(self, heading: str) -> bool:
+        """Whether a heading is the report's title, or opens an exempt section or a test case."""
+        key, is_first = layout.heading_key(heading), self._in_opening and not self._has_title
+        return key in self._exempt or layout.heads_test_case(key) or (is_first and layout.is_title(heading))
 
     def _is_furniture(self, segment: Segment) -> bool:
         """A contents entry or a stamp. A footer follows a rule, a heading such as "Metadata", or another stamp."""

@@ -1,4 +1,8 @@
 import json
+import resource
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -110,7 +114,7 @@ def test_config_and_its_rule_file(cli, notes, tmp_path):
         (["notes.txt", "--footnotes", "1,5-6"], "has no footnote 5-6"),
         (["notes.txt", "--fix", "./notes.txt"], "never changed"),
         (["notes.txt", "--fix", "out.docx"], "same ending"),
-        (["notes.txt", "--fix", "nowhere/out.txt"], "cannot be written"),
+        (["notes.txt", "--fix", "notes.txt/out.txt"], "cannot be written"),
         (["notes.txt", "--rules", "notes.txt"], "not valid JSON"),
         (["notes.txt", "--style", "practioner"], 'closest is "practitioner"'),
         (["notes.txt", "--model", "big"], "needs an endpoint"),
@@ -134,7 +138,7 @@ def test_a_models_findings_are_shown_as_text(cli, notes, provider):
 
 
 def test_a_dead_endpoint_is_given_up_on_and_codes_fixes_are_still_written(cli, notes, provider, tmp_path, monkeypatch):
-    monkeypatch.setattr("guardrail.legal.reviewer._FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("guardrail.legal.consulting._FIRST_WAIT_SECONDS", 0)
     provider.says(Raw(503, "{}"))
     ran = cli("citecheck", notes("Id. at 4.\n" * 20), "--model", "big", "--base-url", provider.url, "--fix", "out.txt")
     assert (ran.code, len(provider.requests)) == (3, 9)
@@ -145,3 +149,47 @@ def test_a_dead_endpoint_is_given_up_on_and_codes_fixes_are_still_written(cli, n
 def test_an_unusable_model_does_not_pass_a_clean_file(cli, notes, provider):
     provider.says("Looks fine.")
     assert cli("citecheck", notes("*Id.* at 4."), "--model", "big", "--base-url", provider.url).code == 1
+
+
+def run_apart(*arguments, setup="", **options):
+    program = f"{setup}\nimport runpy; runpy.run_module('guardrail', run_name='__main__')"
+    return subprocess.run(
+        [sys.executable, "-B", "-c", program, "citecheck", *arguments], capture_output=True, **options
+    )
+
+
+def test_fix_never_replaces_the_file_on_standard_input(notes):
+    source = notes("1. Id. at 4.")
+    with source.open() as given:
+        ran = run_apart("-", "--fix", "notes.txt", stdin=given)
+    assert (ran.returncode, source.read_text()) == (2, "1. Id. at 4.") and b"is an input" in ran.stderr
+
+
+@pytest.mark.parametrize("name", ["rules.json", "guardrail.toml", "suite.jsonl"])
+def test_fix_never_replaces_another_input_or_a_file_of_another_kind(cli, notes, name):
+    notes('{"redbook": {"rules": [{"id": "1", "text": "Be brief."}]}}', "rules.json")
+    notes('[legal]\nrules = "rules.json"', "guardrail.toml")
+    before = (folder := notes("{}", "suite.jsonl").parent).joinpath(name).read_text()
+    assert cli("citecheck", notes("Id. at 4."), "--config", "guardrail.toml", "--fix", name).code == 2
+    assert folder.joinpath(name).read_text() == before
+
+
+def test_fix_keeps_the_mode_of_the_copy_that_it_replaces(cli, notes):
+    (out := notes("Earlier.", "out.txt")).chmod(0o600)
+    cli("citecheck", notes("Id. at 4."), "--fix", out)
+    assert (out.read_text(), out.stat().st_mode & 0o777) == ("*Id.* at 4.", 0o600)
+
+
+@pytest.mark.parametrize(
+    ("setup", "code"),
+    [("", 2), ("import signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)", -signal.SIGXFSZ)],
+    ids=["failed", "killed"],
+)
+def test_a_write_that_is_cut_short_leaves_the_earlier_copy(notes, setup, code):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    out = notes("Earlier.", "out.txt")
+    ran = run_apart(notes("Id. at 4.\n" * 100), "--fix", out, setup=setup, preexec_fn=limit)
+    assert (ran.returncode, out.read_text()) == (code, "Earlier.") and b"Traceback" not in ran.stderr

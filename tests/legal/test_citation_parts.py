@@ -19,7 +19,7 @@ E.g. Hale, 3 U.S. 1. => *E.g.*, Hale, 3 U.S. 1.
 *But see* Hale, 3 U.S. 1. *Cf.* Doe, 4 U.S. 1. ?? signal
 *But see* Hale, 3 U.S. 1. “It is so.” *See* Doe, 4 U.S. 1.
 Ann Hale, *The (Non)Enforcement of Codes (Again)*, 9 [SC]Yale L.J.[/SC] 1 (1990).
-Ann Hale, Bail Reform (Revisited and Revised), 9 [SC]Yale L.J.[/SC] 1 (1990).
+Ann Hale, Bail Reform (Revisited and Revised), 9 [SC]Yale L.J.[/SC] 1 (1990). ?? typeface
 [SC]Ann Hale, Law (Mostly) Explained[/SC] 4 (1990).
 Ann Hale, *Natl. Bank vs.~Doe, 1990-1995: § 1, 2 . . .and September~11, 2001*, 9 [SC]Yale L.J.[/SC] 1 (2002). => Ann Hale, *Natl. Bank vs.~Doe, 1990-1995: §~1, 2 . . .and September~11, 2001*, 9 [SC]Yale L.J.[/SC] 1 (2002).
 Doe v.~Roe, No.~CV-19-04849-PHX-DLR (D. Ariz. May~7, 2020). => Doe v.~Roe, No.~CV-19-04849-PHX (D. Ariz. May~7, 2020).
@@ -64,7 +64,7 @@ Hale v.~Doe, No.~19-1 (D. Md. Sep.~5, 2020). => Hale v.~Doe, No.~19-1 (D. Md. Se
 [SC]Acme[/SC], https://example.com/a (last visited Jun.~5, 2020). => [SC]Acme[/SC], https://example.com/a (last visited June~5, 2020).
 The hearing (January~5, 2020) was short. Hale, 3 U.S. 1 (1800) (voiding the order of January~5, 1799).
 Ann Hale, *Notice*, 99 Yale L.J. 1 (1990). => Ann Hale, *Notice*, 99 [SC]Yale L.J.[/SC] 1 (1990).
-Ann Hale, Notice, 99 Yale L.J. 1 (1990). ?? typeface
+Symposium, 99 Yale L.J. 1 (1990). ?? typeface
 Ann Hale, *Notice*, 99 YALE L.J. 1 (1990).
 It said “this…that” and “this ... that” and “so,...[then].” => It said “this . . . that” and “this . . . that” and “so, . . . [then].”
 It said “this is all.... That too.” ?? ellipsis

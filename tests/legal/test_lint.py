@@ -253,7 +253,7 @@ def test_signals_out_of_order_are_left_to_a_person():
 
 
 def test_an_abbreviation_of_another_word_is_a_warning():
-    [finding] = lint("Bar Assoc. v.\u00a0Hale, 3 U.S. 1.")
+    [finding] = lint("Bar Assoc. v.\u00a0Hale, 3 U.S. 1 (1800).")
     assert (finding.rule, finding.severity, finding.fix) == ("abbreviation", "warning", "Ass’n")
 
 

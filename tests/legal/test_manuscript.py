@@ -11,11 +11,12 @@ from guardrail.legal import review_manuscript
 
 HALE = "Ann Hale, *On Notice*, 99 [SC]Yale L.J.[/SC] 101, 104 (1990)."
 DOE = "[SC]Jo Doe, Process[/SC] 12 (1971)."
+LATER = HALE.replace("99", "100")
 OAKES = "Oakes v.~Brill, 12 F.3d 40, 44 (9th Cir. 1994)."
 
 
 def labelled_manuscript(name):
-    """Each footnote, and the check that should find its one fault, if any (model-labelled). ~ is a hard space."""
+    """Each footnote, and the checks that should find its faults, if any (model-labelled). ~ is a hard space."""
     lines = (Path(__file__).parents[2] / f"evals/suites/{name}.txt").read_text(encoding="utf-8").splitlines()
     return [line.partition(" ")[2].replace("~", "\u00a0").partition(" => ")[::2] for line in lines]
 
@@ -34,7 +35,7 @@ def test_a_whole_manuscript(name):
     rows = labelled_manuscript(name)
     reviews = review_manuscript([text for text, _ in rows])
     checks = [{entry["error_type"] for entry in review["errors"] + review["warnings"]} for review in reviews]
-    assert checks == [{check} - {""} for _, check in rows]
+    assert checks == [set(names.split()) for _, names in rows]
     once = [review["corrected_version"] for review in reviews]
     assert [review["corrected_version"] for review in review_manuscript(once)] == once
 
@@ -45,12 +46,12 @@ def test_a_whole_manuscript(name):
         (f"{HALE}|{DOE}|Hale, *supra* note~2.", "supra", "1", "in note 1, not in note 2"),
         (f"{HALE}|{DOE}|Hale, *supra* note~9.", "supra", "1", "in note 1"),
         (f"{HALE}|{DOE}|*On Notice*, *supra* note~2.", "supra", "1", "in note 1"),
-        (f"{HALE}|{HALE}|{DOE}|Hale, *supra* note~3.", "supra", None, "in notes 1, 2"),
+        (f"{HALE}|{LATER}|{DOE}|Hale, *supra* note~3.", "supra", None, "in notes 1, 2"),
         (f"{HALE}|Hale, *supra* note~1.|Hale, *supra* note~2.", "supra", "1", "in note 1"),
-        (f"{HALE}|{HALE.replace('Ann Hale', 'Al Roe').replace('On Notice', 'Against Hale')}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
+        (f"{HALE}|{LATER.replace('Ann Hale', 'Al Roe').replace('On Notice', 'Against Hale')}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
         (f"{HALE}|{DOE}|Unlike Doe, Professor Hale, *supra* note~2, is sure.", "supra", "1", "in note 1"),
         (f"{HALE}|{DOE}|Hale, *supra*, at 105.", "supra", None, "give the note’s number"),
-        (f"{HALE}|Al Roe & {HALE}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
+        (f"{HALE}|Al Roe & {LATER}|Hale, *supra* note~2.", "supra", "1", "in note 1"),
         (f"{HALE[:-1]}; {HALE.replace('On Notice', 'Hearings')}|Hale, *supra* note~1.", "supra", None, "2 works"),
         (f"{HALE}|{DOE}|*See supra* notes~2–1.", "cross-reference", None, "earlier to the later"),
         (f"{HALE}|Hale, *supra* note~1..", "final-period", None, "one period"),
@@ -86,7 +87,7 @@ def test_the_last_note_has_a_warning(text, check, fix, words):
         f"*See* Doe, *infra* note~2.|{DOE}",
         f"{OAKES[:-1]} [hereinafter *Notice Case*].|{DOE}|*Notice Case*, *supra* note~1, at 45.",
         f"{HALE.replace('Hale', 'Núñez-Hale')}|{DOE}|NUNEZ-HALE, *supra* note~1.",
-        f"Al Roe & {HALE}|{HALE}|Roe & Hale, *supra* note~1; Hale, *supra* note~2; Roe, *supra* note~1.",
+        f"Al Roe & {HALE}|{LATER}|Roe & Hale, *supra* note~1; Hale, *supra* note~2; Roe, *supra* note~1.",
         f"{HALE[:-1]}; {HALE.replace('On Notice', 'Hearings')}|Hale, *Hearings*, *supra* note~1.",
         "2 Trial Tr. at 45.|*Id.* at 46.",
         "Exec. Order No.~12,866.|*Id.*",

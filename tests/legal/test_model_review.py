@@ -4,7 +4,7 @@ import os
 import pytest
 
 import guardrail
-from guardrail.legal import fix, load_rules, review
+from guardrail.legal import fix, load_rules, review, review_manuscript
 from tests.helpers.provider import Raw
 from tests.legal.reviews import error, written
 from tests.legal.rulebook import ERRORS, rulebook
@@ -87,9 +87,7 @@ def test_agreement_raises_a_models_confidence():
         (error("Oakes", "[SC]Oakes"), "broken-markup"),
         (error("Oakes", "Oakes\x00"), "broken-markup"),
         (error("Holding", "Finding"), "conflict: code"),
-        (error("12 F.3d", "12\u00a0F.3d"), "not-confirmed: code checks breaking-space"),
-        (error("“The term is narrow.”", '"The term is narrow."'), "not-confirmed: code checks straight-quote"),
-        (error("9th Cir.", "Ninth Cir.", error_type="court_abbreviation"), "not-confirmed: code checks abbreviation"),
+        (error("“The term is narrow.”", '"The term is narrow."'), "conflict: the fix would itself be an error"),
     ],
 )
 def test_dropped_findings_stay_visible(false, reason):
@@ -102,10 +100,7 @@ def test_dropped_findings_stay_visible(false, reason):
 @pytest.mark.parametrize(
     ("text", "current", "correct", "check"),
     [
-        ("Oakes v.\u00a0Bar Association, 1 U.S. 4.", "Association", "Ass’n", "abbreviation"),
         ("*Id.* at 1240–41.", "1240–41", "1240-1241", "page-range"),
-        ("No.\u00a021-CV-6425 (RICO).", " (RICO)", "", "judge-initials"),
-        ("For more, see Hale, 3 U.S. 1.", "see", "*see*", "signal"),
         ("*Id.* at 4.", "*Id.*", "Id.", "short-form"),
         ("Hale, 3 U.S. 1 (holding so).", "holding", "Holding", "parenthetical-capital"),
     ],
@@ -113,6 +108,93 @@ def test_dropped_findings_stay_visible(false, reason):
 def test_a_fix_is_known_by_its_effect_whatever_it_is_called(text, current, correct, check):
     result = reviewed(error(current, correct), text=text)
     assert result["is_correct"] and check in result["dropped"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("text", "current", "correct"),
+    [
+        ("Oakes v.\u00a0Bar Association, 1 U.S. 4 (1800).", "Association", "Ass’n"),
+        ("No.\u00a021-CV-6425 (FTC).", " (FTC)", ""),
+        ("For more, see Hale, 3 U.S. 1.", "see", "*see*"),
+    ],
+)
+def test_a_finding_that_code_cannot_disprove_is_a_warning(text, current, correct):
+    result = reviewed(error(current, correct), text=text)
+    assert [(entry["found_by"], entry["current"]) for entry in result["warnings"]] == [("model", current)]
+    assert (result["dropped"], result["corrected_version"]) == ([], text)
+
+
+@pytest.mark.parametrize(
+    ("rule", "quoted"),
+    [
+        ("Omit all parties but the first.", None),
+        ("Keep it short. A parenthetical opens in lowercase.", "A parenthetical opens in lowercase."),
+    ],
+)
+def test_a_rule_is_quoted_only_if_it_is_on_the_subject(rule, quoted):
+    result = review("Hale, 3 U.S. 1 (Holding so).", rules={"bluebook": {"rules": [{"id": "10.2.1", "text": rule}]}})
+    assert result["errors"][0]["rule_text_quote"] == quoted
+
+
+def in_batches(errors_in):
+    """A model that answers a batch, or one footnote, with the errors that `errors_in` gives for each text."""
+
+    def model(messages):
+        model.prompts.append("\n".join(message["content"] for message in messages))
+        last = messages[-1]["content"].rpartition("\n")[2]
+        if not last.startswith('{"footnotes"'):
+            return written(text := last.removeprefix("Question: "), *errors_in(text))
+        notes = json.loads(last)["footnotes"]
+        return json.dumps({"reviews": [{"n": note["n"], "errors": errors_in(note["text"])} for note in notes]})
+
+    model.prompts = []
+    return model
+
+
+def test_batches_share_a_prefix_and_cost_a_fraction():
+    numbers = {text: number for number, text in ERRORS}
+    cost = {}
+    for size in (1, 8):
+        model = in_batches(lambda text: [error(text, f"{text} So.", bluebook_rule=numbers[text])])
+        reviews = review_manuscript([*numbers], model, rules=rulebook(), config={"batch_size": size})
+        for result, number in zip(reviews, numbers.values(), strict=True):
+            assert f"BB_{number}," in result["file_search_confirmation"][:-1] + ","
+            assert not any(entry["reason"].startswith("unknown-id") for entry in result["dropped"])
+        cost[size] = sum(map(len, model.prompts))
+    assert cost[8] <= cost[1] / 5
+    assert len(os.path.commonprefix(model.prompts[:8])) > 5000
+
+
+def test_each_review_of_a_batch_is_checked_against_its_own_footnote():
+    notes = [TEXT, "Doe, 3 U.S. 1 (1800)."]
+    first, second = review_manuscript(notes, model := in_batches(lambda text: [YEAR]))
+    assert len(model.prompts) == 1 and "1994" in first["corrected_version"]
+    assert second["complete"] and second["dropped"][0]["reason"].startswith("span-not-found")
+
+
+@pytest.mark.parametrize(
+    "second",
+    [[], [{"n": 2}], [{"n": 2, "errors": [{}]}], [{"n": 2, "errors": []}] * 2, [{"n": [2], "errors": []}], [None]],
+)
+def test_a_footnote_that_a_batch_leaves_unreviewed_is_asked_about_alone(second):
+    model = Scripted(json.dumps({"reviews": [{"n": 1, "errors": []}, *second]}), "Looks fine.")
+    reviews = review_manuscript([TEXT, TEXT], model)
+    assert ([result["complete"] for result in reviews], len(model.prompts)) == ([True, False], 4)
+
+
+def test_a_batch_goes_to_the_fallback_with_structured_output(provider):
+    reply = json.dumps({"reviews": [{"n": n, "errors": [YEAR]} for n in (1, 2)]})
+    provider.says(lambda body: Raw(500, "{}") if body["model"] == "big" else reply)
+    reviews = review_manuscript([TEXT, TEXT], "big", fallback="small", base_url=provider.url)
+    assert [result["answered_by"] for result in reviews] == ["fallback"] * 2 and len(provider.requests) == 4
+    assert provider.requests[-1]["response_format"]["json_schema"]["schema"]["required"] == ["reviews"]
+
+
+def test_only_table_rows_that_can_apply_are_sent():
+    journals = {f"{name} Law Review": f"{name[:5]}. L. Rev." for name in ("Columbia", "Stanford", "Michigan")}
+    rules = {"bluebook": {"rules": [{"id": "16", "text": "Abbreviate."}], "tables": {"T13": journals}}}
+    review(text := "Hale, *Law*, 9 Columbia L. Rev. 1 (1990).", model := Scripted(written(text)), rules=rules)
+    assert [name for name in journals if name in model.prompts[0][-1]["content"]] == ["Columbia Law Review"]
 
 
 def test_a_model_cannot_bring_back_a_check_that_is_off():

@@ -90,13 +90,14 @@ def fixed(cli, tmp_path, parts, *options):
     return out, reviews
 
 
-def test_each_change_and_warning_has_a_comment_with_its_reason_and_rule(cli, tmp_path):
-    parts = parts_of({1: run("Hale, 9 F.3d 40, 12 (3rd Cir. 1994) (Price controls upheld).")})
+def test_a_notes_one_comment_gives_each_reason_and_rule_but_not_spacing(cli, tmp_path):
+    parts = parts_of({1: run("Hale v. Doe,  9 F.3d 40, 12 (3rd Cir. 1994) (Price controls upheld).")})
     out, _ = fixed(cli, tmp_path, parts)
     places = ["40, 12 (3rd", "12 (3rd Cir. 1994)", "1994) (Price controls"]
     on_mark = [text for _, text in comments_of(out, "document")]
     out, _ = fixed(cli, tmp_path, parts, "--comments-in-notes")
-    assert on_mark == [f"Footnote 1, at “{at}”. {text}" for at, (_, text) in zip(places, comments_of(out), strict=True)]
+    lines = [f"Footnote 1, at “{at}”. {text}" for at, (_, text) in zip(places, comments_of(out), strict=True)]
+    assert on_mark == ["".join(lines)]
     assert comments_of(out) == [
         ("12", "Please check: page 12 comes before the source’s first page, 40. (Bluebook 3.2; pinpoint)"),
         ("3d Cir.", "Changed: this court is abbreviated “3d Cir.”. (Bluebook 6.1; abbreviation)"),
@@ -141,8 +142,8 @@ def test_ids_are_unique_across_the_document_and_earlier_comments_stay(cli, tmp_p
     out, _ = fixed(cli, tmp_path, parts)
     roots = [footnotes_of(out, part) for part in ("footnotes", "header1", "comments")]
     ids = [number for root in roots for number in find(root, "//*[@w:author]/@w:id")]
-    assert len(ids) == len(set(ids)) == 38 + 3 + 3
-    assert find(roots[2], "//w:comment/@w:author") == ["Editor", "guardrail", "guardrail"]
+    assert len(ids) == len(set(ids)) == 38 + 3 + 2
+    assert find(roots[2], "//w:comment/@w:author") == ["Editor", "guardrail"]
 
 
 def with_a_field(shown, after=", at 5.", simple=False):
@@ -185,7 +186,7 @@ def test_a_comment_stays_outside_the_bookmark_that_fields_copy(cli, tmp_path):
     parts["word/footnotes.xml"] = parts["word/footnotes.xml"].replace(" 4 (1990).", " 4 (1990) (Noting it's so).", 1)
     out, _ = fixed(cli, tmp_path, parts)
     body = footnotes_of(out, "document")
-    assert len(comments_of(out, "document")) == 2
+    assert len(comments_of(out, "document")) == 1
     assert [etree.QName(item).localname for item in find(body, "//w:bookmarkStart/following-sibling::*")[:2]] == [
         "r",
         "bookmarkEnd",
@@ -255,7 +256,7 @@ def test_libreoffice_opens_the_copy_and_sees_the_changes(cli, tmp_path):
     # LibreOffice misreads any file whose footnote IDs are out of order.
     out, reviews = fixed(cli, tmp_path, parts_of(dict(enumerate(MESSY.values(), 1))))
     converted = libreoffice_reads(out)
-    assert len(converted.findall(".//{*}annotation")) == sum(len(r["errors"] + r["warnings"]) for r in reviews)
+    assert len(converted.findall(".//{*}annotation")) == sum(bool(r["errors"] + r["warnings"]) for r in reviews)
     for kind in ("insertion", "deletion", "format-change", "annotation"):
         assert "guardrail" in {author.text for author in converted.iterfind(f".//{{*}}{kind}//{{*}}creator")}
     assert ["Marlow" in text for text in libreoffice_notes(converted, "deletion")] == [False, True, False, False]

@@ -35,6 +35,10 @@ def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[De
     for match in _SOURCE.finditer(text):
         if (right := _source(passage, match, tables)) and not passage.is_in_title(match.start()):
             yield from _source_mended(passage, match, right)
+    for locator in (at for cited in passage.authorities if cited.kind == "article" for at in cited.locators):
+        if right := _half_abbreviated(curled(locator.source), tables):
+            fault = passage.rewrite(*locator.source_span, right, f"this journal is abbreviated “{right}”")
+            yield fault._replace(is_doubtful=True)
     for match in _COURT.finditer(text):
         # Away from a citation, "(Mass 1990)" may be an author and a year.
         is_court = (
@@ -54,6 +58,15 @@ def abbreviations(passage: CitationText, settings: LegalSettings) -> Iterator[De
             passage.is_in_title(names.end() - 1) or _FOREIGN.match(text, names.end())
         ):
             yield from _case_words(passage, names, tables)
+
+
+def _half_abbreviated(journal: str, tables: Tables) -> str | None:
+    """The abbreviation of a journal in whose name one word was left in full, as in `Columbia L. Rev.`"""
+    if "." not in journal or squeezed(journal) in tables.in_use:
+        return None
+    words = [word for word in journal.split() if word.isalpha()]
+    shortened = (journal.replace(word, word[:length]) for word in words for length in range(len(word) - 2, 1, -1))
+    return next(filter(None, (tables.sources.get(squeezed(name)) for name in shortened)), None)
 
 
 def _mended(passage: CitationText, match: Match[str], right: str | None, what: str) -> Iterator[Defect]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from guardrail.legal.checks.signals import starts_sentence
 from guardrail.legal.manual import form, listed
 from guardrail.legal.passage import CitationText, Defect
 from guardrail.legal.settings import LegalSettings
 from guardrail.text.patterns import end_of, pattern
 
 _LETTERS = pattern(r"[^\W\d_]*")
-_JOINED_NAME = form("capitals.joined_name")
+_JOINED_NAME, _RECORD, _SIGNAL = form("capitals.joined_name"), form("capitals.record"), form("capitals.signal")
 _DOCKET = form("dockets.docket")
 _INITIALS = pattern(r" ?\(((?:[A-Z]\.?){2,3}x?(?:[/-][A-Z]{2,3})?)\)|-([A-Z]{2,3})(?![\w.]\w|\w|-\d)")
 _NOT_INITIALS = frozenset(listed("docket_words.not_initials"))
@@ -27,15 +28,25 @@ def parenthetical_capitals(passage: CitationText, settings: LegalSettings) -> It
             continue
         start = passage.index_of(found.letter)
         letter = passage.unquoted[start : start + 1]
+        is_signal = _SIGNAL.match(passage.text, start) is not None
+        # In court papers, a citation sentence may stand in parentheses, and keeps its capital there.
+        if starts_sentence(passage, start) if is_signal else _RECORD.match(passage.text, start):
+            continue
         if letter != letter.lower() and not _is_in_name(
             passage, passage.index_of(found.start), passage.index_of(found.end)
         ):
-            is_doubtful = found.kind == "doubtful" or _JOINED_NAME.match(passage.text, start) is not None
+            is_in_prose = is_signal and not passage.clauses.is_citation(passage.index_of(found.start))
+            is_doubtful = is_in_prose or found.kind == "doubtful" or _JOINED_NAME.match(passage.text, start) is not None
             message = "an explanatory parenthetical starts with a lowercase letter"
             yield Defect(
                 start,
                 end_of(_LETTERS, passage.text, start),
-                message + ", unless this word is a name" * is_doubtful,
+                message
+                + (
+                    ", unless it is a citation sentence"
+                    if is_in_prose
+                    else ", unless this word is a name" * is_doubtful
+                ),
                 passage.replace(start, start + 1, letter.lower()),
                 is_doubtful,
             )

@@ -15,7 +15,8 @@ _LISTED, _AFTER_AT, _BEFORE_AT = form("sections.listed"), form("sections.after_a
 _FEDERAL, _HYPHENATED = form("sections.federal"), form("sections.hyphenated")
 _LIST_END, _YEAR = form("cross_references.list_end"), form("parts.year")
 _NOTE, _NOTES = table("cross_references")["singular"], table("cross_references")["plural"]
-_NOTE_RANGE = pattern(r"\d++ ?[-–—]{1,2} ?\d++")
+_NOTE_RANGE = pattern(r"\d++( ?[-–—]{1,2} ?)\d++")
+_DASHES = {"hyphen": ("-", "a hyphen"), "en-dash": ("–", "an en dash")}
 _NUMBER = pattern(r"([-–—])? ?(\d++)")
 _PAGE = r"(?:\d{1,3}(?:,\d{3})(?!\d)|\d{1,6}+)"
 _RANGE = pattern(
@@ -100,6 +101,19 @@ def note_labels(passage: CitationText, settings: LegalSettings) -> Iterator[Defe
         for reference in cited.references:
             if reference.match["label"] in (_NOTE, _NOTES):
                 yield from _label(passage, reference)
+                yield from _note_dashes(passage, reference, settings)
+            name, start = passage.text[slice(*reference.name)], reference.match.start()
+            is_after_name = name.rpartition(" ")[2][:1].isupper() and passage.text[reference.name[1] : start] == " "
+            if is_after_name and reference.is_back and reference.match["notes"]:
+                comma = passage.replace(start - 1, start - 1, ",")
+                yield Defect(start - 2, start - 1, "a comma stands between a name and “supra”", comma, True)
+
+
+def _note_dashes(passage: CitationText, reference: Reference, settings: LegalSettings) -> Iterator[Defect]:
+    dash, name = _DASHES[settings.page_range_dash]
+    for found in _NOTE_RANGE.finditer(passage.text, *reference.match.span("notes")) if reference.match["notes"] else ():
+        if found[1] != dash:
+            yield passage.rewrite(*found.span(1), dash, f"a range of notes takes {name}")._replace(is_doubtful=True)
 
 
 def _label(passage: CitationText, reference: Reference) -> Iterator[Defect]:
@@ -129,7 +143,7 @@ def notes_of(reference: Reference) -> list[tuple[int, tuple[int, int]]]:
 
 
 def page_ranges(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
-    dash, name = ("-", "a hyphen") if settings.page_range_dash == "hyphen" else ("–", "an en dash")
+    dash, name = _DASHES[settings.page_range_dash]
     for match in _RANGE.finditer(passage.unquoted):
         if last := _last_page(match):
             right = f"{match['first']}{dash}{match['star']}{last}"

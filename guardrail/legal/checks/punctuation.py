@@ -11,10 +11,13 @@ from guardrail.legal.passage import HIDDEN, NBSP, CitationText, Defect
 from guardrail.legal.settings import LegalSettings
 from guardrail.reading.parentheticals import opens
 from guardrail.text.patterns import pattern
+from guardrail.text.words import function_words
 
 _PLACEHOLDER, _NUMBERED = form("placeholders.any"), form("placeholders.numbered")
 _DOTS = pattern(r"[.…](?:(?<=…)(?: ?[.…])*+|(?: ?\.){2,}+|(?: ?[.…])*?(?: ?…)(?: ?[.…])*+)")
 _TWO_DOTS = pattern(r"\.(?<=[\w,] \.) ?\.(?= \w)")
+_OPENS_QUOTATION = pattern(r"(?:“|(?<![^\s(])\") ?\Z")
+_CAPITALISED_WORD = pattern(r" ?\[?([A-Z]\]?[a-z]++)")
 _SPACES = pattern(r"  (?<=\S  ) ?(?=\S)")
 _MARK = pattern(r"[()\[\]](?P<interval>(?<=[(\[])[-−]?[\d.]{1,4}, ?(?:[\d.]{1,3}|∞)[)\]])?")
 _LIST_NUMBER = pattern(r"(?:\A|[\s:;])(?:\d\d?|[a-z]|[ivx]{2,4})\Z")
@@ -59,16 +62,36 @@ def ellipses(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]
         is_spaced = "…" not in match[0] and ".." not in match[0] and not is_too_long
         if after == "," and passage.unquoted[start] != HIDDEN:  # a series, as in 1, ..., n
             continue
-        if (is_spaced and not after.isalnum() and not (is_three and before.isalnum())) or passage.is_in_title(start):
+        if passage.is_in_title(start):
+            continue
+        if passage.unquoted[start] == HIDDEN and (cause := _misplaced(text, start, end, is_three)):
+            yield Defect(start, end, cause, None)
+            continue
+        if is_spaced and not after.isalnum() and not (is_three and before.isalnum()):
             continue
         message = "an ellipsis is three periods, with a space before, between and after them"
-        # Against a word and before a capital, the first period may end a sentence, and then one is missing.
-        may_end_sentence = before.isalnum() and not text[end : end + 2].lstrip()[:1].islower()
+        # Before a capital, a sentence may have ended, and then a period is missing.
+        following = text[end : end + 3].lstrip(" [")[:1]
+        may_end_sentence = following.isupper() or (before.isalnum() and not following.islower())
         if is_three and not may_end_sentence and passage.unquoted[start] == HIDDEN:
             lead, tail = before.isalnum() or before in tuple(",;:)]"), after.isalnum() or after in tuple("[(,;:")
             yield passage.rewrite(start, end, f"{' ' * lead}. . .{' ' * tail}", message)
         else:
             yield Defect(start, end, f"{message}; a sentence’s own period makes a fourth", None)
+
+
+def _misplaced(text: str, start: int, end: int, is_three: bool) -> str | None:
+    """Why an ellipsis in a quotation is wrong however it is spaced."""
+    if _OPENS_QUOTATION.search(text, max(0, start - 3), start):
+        return "a quotation never opens with an ellipsis"
+    if not is_three or text[max(0, start - 3) : start].rstrip().endswith(("?", "!")):
+        return None
+    if text[end : end + 1] in ("”", '"'):
+        return "a quoted phrase ends with no ellipsis, and a quoted sentence with a fourth period"
+    word = _CAPITALISED_WORD.match(text, end)
+    if word and word[1].replace("]", "").lower() in function_words("en"):
+        return "a sentence ends at this ellipsis, so its own period makes a fourth"
+    return None
 
 
 def double_spaces(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:

@@ -108,6 +108,8 @@ class _Resolver:
             return None
         if (there := self._in_note(number)) and not is_early:
             return self._ambiguity(there, number)
+        if target is not None and not is_early and manuscript.unparsed_words(target).issuperset(self._words):
+            return None
         reachable = [f for f in self._fitting if f.is_before(self._position, self._start) == self._reference.is_back]
         # The note may cite it in a form that was not recognised.
         if not self._fitting and (target is None or manuscript.own_words(target).issuperset(self._words)):

@@ -1,4 +1,4 @@
-"""`reporter`, `court`, `pinpoint` and `database-citation`: whether the parts of one citation fit together."""
+"""`reporter`, `court`, `pinpoint`, `database-citation` and `incomplete-citation`: whether a citation's parts fit."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ _OF_MANY_COURTS = frozenset(map(squeezed, listed("reporters.of_many_courts")))
 _OF_THE_SUPREME_COURT = frozenset(map(squeezed, listed("reporters.of_the_supreme_court")))
 _STATES = frozenset(map(squeezed, listed("reporters.of_one_state")))
 _PIN = pattern(r"(?:\A|, |& )(\d{1,3}(?:,\d{3})(?!\d)|\d++)")
+_END = pattern(r"[.;)]| \((?![^()]*\d{4})[a-z“]")
+"""After a citation's pages, this shows that no parenthetical with a date is to come."""
+_YEAR_OR_BLANK = pattern(r"\d\d[\dXx_]{2}")
 _GRACE = 1
 """Years. A series starts and ends with a few decisions of the year beside it."""
 _TABLES_START = 1880
@@ -54,7 +57,8 @@ def _impossible_year(source: str, year: int) -> str | None:
 def courts(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
     for cited, locator in _of_cases(passage):
         if _ends_bare(passage, cited, locator):
-            yield Defect(locator.start, locator.end, "a full citation ends with the court and the year", None)
+            lacking = "the court and the year" if _family(locator.source) in _OF_MANY_COURTS else "the year"
+            yield Defect(locator.start, locator.end, f"a full citation ends with {lacking}", None)
         if not (decided := locator.decided) or not decided["year"] or locator.is_nominative:
             continue
         court, families = decided["court"].strip(", "), {*map(_family, _parallel(cited, locator))}
@@ -76,13 +80,22 @@ def courts(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
 
 def _ends_bare(passage: CitationText, cited: CitedAuthority, locator: Locator) -> bool:
     """Whether a full citation lacks its parenthetical. A court's own citation has the year in it, and needs none."""
-    if locator is not cited.locators[-1] or _family(locator.source) not in _OF_MANY_COURTS or not locator.page:
+    is_known = squeezed(locator.source) in SERIES or _family(locator.source) in _OF_MANY_COURTS
+    if locator is not cited.locators[-1] or not is_known or not locator.first_page:
         return False
-    if any(at.is_neutral or (at.decided and at.decided["year"]) for at in cited.locators):
+    if any(at.is_neutral or (at.decided and _YEAR_OR_BLANK.search(at.decided[0])) for at in cited.locators):
         return False
     end = locator.decided.end() if locator.decided else locator.end
     name = passage.text[cited.start : cited.name_end]
-    return passage.text[end : end + 1] in (".", ";") and _IS_CASE.search(name) is not None and not _YEAR.search(name)
+    return _END.match(passage.text, end) is not None and _IS_CASE.search(name) is not None and not _YEAR.search(name)
+
+
+def undated_articles(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    for cited in passage.authorities:
+        if cited.kind == "article" and len(cited.locators) == 1 and (locator := cited.locators[0]).first_page:
+            is_named = "," in passage.text[cited.start : cited.name_end]
+            if is_named and _END.match(passage.text, locator.end) and not _YEAR.fullmatch(locator.volume):
+                yield Defect(locator.start, locator.end, "this article’s citation lacks the year", None)
 
 
 def _names_court(reporter: str, court: str) -> bool:

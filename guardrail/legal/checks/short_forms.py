@@ -20,6 +20,9 @@ from guardrail.types.claims import Span
 
 _MAY_CITE = pattern(r"[\d§]")
 _MAX_COMPARED = 50
+_REACH = 5
+"""A short form may stand this many notes after the last citation of its case."""
+_RECORD_PAGE = form("short_forms.record_page")
 _ID = form("short_forms.id")
 _CROSS_REFERENCE = form("short_forms.cross_reference")
 _AFTER_SIGNAL = form("short_forms.after_signal")
@@ -50,6 +53,7 @@ _OWN_TEXT, _UNKNOWN = _Source("the manuscript"), _Source("unknown")
 def antecedents(manuscript: Manuscript) -> Iterator[tuple[int, str, Defect]]:
     """Each fault with the position of its footnote and its check."""
     above: list[_Source] = []
+    last_cited: dict[Hashable, int] = {}
     for position, note in enumerate(manuscript.notes):
         passage, sources = note.passage, list[_Source]()
         fulls = {full.cited: full for full in manuscript.in_note[position]}
@@ -57,7 +61,10 @@ def antecedents(manuscript: Manuscript) -> Iterator[tuple[int, str, Defect]]:
             source = _UNKNOWN
             if cited.kind == "short":
                 source, fault = _short_case(manuscript, position, cited)
+                fault = fault or _too_far(manuscript, position, cited, last_cited.get(source.identity))
                 yield from [(position, "short-case", fault)] if fault else []
+                if source.first_page and (roman := _roman_name(passage, cited)):
+                    yield position, "typeface", roman
             elif cited.kind == "id" and not cited.is_nested:
                 source, fault = _id(manuscript, position, cited, sources, above)
                 yield from [(position, "id", fault)] if fault else []
@@ -67,12 +74,45 @@ def antecedents(manuscript: Manuscript) -> Iterator[tuple[int, str, Defect]]:
                 source = _OWN_TEXT
             elif cited.is_full:
                 source = _full(manuscript, fulls[cited])
+                if not sources and _repeats(manuscript, position, cited, source, above):
+                    message = "the note before cites only this authority, so “id.” stands for it"
+                    yield position, "id", Defect(cited.start, cited.locators[0].end, message, None)
+            last_cited[source.identity] = position
             if not cited.is_full and source.first_page and (pins := cited.pins):
                 faults = pins_before(passage, pins, source.first_page, source.where)
                 yield from ((position, "pinpoint", fault) for fault in faults)
             if not cited.is_nested:
                 sources.append(source)
         above = sources
+
+
+def _roman_name(passage: CitationText, short: CitedAuthority) -> Defect | None:
+    name = passage.text[short.start : short.name_end].rstrip(", ")
+    if not name[:1].isupper() or any(passage.styles[short.start : short.name_end]):
+        return None
+    return Defect(short.start, short.start + len(name), "in a short citation, a case’s name is in italics", None)
+
+
+def _too_far(manuscript: Manuscript, position: int, short: CitedAuthority, last: int | None) -> Defect | None:
+    if last is None or position - last <= _REACH or not manuscript.has_every_citation:
+        return None
+    if not manuscript.notes[position].passage.clauses.is_citation(short.name_end):
+        return None  # a sentence that names the case is discussing it
+    message = f"this case is not cited in the {_REACH} notes before; cite it in full, unless the text above names it"
+    return Defect(short.start, short.locators[0].source_span[1], message, None)
+
+
+def _repeats(
+    manuscript: Manuscript, position: int, cited: CitedAuthority, source: _Source, above: list[_Source]
+) -> bool:
+    """Whether a note opens by citing in full the one authority of the note before."""
+    if manuscript.body_cites or cited.is_nested or not source.first_page:
+        return False
+    return {each.identity for each in above} == {source.identity} and _follows_on(manuscript, position)
+
+
+def _follows_on(manuscript: Manuscript, position: int) -> bool:
+    return position > 0 and (manuscript.notes[position - 1].number or 0) + 1 == manuscript.notes[position].number
 
 
 def _full(manuscript: Manuscript, full: FullCitation) -> _Source:
@@ -106,8 +146,9 @@ def _id(
 
     # An id. beside a pointer to the manuscript's own text passes over that.
     if own := next((source for source in reversed(earlier) if source is not _OWN_TEXT), None):
-        return own, None
-    follows_on = previous is not None and (previous.number or 0) + 1 == note.number
+        since = note.passage.end_of_authority_before(cited.start)
+        return _UNKNOWN if _RECORD_PAGE.search(note.passage.outline, since, cited.start) else own, None
+    follows_on = _follows_on(manuscript, position)
     if not earlier and _names_source(note.passage, cited):
         return _UNKNOWN, None
     if manuscript.body_cites or not (follows_on or (note.number == 1 and previous is None)):

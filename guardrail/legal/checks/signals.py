@@ -45,6 +45,8 @@ def signals(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
             if previous and _is_out_of_order(passage, previous, match):
                 message = f"“{_name(match)}” and its sources go before “{_name(previous)}”"
                 yield Defect(*match.span("signal"), message, None)
+            elif previous and position == "clause" and _is_repeated(passage, previous, match):
+                yield Defect(*match.span("signal"), "one signal covers all the sources after it in a sentence", None)
             previous = match
 
 
@@ -64,7 +66,8 @@ def _position(passage: CitationText, match: Match[str]) -> str | None:
     if _name(match) == _FOR_EXAMPLE and match[0][0].islower() and before.strip():
         return None
     if starts_sentence(passage, match.start()):
-        return "sentence"
+        # A period before a parenthesis may be an abbreviation's or a quotation's, so the author's case stands.
+        return "other" if before.endswith("(") else "sentence"
     is_line_start = before.rstrip(" ").endswith("\n") and match[0][0].isupper()
     return "other" if is_line_start or (_name(match).endswith(".") and _name(match) != _FOR_EXAMPLE) else None
 
@@ -127,7 +130,16 @@ def _is_out_of_order(passage: CitationText, previous: Match[str], match: Match[s
     """Whether a signal is out of order. Citation sentences in a row back one statement, and share one order."""
     if _ORDER.index(_name(match)) >= _ORDER.index(_name(previous)):
         return False
-    has_statement = passage.clauses.prose_end(previous.end(), match.start()) or _QUOTES_OR_BREAKS.search(
-        passage.outline, previous.end(), match.start() + 1
+    return not _has_statement_between(passage, previous, match)
+
+
+def _is_repeated(passage: CitationText, previous: Match[str], match: Match[str]) -> bool:
+    is_same = previous["signal"].lower() == match["signal"].lower() and _name(match) != _COMPARE
+    return is_same and not _has_statement_between(passage, previous, match)
+
+
+def _has_statement_between(passage: CitationText, previous: Match[str], match: Match[str]) -> bool:
+    return bool(
+        passage.clauses.prose_end(previous.end(), match.start())
+        or _QUOTES_OR_BREAKS.search(passage.outline, previous.end(), match.start() + 1)
     )
-    return not has_statement

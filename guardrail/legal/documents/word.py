@@ -51,36 +51,34 @@ class Comments:
     def has(self, text: str, note: Element, mark: Element | None) -> bool:
         """Whether an earlier run left this remark on the footnote."""
         references = (*note.iter("{*}commentReference"), *self._after_mark[mark])
-        return any(self._earlier.get(attribute(reference, "id"), "").endswith(text) for reference in references)
+        return any(text in self._earlier.get(attribute(reference, "id"), "") for reference in references)
 
     def add_on_text(self, characters: Sequence[Character], text: str) -> None:
         """Add a comment on some characters. The runs must have been cut where they start and end."""
         if held := [character for character in characters if character.holder is not None]:
-            self._add(self._edge(held[0], is_before=True), self._edge(held[-1], is_before=False), text)
+            self._add(self._edge(held[0], is_before=True), self._edge(held[-1], is_before=False), [text])
 
     def add_on_mark(self, reference: Element, texts: Sequence[str]) -> None:
-        """Add a comment on a footnote's mark, outside any bookmark, whose content Word copies into cross-references."""
+        """Add one comment on a footnote's mark, outside any bookmark, since Word copies those into cross-references."""
         first = last = parent_of(reference)
         while (before := first.getprevious()) is not None and name_of(before) == "bookmarkStart":
             first = before
         while (after := last.getnext()) is not None and name_of(after) == "bookmarkEnd":
             last = after
-        for text in texts:
-            last = self._add(first, last, text)
+        self._add(first, last, texts)
 
-    def _add(self, first: Element, last: Element, text: str) -> Element:
-        """Returns the run that refers to the new comment."""
+    def _add(self, first: Element, last: Element, paragraphs: Sequence[str]) -> None:
         root, comment = self.root, self._splicer.signed(self.root, "comment")
         comment.set(qualified(root, "initials"), "G")
-        words = element(root, "r", text_element(root, _NOT_XML.sub("\ufffd", text)))
-        comment.append(element(root, "p", element(root, "r", element(root, "annotationRef")), words))
+        for text in paragraphs:
+            comment.append(element(root, "p", element(root, "r", text_element(root, _NOT_XML.sub("\ufffd", text)))))
+        comment[0].insert(0, element(root, "r", element(root, "annotationRef")))
         root.append(comment)
         number = attribute(comment, "id") or ""
         start, end = (element(root, name, id=number) for name in ("commentRangeStart", "commentRangeEnd"))
         self._splicer.put(start, first, is_before=True)
         self._splicer.put(end, last)
-        end.addnext(run := element(root, "r", element(root, "commentReference", id=number)))
-        return run
+        end.addnext(element(root, "r", element(root, "commentReference", id=number)))
 
     def _edge(self, character: Character, *, is_before: bool) -> Element:
         """Where a comment may start or end: outside any field, since Word replaces a field's content when it updates
