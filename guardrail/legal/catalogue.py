@@ -153,8 +153,9 @@ _CHECKS = (
     (
         "incomplete-citation",
         "a citation lacks a part",
-        "A case or an article lacks its volume or first page, or an article its year.",
-        "A book or a web page that lacks its date.",
+        "A case or an article lacks its volume or first page, an article or a web page its date, or later history its "
+        "citation; or a clause of names and a year cannot be read as any citation.",
+        "A book that lacks its year, and a citation with lowercase words in a roman title.",
     ),
     (
         "case-name",

@@ -20,11 +20,12 @@ from guardrail.legal.checks.punctuation import (
     unbalanced_marks,
 )
 from guardrail.legal.checks.references import references
-from guardrail.legal.checks.reporters import courts, database_citations, pinpoints, reporters, undated_articles
+from guardrail.legal.checks.reporters import courts, database_citations, pinpoints, reporters
 from guardrail.legal.checks.short_forms import antecedents, short_forms
 from guardrail.legal.checks.signals import signals
 from guardrail.legal.checks.slips import slips
 from guardrail.legal.checks.typeface import typefaces
+from guardrail.legal.checks.unread import incomplete_citations
 from guardrail.legal.manuscript import Footnote, Manuscript, chapters
 from guardrail.legal.model_review import Edit, apply_edits
 from guardrail.legal.passage import CitationText, Defect
@@ -63,7 +64,7 @@ _CHECKS: dict[str, _Check] = {
     "reporter": reporters,
     "pinpoint": pinpoints,
     "database-citation": database_citations,
-    "incomplete-citation": undated_articles,
+    "incomplete-citation": incomplete_citations,
     "unbalanced-mark": unbalanced_marks,
     "placeholder": placeholders,
 }

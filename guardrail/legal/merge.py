@@ -231,7 +231,9 @@ class Merger:
             rb_rule=authority.number if authority.book == "redbook" else None,
             bluebook_rule=authority.number if authority.book == "bluebook" else None,
             rule_source=authority.book,
-            rule_text_quote=rule and _quotation(rule.text, finding.rule, self._settings.is_numbered(finding.rule)),
+            rule_text_quote=_quotation(rule.text, finding.rule, self._settings.is_numbered(finding.rule))
+            if rule
+            else None,
             confidence=finding.confidence,
             current=current,
             correct=correct,

@@ -162,7 +162,7 @@ def test_batches_share_a_prefix_and_cost_a_fraction():
             assert not any(entry["reason"].startswith("unknown-id") for entry in result["dropped"])
         cost[size] = sum(map(len, model.prompts))
     assert cost[8] <= cost[1] / 5
-    assert len(os.path.commonprefix(model.prompts[:8])) > 5000
+    assert len({prompt[:5000] for prompt in model.prompts[:8]}) == 1
 
 
 def test_each_review_of_a_batch_is_checked_against_its_own_footnote():

@@ -1,7 +1,5 @@
 """Footnotes as authors hand them in (model-labelled). In the tables, | parts footnotes."""
 
-# ruff: noqa: E501
-
 import json
 from pathlib import Path
 
@@ -30,6 +28,17 @@ def test_the_last_note_is_flagged_or_spared(row):
         ("Vance v. Ferro, 77 F.3d (7th Cir. 1996).", "incomplete-citation"),
         ("Vance v. Ferro, F.3d 10, 12 (7th Cir. 1996).", "incomplete-citation"),
         ("Colm Reyes, *Tenants*, 33 [SC]Yale L.J.[/SC] 509, 515.", "incomplete-citation"),
+        ("Ida Roth, Fees and Courts, Lakeside Press, 2019.", "incomplete-citation"),
+        ("Priya Nair, *Consent*, [SC]Wired[/SC], https://wired.example/consent.", "incomplete-citation"),
+        ("Priya Nair, *Consent*, [SC]Wired[/SC] (May 4, 2020), https://wired.example/consent.", None),
+        ("Lee, J. (2019). Tracking the trackers.", "incomplete-citation"),
+        (f"{ORR}, *cert. denied*.", "incomplete-citation"),
+        ("Pub. L. 104-191, 110 Stat. 1936 (1996).", "incomplete-citation"),
+        ("15 U.S.C. 45(a).", "section-sign"),
+        ("Omar Haddad, “Data Brokers,” 44 [SC]Cardozo L. Rev.[/SC] 211 (2022).", "typeface"),
+        ("Restatement (Second) of Torts § 652D (1977).", "typeface"),
+        ("State of Texas v. Moreno, 310 S.W.3d 77, 80 (Tex. 2010).", "case-name"),
+        ("*See* Part I, *supra*.", "cross-reference"),
         ("Sandoval v. Pruitt, 455 U.S. 310, 318.", "court"),
         ("Tran v. Fresno, et al., 88 F.4th 1021 (9th Cir. 2023).", "case-name"),
         ("Peter J. Marsh v. Pell, 44 F.2d 10 (2d Cir. 1930).", "case-name"),
