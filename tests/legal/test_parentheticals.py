@@ -17,7 +17,7 @@ def verdict(text):
     |(Warrantless search upheld)|(Laches bars the claim)|(Non-final order)|(Plaintiff's claim failed)|(Burglary)
     |(Last visited Jan. 5, 2020)|(See also Hale)|(Holding that “The Act” applies)|(*Quoting* Hale)|( Noting so)
     |(Holding that it applies.)|(Valid EPA rule upheld)|(Judge may not comment)|(No duty to warn)
-    |(On file with author)""".replace("\n    ", "").split("|"),
+    |(On file with author)|(Codified at 47 U.S.C. § 227)""".replace("\n    ", "").split("|"),
 )
 def test_explanatory(parenthetical):
     text = CITE.format(parenthetical)
