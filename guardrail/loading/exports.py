@@ -171,7 +171,10 @@ def _is_plain(value: object) -> bool:
 
 
 def _fields(given: object, columns: Columns, *more: str) -> dict[str, Any]:
-    """The few of a test's variables that are taken. Its `answer` is a reference, and its `label` is about that."""
+    """The few of a test's variables that are taken.
+
+    Its `answer` is a reference, and its `label` is not this answer's.
+    """
     if not isinstance(given, dict):
         return {}
     wanted = {key: value for key, value in given.items() if columns.field_of(key) in (*_OF_THE_TEST, *more)}

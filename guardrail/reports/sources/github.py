@@ -128,7 +128,7 @@ class GitHub:
 
 
 def _secondary_limit(reply: HttpReply) -> float | None:
-    """Whether a 403 is a rate limit, which only its message shows. Older servers call it abuse detection."""
+    """The pause for a secondary rate limit, which only a 403's message shows. Older servers call it abuse."""
     message = reply.body[:2000].lower()
     is_named = b"rate limit" in message or b"abuse detection" in message
     return _SECONDARY_PAUSE if reply.status == 429 or (reply.status == 403 and is_named) else None
