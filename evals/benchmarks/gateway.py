@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
@@ -27,6 +28,7 @@ STREAMS = 200
 WARM_UP, STEPS, STEP, CONNECTIONS = 4_000, 5, 10_000, 4
 PEER, PEER_STEP, PEER_SECONDS = "guardrails-ai", 1_000, 60
 MOST_ADDED_MS = 3
+MOST_BESIDE_MS, HEAVY_ROUNDS = 100, 5
 MOST_GROWTH_MB = 7
 """Each request brings a new word, and the cache of words fills to 5 MB before it is emptied."""
 
@@ -160,9 +162,41 @@ def memory(upstream, servers):
     return is_flat["guardrail"]
 
 
+def beside_heavy(upstream, servers):
+    """Time small requests, one after another, for as long as heavy checks run. Each has new text, so none is cached."""
+    print("\nA one-sentence request beside a heavy check")
+    url, slowest = servers["guardrail"].url, []
+    small = {"model": str(SEEDS), "messages": [{"role": "user", "content": "When?"}], "evidence": case(SEEDS)[1]}
+    with httpx2.Client(timeout=600) as client, httpx2.Client(timeout=600) as other, ThreadPoolExecutor(1) as pool:
+        client.post(url, json=small)
+        for cases, repeats in ((2, 12), (10, 3), (100, 1)):
+            bodies = [heavy_body(range(n * cases, (n + 1) * cases), repeats) for n in range(HEAVY_ROUNDS)]
+            times, began = [], time.perf_counter()
+            for body in bodies:
+                check = url.replace(CHAT, "/v1/check")
+                heavy = pool.submit(other.post, check, content=body, headers={"content-type": "application/json"})
+                while not heavy.done():
+                    times.append(client.post(url, json=small).raise_for_status().elapsed.total_seconds() * 1000)
+                heavy.result().raise_for_status()
+            took = (time.perf_counter() - began) * 1000 / HEAVY_ROUNDS
+            figures = f"median {median(times):.1f} ms, slowest {max(times):.0f} ms, of {len(times)}"
+            print(f"  beside {len(bodies[0]) // 1000} KB that takes {took:.0f} ms: {figures}")
+            slowest.append(max(times))
+    return max(slowest) <= MOST_BESIDE_MS
+
+
+def heavy_body(seeds, repeats):
+    answers, evidence = zip(*map(case, seeds), strict=True)
+    texts = {}
+    for item in (item for items in evidence for item in items):
+        texts[item["id"]] = f"{texts.get(item['id'], '')} {item['text']}"
+    return json.dumps({"answer": "\n\n".join(answers * repeats), "evidence": texts})
+
+
 # The peer may still be at its streams when their time is up, so they come last.
 TARGETS = {
     latency: f"at most {MOST_ADDED_MS} ms added at the median",
+    beside_heavy: f"at most {MOST_BESIDE_MS} ms for a small request beside a heavy one",
     memory: f"at most {MOST_GROWTH_MB} MB more after {STEPS * STEP:,} requests",
     streams: f"{STREAMS} streams at once, with no error and no mixed-up text",
 }
@@ -174,7 +208,7 @@ def main():
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--only", choices=[part.__name__ for part in TARGETS])
     arguments = parser.parse_args()
-    if not shutil.which("wrk"):
+    if arguments.only != "beside_heavy" and not shutil.which("wrk"):
         sys.exit("wrk is not on PATH; install it, as with `apt install wrk`")
     sys.stdout.reconfigure(line_buffering=True)
     python = None if arguments.no_peer else install(f"{PEER}[api]", arguments.peers.resolve() / f"{PEER}-api")

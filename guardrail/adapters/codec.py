@@ -6,7 +6,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeAlias
 
+from guardrail.adapters.display import MarkerDisplay
 from guardrail.adapters.settings import PreparedCall, RequestInfo, Settings
+from guardrail.engine.action import Release
 from guardrail.engine.codec import Codec, Piece
 from guardrail.engine.conversation import field_of
 from guardrail.engine.exchange import Exchange
@@ -31,14 +33,21 @@ OUT_OF_TOKENS = "the reply reached its token limit"
 FILTERED = "the provider's own filter stopped the reply"
 
 
-FAILED = ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
+FAILED = ("error", "abort", "aborted", "insufficient_system_resource", "network_error", "function_call_filter")
 """Finish reasons of compatible servers."""
+
+
+def kind_of_finish(reason: object) -> str:
+    """A finish reason without the detail that Gemini adds, as in "content_filter: PROHIBITED_CONTENT"."""
+    return str(reason).partition(":")[0].lower()
 
 
 class CarriedCitations:
     def __init__(self) -> None:
         self._markers: dict[tuple[str, str], str] = {}
         self._by_marker: dict[str, Any] = {}
+        self.links: Callable[[str, int], list[Json]] = lambda text, choice: []
+        """Gives the annotations that we add for the markers in a message's whole text."""
 
     def marker(self, name: str, citation: Any) -> str:
         """The marker for a citation. It is the same each time, so that a reply can be read twice."""
@@ -142,6 +151,7 @@ class WireCodec(Codec):
         self.request = request
         self.opened = opened
         self.carried = CarriedCitations()
+        self._display: MarkerDisplay | None = None
 
     @classmethod
     def open(
@@ -168,7 +178,12 @@ class WireCodec(Codec):
             info = cls.info(request, as_messages(request.get(cls.conversation_key) or []), policy)
         except (AttributeError, TypeError) as error:
             raise InputError(f"the request is not in this API's format: {error}") from None
-        return cls(request, (yield from settings.open(info, evidence, in_async=in_async, judge=judge)), shape)
+        codec = cls(request, (yield from settings.open(info, evidence, in_async=in_async, judge=judge)), shape)
+        if settings.annotates and policy.profile.is_prose and not (shape.is_json or shape.prose_fields):
+            renumbers = settings.renumbers and not codec.opened.gathered.has_own_ids
+            codec._display = MarkerDisplay(codec.exchange, codec.carriers, renumbers=renumbers)
+            codec.carried.links = codec._display.annotations
+        return codec
 
     @classmethod
     @abstractmethod
@@ -190,11 +205,19 @@ class WireCodec(Codec):
     def carriers(self, text: str) -> Sequence[Span]:
         return self.carried.spans_in(text)
 
+    def shown(self, text: str, choice: int) -> str:
+        return self._display.shown(text, choice) if self._display else text
+
+    def shown_rest(self, release: Release, choice: int) -> Release:
+        return self._display.shown_rest(release, choice) if self._display else release
+
 
 def searches_in(request: Mapping[str, Any], policy: Policy) -> frozenset[str]:
     kinds = [str(field_of(tool, "type")) for tool in request.get("tools") or ()] if policy.tool_evidence else []
     kinds += ["web_search"] * isinstance(request.get("web_search_options"), Mapping)
-    offered = (name for name in ("file_search", "web_search") if any(kind.startswith(name) for kind in kinds))
+    offered = (
+        name for name in ("file_search", "web_search", "web_fetch") if any(kind.startswith(name) for kind in kinds)
+    )
     return frozenset(filter(policy.trusts_tool, offered))
 
 
@@ -222,6 +245,11 @@ def text_in(content: Any) -> str:
 def only(fields: Mapping[str, Any], names: Collection[str]) -> Json:
     """Keep only the listed fields, since compatible servers put copies of the text in fields of their own."""
     return {name: value for name, value in fields.items() if name in names}
+
+
+def unwrapped(reply: Any) -> Any:
+    """A reply's JSON without the array in which Gemini puts an error."""
+    return reply[0] if isinstance(reply, list) and reply and field_of(reply[0], "error") else reply
 
 
 def error_in(reply: Mapping[str, Any]) -> Json | None:

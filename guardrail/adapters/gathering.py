@@ -12,6 +12,7 @@ from zlib import crc32
 from guardrail.engine.conversation import Message, blocks_of, field_of, highest_cited, last_question, text_in
 from guardrail.engine.policy import Policy
 from guardrail.engine.prompt import CACHE_POINTS, render_item
+from guardrail.loading.evidence import joined
 from guardrail.text.patterns import pattern
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence, EvidenceLike, read_evidence, read_item, read_items
@@ -20,6 +21,11 @@ _LONGEST_ARGUMENTS = 1_000
 _TEXT_BLOCKS = ("text", "input_text")
 _EVIDENCE_FIELDS = frozenset("id semantic_id text content page_content title url metadata type score source".split())
 _JSON_STRING = pattern(r'"(?:[^"\\]++|\\.)*+"')
+_FILE_FIELDS = ("source", "filename", "link", "url", "file_id")
+_CHUNK_FIELDS = ("content", "text", "snippet")
+# LibreChat's file search gives one text, with a "File:" line, and often an anchor to cite, above each chunk.
+_NEXT_FILE = pattern(r"\n---\n(?=File: )")
+_FILE_HEAD = pattern(r"File: (.+)\n(?:Anchor: (?:\\ue202|\ue202)(turn\d+file\d+).*\n)?(?:.+\n){0,8}?Content: ")
 _SURROGATE = pattern(r"[\ud800-\udfff]")
 
 
@@ -52,6 +58,8 @@ class Gathered(NamedTuple):
     document_ids: Sequence[str]
     """For each of the request's documents, in order."""
     ranked: Sequence[Evidence]
+    has_own_ids: bool = False
+    """Whether the application has shown the model IDs of its own, and so will look for those in the answer."""
 
 
 def results_in_chat(messages: Sequence[Any], policy: Policy) -> Iterator[ToolResult]:
@@ -73,34 +81,47 @@ def gather(
     history: Sequence[Message] | None,
     *,
     is_continued: bool = False,
+    in_prompt: Sequence[Evidence] = (),
 ) -> Gathered:
     """Collect a call's evidence and give each item an ID.
 
     `history` is `None` unless earlier turns count. A later result of the same turn changes no earlier ID.
+    `in_prompt` are the sources that the prompt shows. One with no text holds its ID for a tool's result.
     """
     first = highest_cited(history) + 1 if history else 1
     is_blind = is_continued and history is not None
     if is_blind:
         given = [item if item.id else replace(item, id=next(names_from(item.text))) for item in read_items(given)]
     passed = read_evidence(given, first)
-    known = dict(passed)
+    known = {item.id: item for item in in_prompt} | passed
+    files = {item.title: item.id for item in in_prompt if item.title}
+    """The ID of each file, which all its chunks in this turn share."""
+    has_own_ids = bool(in_prompt)
     numbers = map(str, count(first))
     of_tools: dict[Hashable, list[Evidence]] = {}
     for result in results:
         of_tools[result.place] = []
         is_by_text = is_blind or (result.is_earlier and history is not None)
-        for item in _items_in(result):
-            if not item.id or known.get(item.id, item).text != item.text:
+        for item, file in _sources_in(result, files):
+            has_own_ids = has_own_ids or bool(file and item.id)
+            if file in files and not (item.id or result.is_earlier):
+                item = replace(item, id=files[file])
+                [known[item.id]] = joined([known[item.id], item])
+            elif not item.id or known.get(item.id, item).text != item.text:
                 free = (
                     (name for name in names_from(item.text) if known.get(name, item).text == item.text)
                     if is_by_text
                     else (name for name in numbers if name not in known)
                 )
                 item = replace(item, id=next(free))
-            of_tools[result.place].append(known.setdefault(item.id, item))
+                if file and not result.is_earlier:
+                    files.setdefault(file, item.id)
+            known.setdefault(item.id, item)
+            of_tools[result.place].append(item)
     # The newest results rank first, so that a token budget drops the oldest.
-    ranked = passed | {item.id: item for found in reversed(of_tools.values()) for item in found}
-    return Gathered(passed, of_tools, _join(documents, ranked), [*ranked.values()])
+    ranked = {item.id: known[item.id] for item in in_prompt if item.text} | passed
+    ranked |= {item.id: known[item.id] for found in reversed(of_tools.values()) for item in found}
+    return Gathered(passed, of_tools, _join(documents, ranked), [*ranked.values()], has_own_ids)
 
 
 def names_from(text: str) -> Iterator[str]:
@@ -144,8 +165,11 @@ def _is_other(block: object) -> bool:
     return isinstance(kind, str) and kind not in _TEXT_BLOCKS and not isinstance(field_of(block, "text"), str)
 
 
-def _items_in(result: ToolResult) -> list[Evidence]:
-    """Documents in the artifact, or JSON in the shape of evidence, or else the result's text as one item."""
+def _sources_in(result: ToolResult, files: Mapping[str, str]) -> list[tuple[Evidence, str]]:
+    """A result's items, each with the name of its file if the application numbers by files, or else a blank.
+
+    They are the artifact's documents, JSON in the shape of evidence, a search's files, or else the whole text.
+    """
     content = result.content
     if blocks_of(content):
         content = [block for block in content if not _is_other(block)]
@@ -159,16 +183,58 @@ def _items_in(result: ToolResult) -> list[Evidence]:
         parsed = json.loads(text) if text.startswith(("[", "{")) else None
     except (ValueError, RecursionError):
         parsed = None
-    for candidate in (result.artifact, parsed, content):
+    by_file = _by_file(parsed, files) or _by_anchor(text, result.is_earlier)
+    for candidate in (result.artifact, *(() if by_file else (parsed, content))):
         items = candidate if isinstance(candidate, list) else [candidate]
         if candidate and not isinstance(candidate, str) and not any(map(_has_other_facts, items)):
             try:
-                return [_untagged(item, place) for place, item in enumerate(items, 1)]
+                return [(_untagged(item, place), "") for place, item in enumerate(items, 1)]
             except InputError:
                 continue
+    if by_file:
+        return by_file
     if parsed is not None and "\\" in text:
         text = _JSON_STRING.sub(lambda string: _unescaped(string[0]), text)
-    return [Evidence("", text)] if text.strip() else []
+    # Open WebUI lists such a result under its file's name, the address that was fetched, or the tool's name.
+    tool, _, arguments = result.call.partition("(")
+    fetched = (name for name in files if "://" in name and f'"{name}"' in arguments)
+    file = next((name for name in (_file_of(parsed), *fetched, tool) if name in files), "")
+    return [(Evidence("", text), file)] if text.strip() else []
+
+
+def _file_of(record: object) -> str:
+    names = (record.get(key) for key in _FILE_FIELDS) if isinstance(record, dict) else ()
+    return next((name for name in names if name and isinstance(name, str)), "")
+
+
+def _by_file(records: object, files: Mapping[str, str]) -> list[tuple[Evidence, str]]:
+    """A search's list of chunks as one item for each file or page, with all the fields that the model would see."""
+    if not isinstance(records, list) or not all(map(_file_of, records)):
+        return []
+    is_evidence = not any(_has_other_facts(record) for record in records)
+    if is_evidence and not all(_file_of(record) in files and "id" not in record for record in records):
+        return []
+    chunks = []
+    for record in records:
+        if not (key := next((key for key in _CHUNK_FIELDS if isinstance(record.get(key), str)), None)):
+            return []
+        file, facts = _file_of(record), [f"{name}: {_as_text(value)}" for name, value in record.items() if name != key]
+        title, url = record.get("title") or file, record.get("link") or record.get("url")
+        chunks.append(Evidence(file, "\n".join([record[key], *facts]), str(title), str(url) if url else None))
+    return [(replace(item, id=""), item.id) for item in joined(chunks)]
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _by_anchor(text: str, is_earlier: bool) -> list[tuple[Evidence, str]]:
+    """LibreChat's chunks, under their anchors. Every turn uses the same anchors, so an earlier turn's have expired."""
+    heads = [_FILE_HEAD.match(chunk) for chunk in _NEXT_FILE.split(text)] if text.startswith("File: ") else []
+    found = [
+        (Evidence("" if is_earlier else head[2] or "", head.string.strip(), head[1]), head[1]) for head in heads if head
+    ]
+    return found if len(found) == len(heads) else []
 
 
 def _unescaped(literal: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from guardrail.adapters.codec import FAILED, Json, after_reasoning, plain, text_in, usage_of
+from guardrail.adapters.codec import FAILED, Json, after_reasoning, kind_of_finish, plain, text_in, usage_of
 from guardrail.adapters.settings import Settings
 from guardrail.engine.codec import MALFORMED
 from guardrail.engine.conversation import Message
@@ -65,7 +65,7 @@ def _chat_requests(messages: list[Message]) -> list[Json]:
 
 def _chat_text(reply: Json) -> str:
     choice = reply["choices"][0]
-    if choice.get("error") or choice.get("finish_reason") in FAILED:
+    if choice.get("error") or kind_of_finish(choice.get("finish_reason")) in FAILED:
         raise ErrorReply
     return text_in((choice.get("message") or {}).get("content"))
 

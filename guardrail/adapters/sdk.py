@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from guardrail.adapters.codec import Json, WireCodec, error_in, plain
+from guardrail.adapters.codec import Json, WireCodec, error_in, plain, unwrapped
 from guardrail.adapters.judge import wire_judge
 from guardrail.adapters.settings import Settings
 from guardrail.engine.action import Release
@@ -107,7 +107,7 @@ def _error_body(in_async: bool, stream: Any) -> Any:
         if "json" not in getattr(response, "headers", {}).get("content-type", "").partition(";")[0].split("/"):
             return None
         try:
-            body = json.loads((yield Call(response.aread if in_async else response.read, blocking=False)))
+            body = unwrapped(json.loads((yield Call(response.aread if in_async else response.read, blocking=False))))
         except (ValueError, RecursionError):
             return None
         return error_in(body) if isinstance(body, dict) else None

@@ -9,7 +9,8 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from guardrail.adapters.gathering import Gathered, ToolResult, gather, shown
-from guardrail.engine.conversation import Message, follows_tool, history_in, question_in
+from guardrail.adapters.in_prompt import PromptSources, sources_in_prompt
+from guardrail.engine.conversation import Message, follows_tool, history_in, question_in, text_in
 from guardrail.engine.exchange import Exchange
 from guardrail.engine.judging import JudgeModel
 from guardrail.engine.policy import Policy
@@ -32,6 +33,8 @@ class RequestInfo(NamedTuple):
     """Whether the provider keeps earlier turns that we cannot see."""
     topic: str = ""
     """What a retriever is asked when the question is in one of those."""
+    system: object = None
+    """The system prompt, where the API has it apart from the messages."""
 
 
 class PreparedCall(NamedTuple):
@@ -62,6 +65,12 @@ class Settings:
     policy: Policy
     retriever: Any = None
     prose_fields: Sequence[str] | None = None
+    prompt_sources: PromptSources | None = None
+    """`None` is "all", or "system" under `tool_evidence`, where the caller has said what the evidence is."""
+    annotates: bool = False
+    """Whether each marker of a source that has an address is given as a `url_citation` annotation too."""
+    renumbers: bool = False
+    """Whether markers go out as links that are numbered from 1, above a list of their sources."""
     accepted: AcceptedForms = field(default_factory=AcceptedForms)
     """Which form of the judge's request each model has taken."""
 
@@ -93,7 +102,14 @@ class Settings:
             evidence = yield self._retrieval(question or info.topic, history, in_async, config)
             if evidence is None:
                 raise InputError("the retriever returned None; return a list of evidence, which may be empty")
-        may_have_none = policy.conversation or policy.tool_evidence or info.documents
+        in_prompt: Sequence[Evidence] = ()
+        if evidence is None and not info.documents and policy.profile.refuses_without_evidence:
+            system = [message["content"] for message in history if message["role"] in ("system", "developer")]
+            allowed = self.prompt_sources or ("system" if policy.tool_evidence else "all")
+            in_prompt, question, _ = sources_in_prompt(
+                [text_in(info.system), *system], question, allowed, has_results=bool(info.tool_results)
+            )
+        may_have_none = policy.conversation or policy.tool_evidence or info.documents or in_prompt
         if evidence is None and policy.profile.needs_evidence and not may_have_none:
             raise InputError("this call has no evidence; pass evidence=[…], or give wrap() a retriever")
         gathered = gather(
@@ -102,6 +118,7 @@ class Settings:
             info.documents,
             history if policy.conversation else None,
             is_continued=info.is_continued,
+            in_prompt=in_prompt,
         )
         model = info.model if isinstance(info.model, str) else None
         exchange = Exchange(
@@ -118,6 +135,7 @@ class Settings:
                 if result.call
             },
             follows_tool=follows_tool(info.messages),
+            in_prompt={item.id for item in in_prompt},
         )
         yield from exchange.fit_evidence()
         return PreparedCall(info, exchange, gathered)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,6 +33,19 @@ def command(
     prose_field: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A field of JSON replies to check as prose. Repeatable.")
     ] = None,
+    prompt_sources: Annotated[
+        Literal["all", "system", "off"],
+        typer.Option(
+            help="Whose passages are evidence: the system prompt's and else the last user message's, or fewer."
+        ),
+    ] = "all",
+    unchecked_model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A model that is not checked, for titles and search queries. Repeatable."),
+    ] = None,
+    renumber: Annotated[
+        bool, typer.Option("--renumber", help="Show markers as links numbered from 1, above a list of sources.")
+    ] = False,
     max_body: Annotated[int, typer.Option(metavar="BYTES", min=1, help="A larger body gets 413.")] = _LIMITS.body_bytes,
     max_requests: Annotated[
         int, typer.Option(metavar="N", min=1, help="At once, in each worker. One more gets 429.")
@@ -43,6 +56,9 @@ def command(
     client_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", min=0.001, max=86_400, help="A client that stalls this long is dropped.")
     ] = _LIMITS.client_seconds,
+    keep_alive: Annotated[
+        int, typer.Option(metavar="SECONDS", min=1, max=86_400, help="For idle connections. Exceed a load balancer's.")
+    ] = _LIMITS.keep_alive_seconds,
 ) -> None:
     """Serve the guard as an OpenAI- and Anthropic-compatible gateway.
 
@@ -70,8 +86,15 @@ def command(
         corpus=corpus,
         top=top,
         prose_fields=prose_field,
+        prompt_sources=prompt_sources,
+        unchecked_models=unchecked_model or (),
+        renumbers=renumber,
         limits=GatewayLimits(
-            body_bytes=max_body, seconds=timeout, client_seconds=client_timeout, requests=max_requests
+            body_bytes=max_body,
+            seconds=timeout,
+            client_seconds=client_timeout,
+            requests=max_requests,
+            keep_alive_seconds=keep_alive,
         ),
         own_key=os.environ.get(OWN_KEY, "").strip() or None,
         upstream_key=os.environ.get(UPSTREAM_KEY, "").strip() or None,

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from guardrail.engine.chain import Context
 from guardrail.engine.composer import closing_marks
-from guardrail.engine.gate import PART_BREAK, Checked, Draft, by_part
+from guardrail.engine.gate import PART_BREAK, UNREADABLE, Checked, Draft, by_part
 from guardrail.engine.output import LazyCitations
 from guardrail.engine.policy import Policy
 from guardrail.engine.steps import Call, Steps
@@ -53,6 +53,8 @@ def provider_failure(draft: Draft, result: Result) -> str | None:
     """The error to raise if the provider failed, or stopped before any text, as when reasoning took every token."""
     if result.status != "blocked":
         return None
+    if draft.fault == UNREADABLE:
+        return UNREADABLE
     is_empty = all(finding.rule == "empty-answer" for finding in result.findings if finding.severity == "error")
     return draft.failure or (f"{draft.cut_short}, with no answer yet" if draft.cut_short and is_empty else None)
 
@@ -115,6 +117,11 @@ def _is_preamble(draft: Draft) -> bool:
     return draft.has_tool_calls and not (draft.is_structured or draft.failure or draft.fault)
 
 
+def _shows_failure(result: Result) -> bool:
+    """Whether the provider's own ending tells of its failure. A reply that cannot be read has none to pass on."""
+    return result.provider_error not in (None, UNREADABLE)
+
+
 def _passed(checked: Checked, result: Result, text: str, draft: Draft) -> Release:
     given = len(checked.output.given)
     is_stand_in = result.status == "refused" and not draft.is_structured
@@ -137,7 +144,7 @@ def _blocked(checked: Checked, result: Result, added: str, draft: Draft) -> Rele
         result,
         {place: added} if added else {},
         withholds_tool_calls=not goes_on,
-        says_blocked=not (goes_on or result.provider_error),
+        says_blocked=not (goes_on or _shows_failure(result)),
         is_stand_in=True,
         keeps_reasoning=goes_on,
     )
@@ -153,7 +160,7 @@ def _ending(policy: Policy, result: Result, draft: Draft, stand_ins: StandIns) -
     if result.answer:
         notice = "" if _is_preamble(draft) else stand_ins.notice()
         return closing_marks(result.answer) + (f"{PART_BREAK}{notice}" if notice else "")
-    if result.provider_error or _is_preamble(draft):
+    if _shows_failure(result) or _is_preamble(draft):
         return ""
     return stand_ins.blocked() if own is None else own
 

@@ -98,6 +98,14 @@ class Codec(ABC):
         """Where `text` has the markers that stand for the provider's own citations."""
         return ()
 
+    def shown(self, text: str, choice: int) -> str:
+        """Released text as its reader is to see it. The stretches of a choice come in order, each once."""
+        return text
+
+    def shown_rest(self, release: Release, choice: int) -> Release:
+        """A release with the last of its text as its reader is to see it."""
+        return release
+
     def drafts_in(self, reply: Any) -> tuple[list[Draft], Any]:
         """The drafts, and the reply or `None` if it could not be read."""
         try:
@@ -174,5 +182,8 @@ def answer(codec: Codec, transport: Transport) -> Steps[WholeReply]:
     releases = []
     for exchange in exchanges:
         releases.append((yield from exchange.decide(carriers=codec.carriers)))
-    written = codec.monitored(decoded, releases) if codec.exchange.policy.monitors else codec.write(replies, releases)
+    if codec.exchange.policy.monitors:
+        written = codec.monitored(decoded, releases)
+    else:
+        written = codec.write(replies, [codec.shown_rest(release, choice) for choice, release in enumerate(releases)])
     return WholeReply(original if written == decoded else transport.encode(written, original), releases)

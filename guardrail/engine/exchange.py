@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -16,10 +16,14 @@ from guardrail.engine.output import Output
 from guardrail.engine.policy import Decision, Policy
 from guardrail.engine.prompt import Prompt, render_item, repair_turn
 from guardrail.engine.steps import Call, Steps
+from guardrail.io.resources import prompt_text
 from guardrail.types.claims import changed
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import EvidenceLike, read_evidence
 from guardrail.types.result import Attempt, Result, Usage, total_usage
+
+CHECKING, CHECKED = Call(bool, blocking=False), Call(bool, blocking=False)
+"""Steps that do nothing. They tell a server that rules run from here on, and that a stream's events go on again."""
 
 
 class Exchange:
@@ -34,11 +38,13 @@ class Exchange:
         judge: JudgeModel | None = None,
         tool_calls: Mapping[str, str] | None = None,
         follows_tool: bool = False,
+        in_prompt: Collection[str] = (),
     ) -> None:
         """`history` is what was said before the question, as plain text. It counts only under `conversation=True`.
 
         `judge` is the called model, if it can act as the judge. `tool_calls` has the call behind each item of evidence
-        that is a tool's result, and `follows_tool` says that a tool has run since the question.
+        that is a tool's result, and `follows_tool` says that a tool has run since the question. `in_prompt` has the
+        IDs of the sources that the caller's own prompt shows.
         """
         if not isinstance(question, str):
             raise InputError(f"the question must be a string, not {type(question).__name__}")
@@ -52,6 +58,7 @@ class Exchange:
         self._is_judge_down = False
         self._tool_calls = tool_calls or {}
         self._follows_tool = follows_tool
+        self._in_prompt = in_prompt
         self.question = question
         self.evidence = read_evidence(evidence)
         self.model = model
@@ -69,9 +76,11 @@ class Exchange:
     @cached_property
     def prompt(self) -> Prompt:
         prompt = self.policy.profile.prompt({"refusal": self.refusal})
-        if self.policy.conversation and prompt.about_conversation:
-            return prompt._replace(instructions=f"{prompt.instructions}\n\n{prompt.about_conversation}")
-        return prompt
+        notes = [
+            prompt_text("own-sources") if self._in_prompt else "",
+            prompt.about_conversation if self.policy.conversation else "",
+        ]
+        return prompt._replace(instructions="\n\n".join([prompt.instructions, *filter(None, notes)]))
 
     @property
     def lacks_evidence(self) -> bool:
@@ -99,11 +108,13 @@ class Exchange:
             return
         from guardrail.engine.prompt import count_fitting, surely_fits
 
-        rendered = [render_item(item) + "\n" for item in self.evidence.values()]
+        names = [name for name in self.evidence if name not in self._in_prompt]
+        rendered = [render_item(self.evidence[name]) + "\n" for name in names]
         if not surely_fits(rendered, budget):
             kept = yield Call(partial(count_fitting, rendered, budget))
-            names = list(self.evidence)
-            self.evidence, self._dropped = {name: self.evidence[name] for name in names[:kept]}, tuple(names[kept:])
+            self._dropped = tuple(names[kept:])
+            for name in self._dropped:
+                del self.evidence[name]
 
     def open_gate(self, *, is_stream: bool = False) -> Gate:
         said = self._history if self.policy.conversation else ()
@@ -117,6 +128,7 @@ class Exchange:
 
     def check(self, draft: Draft, gate: Gate | None = None, *, is_attempt: bool = True) -> Steps[Checked]:
         """Reach the verdict on a draft. A stream passes the gate that it has been feeding."""
+        yield CHECKING
         if found := {item.id: item for item in draft.evidence if item.text or item.id not in self.evidence}:
             self.evidence = self.evidence | found
         gate = gate or self.open_gate()

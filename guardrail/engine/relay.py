@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 from guardrail.engine.action import Release
 from guardrail.engine.codec import MALFORMED, Codec, Piece, Translator, Transport, answer
 from guardrail.engine.conversation import Message
-from guardrail.engine.exchange import Exchange
+from guardrail.engine.exchange import CHECKED, CHECKING, Exchange
 from guardrail.engine.gate import PROVIDER_ERROR, UNREADABLE, Draft, Gate
 from guardrail.engine.steps import Call, Emit, Steps, aadvance, advance
 from guardrail.types.errors import MAX_ANSWER_CHARACTERS, GuardrailError, InputError
@@ -101,10 +101,12 @@ class _StreamedDraft:
             gate = self._gate = self._exchange.open_gate(is_stream=True)
             self._past_block = 0
         self._past_block += gate.is_shut and len(piece.text)
+        yield CHECKING
         if piece.part != self._part:
             self._part = piece.part
             yield from gate.begin_part()
         cleared = yield from gate.feed(piece.text)
+        yield CHECKED
         return [Piece(text, part, piece.choice) for part, text in cleared.items()]
 
     def finish(self, draft: Draft) -> Steps[Any]:
@@ -136,7 +138,8 @@ class Relay:
         if self._policy.monitors:
             events = self._translator.end_monitored(self.releases)
         else:
-            events = self._translator.end(self._replies, self.releases)
+            shown = [self._codec.shown_rest(release, choice) for choice, release in enumerate(self.releases)]
+            events = self._translator.end(self._replies, shown)
         for event in events:
             yield Emit(self._transport.encode_event(event))
 
@@ -189,6 +192,8 @@ class Relay:
             if monitors:
                 yield Emit(event)
             elif not self._holds:
+                if cleared:
+                    cleared = [each._replace(text=self._codec.shown(each.text, each.choice)) for each in cleared]
                 for checked in give(cleared):
                     yield Emit(transport.encode_event(checked))
         return stop or _Stop()

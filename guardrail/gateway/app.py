@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, fields
 from functools import partial
+from itertools import islice
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.applications import Starlette
@@ -18,19 +20,20 @@ from guardrail.adapters.codec import Json
 from guardrail.adapters.settings import Settings
 from guardrail.adapters.wire import CODECS
 from guardrail.engine.codec import MALFORMED, WholeReply
+from guardrail.engine.gate import UNREADABLE
 from guardrail.gateway.failures import HttpFailure
 from guardrail.gateway.metrics import GatewayMetrics
 from guardrail.gateway.pacing import paced, paced_call
-from guardrail.gateway.page import build_page
+from guardrail.gateway.page import build_page, documents_in
 from guardrail.gateway.replies import EventWriter, cited_by_draft, described, send_whole
 from guardrail.gateway.request import Access, RequestContext
 from guardrail.gateway.retrieval import MODEL, CorpusSearch, ExtractiveUpstream
-from guardrail.gateway.setup import GatewaySetup
+from guardrail.gateway.setup import DEPLOYMENTS, GatewaySetup
 from guardrail.gateway.upstream import PATHS, UpstreamApi
 from guardrail.text.patterns import pattern
 from guardrail.types.errors import InputError, no_such
 from guardrail.types.evidence import read_evidence
-from guardrail.types.result import Blocked
+from guardrail.types.result import Blocked, ProviderError
 
 # The last names are how a proxy, such as LiteLLM, is told to call somewhere else.
 _OPERATORS_FIELDS = {option.name for option in fields(Options)} | {
@@ -38,6 +41,9 @@ _OPERATORS_FIELDS = {option.name for option in fields(Options)} | {
     *("api_base", "base_url", "extra_body", "user_config"),
 }
 _ALSO_THE_APIS = {"responses": {"prompt", "conversation"}}
+# With these, a router such as OpenRouter or LiteLLM would answer from another model than the one named.
+_OTHER_MODELS = ("models", "fallbacks", "context_window_fallbacks", "content_policy_fallbacks")
+_MOST_LISTED = 500
 _CHECK_FIELDS = ("answer", "evidence", "question", "include_draft")
 # No part can be "..", so a name cannot lead to another of the upstream's routes.
 _MODEL_NAME = pattern(r"(?a)\w[\w.:@+-]*(?:/\w[\w.:@+-]*)*")
@@ -67,20 +73,29 @@ class Gateway:
         self._metrics = GatewayMetrics()
         self._model = UpstreamApi(setup.upstream, setup, self._access) if setup.upstream else ExtractiveUpstream()
         self._search = CorpusSearch(setup.corpus, setup.top) if setup.corpus else None
-        self._settings = Settings(setup.guard._policy, self._search and self._search.for_question, setup.prose_fields)
+        self._settings = Settings(
+            setup.guard._policy,
+            self._search and self._search.for_question,
+            setup.prose_fields,
+            setup.prompt_sources,
+            annotates=True,
+            renumbers=setup.renumbers,
+        )
+        self._documents = documents_in(setup.corpus)
         self._page, self._page_headers = build_page(setup)
         self._running = 0
 
     def routes(self) -> list[Route]:
         served = partial(_Served, self)
-        posted = {f"/v1{path}": served(api, partial(self._answer, api), api) for api, path in PATHS.items()} | {
-            "/v1/check": served("check", self._check),
-            "/v1/embeddings": served("embeddings", self._pass_on),
-            "/v1/messages/count_tokens": served("count_tokens", self._pass_on),
-        }
-        got = {
-            "/v1/models": served("models", self._list_models),
-            "/v1/models/{name:path}": served("models", self._list_models),
+        passed = {"embeddings": "/embeddings", "count_tokens": "/messages/count_tokens"}
+        calls = {path: served(api, partial(self._answer, api), api) for api, path in PATHS.items()}
+        calls |= {path: served(name, partial(self._pass_on, path)) for name, path in passed.items()}
+        roots = ("/v1", "/openai/v1", "/openai", f"{DEPLOYMENTS}{{deployment}}")  # all but the first are Azure's
+        posted = {root + path: route for root in roots for path, route in calls.items()}
+        posted["/v1/check"] = served("check", self._check)
+        models = served("models", self._list_models)
+        got = {root + path: models for root in roots for path in ("/models", "/models/{name:path}")} | {
+            "/v1/documents": served("documents", self._list_documents),
             "/metrics": served("metrics", self._show_metrics, is_limited=False),
             "/healthz": served("healthz", self._show_health, is_open=True, is_limited=False),
             "/": served("page", self._show_page, is_open=True, is_limited=False),
@@ -93,6 +108,8 @@ class Gateway:
 
     @asynccontextmanager
     async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        # With a thread for each request, slow checks leave none of the others waiting for one.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self._setup.limits.requests + 4))
         async with aclosing(self._model):
             yield
 
@@ -119,12 +136,15 @@ class Gateway:
             self._running -= route.is_limited
 
     async def _answer(self, api: str, context: RequestContext, writer: EventWriter) -> None:
-        body = _without_policy(await context.json(), api)
+        body = await _request_for_model(context, api)
         if not isinstance(body.get("stream"), bool | None):
             raise InputError("stream must be true or false")
         evidence = body.pop("evidence", None)
         if not self._setup.upstream:
             body["model"] = MODEL
+        if body.get("model") in self._setup.unchecked_models:
+            await self._answer_unchecked(api, body, context, writer)
+            return
         try:
             judge = self._model.judge(context, api, body, self._settings)
             codec = await paced(
@@ -136,7 +156,19 @@ class Gateway:
             if context.upstream_calls:
                 raise
             raise InputError(f"the request is not in this API's format: {error}") from None
+        if isinstance(out, WholeReply) and out.results[0].provider_error == UNREADABLE:
+            raise ProviderError(out.results[0])
         await (send_whole(context, out) if isinstance(out, WholeReply) else writer.send_all(out))
+
+    async def _answer_unchecked(self, api: str, body: Json, context: RequestContext, writer: EventWriter) -> None:
+        assert isinstance(self._model, UpstreamApi)
+        if named := body.keys() & _OTHER_MODELS:
+            raise InputError(f"a request for an unchecked model cannot set {min(named)}, which names other models")
+        self._metrics.count_unchecked(api, body["model"])
+        context.reply_headers["x-guardrail-status"] = "unchecked"
+        if not (reply := await self._model.send(context, api, body)):
+            raise HttpFailure(502, "upstream_failed", UNREADABLE)
+        await (context.reply(reply) if isinstance(reply, dict) else writer.send_unchecked(reply))
 
     async def _check(self, context: RequestContext, _: EventWriter) -> None:
         body = _without_policy(await context.json())
@@ -159,12 +191,14 @@ class Gateway:
             reply |= await asyncio.to_thread(cited_by_draft, result, items)
         await context.reply(reply)
 
-    async def _pass_on(self, context: RequestContext, _: EventWriter) -> None:
-        body = _without_policy(await context.json())
+    async def _pass_on(self, path: str, context: RequestContext, _: EventWriter) -> None:
+        body = await _request_for_model(context)
         body.pop("evidence", None)
-        await context.reply(
-            await self._model.pass_on(context, context.request.scope["route"].path.removeprefix("/v1"), body)
-        )
+        await context.reply(await self._model.pass_on(context, path, body))
+
+    async def _list_documents(self, context: RequestContext, _: EventWriter) -> None:
+        listed = [{"name": name, "passages": count} for name, count in islice(self._documents.items(), _MOST_LISTED)]
+        await context.reply({"data": listed, "total": len(self._documents)})
 
     async def _list_models(self, context: RequestContext, _: EventWriter) -> None:
         name = context.request.path_params.get("name")
@@ -193,10 +227,19 @@ def build_app(setup: GatewaySetup) -> Starlette:
     return Starlette(routes=gateway.routes(), lifespan=gateway.lifespan)
 
 
+async def _request_for_model(context: RequestContext, api: str = "") -> Json:
+    """The request's body. Where an Azure client names a deployment in the address, that is its model."""
+    body = _without_policy(await context.json(), api)
+    return body | {"model": name} if (name := context.request.path_params.get("deployment")) else body
+
+
 def _without_policy(body: Json, api: str = "") -> Json:
     """Refuse a request that sets a policy option, so that no client believes that it took effect."""
     if "prose_fields" in body:
         raise InputError("a request cannot choose what is checked; the gateway's operator sets --prose-field")
-    if named := (body.keys() & _OPERATORS_FIELDS).difference(_ALSO_THE_APIS.get(api, ())):
+    named = (body.keys() & _OPERATORS_FIELDS).difference(_ALSO_THE_APIS.get(api, ()))
+    if isinstance(extra := body.get("extra_body"), dict) and extra.keys() <= {"google"}:  # Gemini's own options
+        named.discard("extra_body")
+    if named:
         raise InputError(f"a request cannot set {min(named)}; only the gateway's operator chooses policy and upstream")
     return body

@@ -1,4 +1,4 @@
-"""What `/metrics` shows. Every label is a name of ours, and never a client's or a model's text."""
+"""What `/metrics` shows. Every label is a name of ours or the operator's, and never a client's or a model's text."""
 
 from __future__ import annotations
 
@@ -36,6 +36,9 @@ class GatewayMetrics:
         self._rules = Counter(
             "guardrail_rules", "Checked answers in which a rule fired.", ["rule", "severity", "status"], registry=own
         )
+        self._unchecked = Counter(
+            "guardrail_unchecked", "Requests for a model that is not checked.", ["route", "model"], registry=own
+        )
         self._added = Histogram(
             "guardrail_added_seconds",
             "A checked request's time, less its waits for the upstream and the client.",
@@ -46,6 +49,9 @@ class GatewayMetrics:
 
     def count_request(self, route: str, code: int) -> None:
         self._requests.labels(route, code).inc()
+
+    def count_unchecked(self, route: str, model: str) -> None:
+        self._unchecked.labels(route, model).inc()
 
     def count_verdicts(self, route: str, results: Iterable[Result], added_seconds: float) -> None:
         self._added.labels(route).observe(added_seconds)

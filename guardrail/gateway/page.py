@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable
 from html import escape
 
 from guardrail.gateway.request import encode
 from guardrail.gateway.setup import GatewaySetup
 from guardrail.io.resources import fill, page_file, page_style, script_hash
+from guardrail.text.patterns import pattern
+from guardrail.types.evidence import Evidence
+
+_PLACE_IN_FILE = pattern(r"(?s)(?:, page \d+)?(?:: .*)?\Z")
+"""What follows the file's name in the title of a passage that was cut from a document."""
+
+
+def documents_in(corpus: Iterable[Evidence]) -> Counter[str]:
+    """How many passages each loaded document has."""
+    return Counter(_PLACE_IN_FILE.sub("", item.title or item.url or item.id) for item in corpus)
 
 
 def build_page(setup: GatewaySetup) -> tuple[bytes, dict[str, str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterable, Mapping, Sequence
 from typing import Any
 
 from guardrail.adapters.codec import Json
@@ -17,6 +17,7 @@ from guardrail.types.evidence import Evidence
 from guardrail.types.result import Result
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed", "message_delta")
+_LONG_DRAFT = 5_000
 
 
 async def described(context: RequestContext, results: Sequence[Result], *, include_draft: bool = False) -> list[Json]:
@@ -28,9 +29,10 @@ async def described(context: RequestContext, results: Sequence[Result], *, inclu
     def describe() -> list[Json]:
         return [result.to_dict(include_draft) for result in results]
 
+    is_slow = context.is_large or any(len(result.draft) > _LONG_DRAFT for result in results)
     context.results = results
     context.reply_headers["x-guardrail-status"] = ", ".join(map(outcome_of, results))
-    return await asyncio.to_thread(describe) if context.is_large else describe()
+    return await asyncio.to_thread(describe) if is_slow else describe()
 
 
 def cited_by_draft(result: Result, evidence: Mapping[str, Evidence]) -> Json:
@@ -82,6 +84,16 @@ class EventWriter:
                 raise
         verdicts = await described(self._context, stream.results)
         text = "".join([self._framed(_with_verdict(event, verdicts)) for event in closing])
+        await self._end(text)
+
+    async def send_unchecked(self, events: AsyncIterable[Any]) -> None:
+        await self._context.open_stream()
+        async for event in events:
+            if isinstance(event, dict):
+                await self._context.write(self._framed(event))
+        await self._end("")
+
+    async def _end(self, text: str) -> None:
         await self._context.write(text + "data: [DONE]\n\n" * (self._api == "chat"), is_last=True)
 
     async def send_failure(self, failure: HttpFailure) -> None:

@@ -22,8 +22,8 @@ from guardrail.gateway.setup import OWN_KEY, GatewayLimits, GatewaySetup
 from guardrail.types.result import Result
 
 OWN_KEY_HEADER = "x-guardrail-key"
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
-_ACCOUNT_HEADERS = ("openai-organization", "openai-project")
+KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+_ACCOUNT_HEADERS = ("openai-organization", "openai-project", "anthropic-workspace-id", "anthropic-user-profile-id")
 T = TypeVar("T")
 
 CLIENT_LEFT = 499
@@ -32,7 +32,7 @@ CLIENT_LEFT = 499
 _ALWAYS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 # A held stream is silent until its verdict, and load balancers close what is silent for a minute.
 _HEARTBEAT_SECONDS = 15
-_LARGE_BYTES = 100_000
+_LARGE_BYTES = 30_000
 
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 """ASCII, so that half of a surrogate pair can be carried too."""
@@ -49,9 +49,13 @@ class Access:
         With no key, any web page that the operator opens could reach loopback, so such requests are refused too.
         """
         if self._digest:
-            if not any(self._is_own(headers.get(name, "")) for name in (*_KEY_HEADERS, OWN_KEY_HEADER)):
+            if not any(self._is_own(headers.get(name, "")) for name in (*KEY_HEADERS, OWN_KEY_HEADER)):
                 message = "this gateway needs its own key; send it as the API key, or in the header X-Guardrail-Key"
-                raise HttpFailure(401, "invalid_api_key", message, headers={"www-authenticate": "Bearer"})
+                if any(headers.get(name) for name in (*KEY_HEADERS, OWN_KEY_HEADER)):
+                    message = f"the key is wrong: {message}"
+                raise HttpFailure(
+                    401, "invalid_api_key", message, headers={"www-authenticate": 'Bearer realm="guardrail"'}
+                )
             return
         host = headers.get("host", "")
         if not names_loopback(host):  # a site's own name can be made to resolve to 127.0.0.1
@@ -65,7 +69,7 @@ class Access:
         """The key to send upstream: the operator's or else the client's, and never the gateway's own."""
         if key := self._upstream_key:
             return {"x-api-key": key} if is_anthropic else {"authorization": f"Bearer {key}"}
-        given = ((name, headers.get(name)) for name in (*_KEY_HEADERS, *_ACCOUNT_HEADERS))
+        given = ((name, headers.get(name)) for name in (*KEY_HEADERS, *_ACCOUNT_HEADERS))
         return {name: value for name, value in given if value and not self._is_own(value)}
 
     def _is_own(self, value: str) -> bool:

@@ -9,6 +9,7 @@ import math
 import os
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +19,7 @@ from multiprocessing import get_context
 from typing import Any
 from urllib.parse import urlsplit
 
+import httptools
 import uvicorn
 from starlette.applications import Starlette
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -32,16 +34,23 @@ from guardrail.gateway.setup import OWN_KEY, GatewaySetup
 from guardrail.types.errors import InputError
 
 _MAX_HEAD_BYTES = 65_536
+_TURN_SECONDS = 0.0005
+"""How long a checking thread keeps the interpreter. A small request waits this long at each of its dozens of steps."""
 
 
 class _TimeoutProtocol(HttpToolsProtocol):
-    """Drops a client that stalls while it sends or reads, for which uvicorn has no limit."""
+    """Drops a client that stalls while it sends or reads, for which uvicorn has no limit.
+
+    It also declines an upgrade without losing the request's body. Java's client asks for one on every request.
+    """
 
     def __init__(self, seconds: float, **options: Any) -> None:
         super().__init__(**options)
         self._seconds = seconds
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._head_bytes: int | None = 0
+        self._plain_head = b""
+        """The head of a request that asks for an upgrade, without that header."""
 
     def _await(self, what: str) -> None:
         if what not in self._timers:
@@ -59,15 +68,33 @@ class _TimeoutProtocol(HttpToolsProtocol):
         self._await("request")
         if self._head_bytes is not None:
             self._head_bytes += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                self.parser.feed_data(data)
+                break
+            except httptools.HttpParserUpgrade as upgrade:  # the parser has skipped the body, so a new one starts over
+                data, self._plain_head = self._plain_head and self._plain_head + data[upgrade.args[0] :], b""
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            except httptools.HttpParserError:
+                self.send_400_response("Invalid HTTP request received.")
+                break
         if (self._head_bytes or 0) > _MAX_HEAD_BYTES:
             self.transport.abort()
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade() and any(name == b"upgrade" for name, _ in self.headers):
+            start = b" ".join([self.parser.get_method(), self.url, f"HTTP/{self.parser.get_http_version()}".encode()])
+            lines = [name + b": " + value for name, value in self.headers if name != b"upgrade"]
+            self._plain_head = b"\r\n".join([start, *lines, b"\r\n"])
+            return
         self._head_bytes = None
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
+        if self._plain_head:
+            return
         self._head_bytes = 0
         self._got("request")
         super().on_message_complete()
@@ -126,6 +153,7 @@ def listen(setup: GatewaySetup, host: str, port: int) -> socket.socket:
 
 def _ready_worker(setup: GatewaySetup) -> None:
     get_ready(setup.guard)
+    sys.setswitchinterval(_TURN_SECONDS)
     gc.collect()
     gc.freeze()  # or each full collection stalls a request while it walks the modules and language data
 
@@ -148,7 +176,7 @@ def configure(setup: GatewaySetup, workers: int = 1, *, logs: bool = True) -> uv
         access_log=False,  # some clients put their key in the query
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=75,  # longer than load balancers keep theirs
+        timeout_keep_alive=setup.limits.keep_alive_seconds,
         timeout_graceful_shutdown=math.ceil(setup.limits.seconds) + 1,
         timeout_worker_healthcheck=60,  # loading a model can hold a worker for many seconds
     )

@@ -6,17 +6,19 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
-from guardrail.adapters.codec import Json, error_in, only
+from guardrail.adapters.codec import Json, error_in, only, unwrapped
 from guardrail.adapters.judge import wire_judge
 from guardrail.adapters.settings import Settings
 from guardrail.engine.codec import Codec, Transport
 from guardrail.engine.judging import JudgeModel
+from guardrail.gateway.addressing import Addressing, hide_keys, without_keys
 from guardrail.gateway.failures import HttpFailure, log
 from guardrail.gateway.request import Access, RequestContext, encode
 from guardrail.gateway.setup import UPSTREAM_KEY, GatewaySetup
@@ -26,7 +28,6 @@ PATHS = {"chat": "/chat/completions", "responses": "/responses", "messages": "/m
 
 _OWN_HEADERS = {"content-type": "application/json", "user-agent": f"guardrail/{__version__}"}
 _SENT_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta", "traceparent", "tracestate")
-_SENT_PARAMETERS = ("beta", "limit", "after_id", "before_id")
 _RETURNED_HEADERS = (
     b"retry-after",
     b"x-should-retry",
@@ -50,27 +51,31 @@ class UpstreamApi:
     """
 
     def __init__(self, base_url: str, setup: GatewaySetup, access: Access) -> None:
-        self._base_url = URL(base_url)
+        self._addressing = Addressing(base_url)
         self._key = setup.upstream_key
         self._access = access
-        self._urls = {path: self._base_url / path[1:] for path in PATHS.values()}
-        self._session = _session_for(self._base_url)
+        self._session = _session_for(self._addressing.base)
 
     async def aclose(self) -> None:
         await self._session.close()
 
     def transport(self, context: RequestContext, api: str, codec: Codec) -> Transport:
-        async def send(grounded: Json) -> Any:
-            response = await self._open(context, PATHS[api], grounded)
-            if not grounded.get("stream"):
-                return _parsed(await _read(response, context))
-            if response.content_type == "text/event-stream":
-                return _UpstreamEvents(response, context)
-            if error_in(reply := _parsed(await _read(response, context))):
-                raise self._refusal(502, reply, context)
-            return ()  # a stream with no events is blocked as unreadable
+        return Transport(partial(self.send, context, api))
 
-        return Transport(send)
+    async def send(self, context: RequestContext, api: str, body: Json) -> Any:
+        """Call a model. This gives its reply, which is empty if it is no JSON object, or the events of its stream."""
+        response, keys = await self._open(context, PATHS[api], body), self._keys(context)
+        if body.get("stream") and response.content_type == "text/event-stream":
+            return _UpstreamEvents(response, context, keys)
+        reply = hide_keys(_parsed(await _read(response, context)), keys)
+        if not body.get("stream"):
+            return reply
+        if error_in(reply):
+            raise self._refusal(502, reply, context)
+        raise HttpFailure(502, "upstream_failed", "the upstream answered a request for a stream with something else")
+
+    def _keys(self, context: RequestContext) -> dict[str, str]:
+        return self._access.credentials(context.headers, context.is_anthropic)
 
     def judge(self, context: RequestContext, api: str, request: Json, settings: Settings) -> Callable[[], JudgeModel]:
         async def send(asked: Json) -> Json:
@@ -87,13 +92,11 @@ class UpstreamApi:
         return await _read(await self._open(context, path, body), context)
 
     async def _open(self, context: RequestContext, path: str, body: Json | None) -> aiohttp.ClientResponse:
-        headers = _OWN_HEADERS | only(context.headers, _SENT_HEADERS)
-        headers |= self._access.credentials(context.headers, context.is_anthropic)
+        parameters = context.request.query_params.multi_items() if context.request.scope["query_string"] else ()
+        url, keys = self._addressing.call(path, body and body.get("model"), parameters, self._keys(context))
+        headers = _OWN_HEADERS | only(context.headers, _SENT_HEADERS) | keys
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise HttpFailure(400, "invalid_header", "keys and other headers for the upstream must be printable ASCII")
-        url = self._urls.get(path) or self._base_url / path[1:]
-        if context.request.scope["query_string"]:
-            url = url.with_query(only(context.request.query_params, _SENT_PARAMETERS))
         method, content = ("GET", None) if body is None else ("POST", encode(body).encode())
         context.upstream_calls += 1
         try:
@@ -122,7 +125,8 @@ class UpstreamApi:
             message = f"the upstream answered {status} to the gateway's key; its operator must check {UPSTREAM_KEY}"
         elif context.upstream_calls > 1 or not isinstance(message, str):  # it may quote a repair, which has the draft
             message = f"the upstream answered {status}"
-        return HttpFailure(status, None, message, given=given)
+        keys = self._keys(context)
+        return HttpFailure(status, None, without_keys(message, keys), given=without_keys(given, keys))
 
 
 def _session_for(base_url: URL) -> aiohttp.ClientSession:
@@ -140,7 +144,8 @@ def _session_for(base_url: URL) -> aiohttp.ClientSession:
 
 
 class _UpstreamEvents:
-    def __init__(self, response: aiohttp.ClientResponse, context: RequestContext) -> None:
+    def __init__(self, response: aiohttp.ClientResponse, context: RequestContext, keys: dict[str, str]) -> None:
+        self._keys = keys
         self._content = response.content
         self._context = context
         self.close = response.close
@@ -160,7 +165,10 @@ class _UpstreamEvents:
                             await self._drain()
                             return
                         data.clear()
-                        yield json.loads(event.decode())
+                        parsed = json.loads(event.decode())
+                        if b'"error"' in event and isinstance(parsed := unwrapped(parsed), dict):
+                            parsed = hide_keys(parsed, self._keys)
+                        yield parsed
         except (aiohttp.ClientError, ValueError, RecursionError) as error:
             raise _broken("broke off its stream", error) from None
 
@@ -188,9 +196,9 @@ def _check_size(size: int) -> None:
 
 
 def _parsed(content: bytes) -> Json:
-    """The body as a JSON object, or else an empty one, which a codec blocks as unreadable."""
+    """The body as a JSON object, or else an empty one, which a codec takes for the provider's failure."""
     try:
-        reply = json.loads(content)
+        reply = unwrapped(json.loads(content))
     except (ValueError, RecursionError):
         return {}
     return reply if isinstance(reply, dict) else {}

@@ -17,6 +17,15 @@ def quiet_config(config: RunnableConfig | None) -> RunnableConfig:
     return {"callbacks": [], "tags": given.get("tags", []), "configurable": configurable}
 
 
+def middleware_config() -> RunnableConfig:
+    """As `quiet_config`, with the handles that `interrupt`, `get_store` and `get_stream_writer` need.
+
+    The graph's own stream stays out, since a graph that is called inside would copy its drafts to that.
+    """
+    given = (var_child_runnable_config.get() or {}).get("configurable", {})
+    return {**quiet_config(None), "configurable": {key: given[key] for key in given if key != "__pregel_stream"}}
+
+
 @contextmanager
 def unobserved(config: RunnableConfig) -> Iterator[None]:
     """Keep the caller's callbacks from the calls inside.

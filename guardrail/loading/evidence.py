@@ -96,8 +96,8 @@ def joined(passages: Iterable[Evidence]) -> list[Evidence]:
     for passage in passages:
         by_name.setdefault(passage.id, []).append(passage)
     return [
-        Evidence(name, "\n\n".join(dict.fromkeys(one.text for one in same)), same[0].title, same[0].url)
-        for name, same in by_name.items()
+        replace(same[0], text="\n\n".join(dict.fromkeys(one.text for one in same if one.text)))
+        for same in by_name.values()
     ]
 
 

@@ -53,7 +53,7 @@ _MAX_FUZZY_LENGTH = 40
 
 _OTHER_SCRIPTS_SIGNS = str.maketrans("，،；؛", ",,;;")
 SQUARE_OPENERS = "[［【〔〖⟦"
-OPENERS = SQUARE_OPENERS + "(（\\&\ue200"
+OPENERS = SQUARE_OPENERS + "(（\\&\ue200\ue202"
 
 
 _LONGEST = 6000
@@ -63,6 +63,11 @@ _FREE_STANDING = pattern(r"(?<![\w!])\[([^\[\]［］【】〔〕〖〗⟦⟧\n\r
 _ROUND_INSIDE = pattern(r"[^()（）\[\]\n\r.!?]{0,200}(?:\.[^()（）\[\]\n\r.!?]{0,60}){0,4}")
 _ENTITY_INSIDE = pattern(r"[^&\n\r]{0,200}")
 _TOKEN_INSIDE = pattern(r"[^\ue200\ue201\n\r]{0,500}")
+# LibreChat's anchors, alone or in a group. Models write their private-use signs either as they are or as escapes.
+_ANCHOR_ID = pattern(r"turn\d{1,4}[a-z]{3,12}\d{1,4}")
+_ANCHOR = r"(?:\\ue202|\ue202)turn\d{1,4}[a-z]{3,12}\d{1,4}"
+_ANCHORS = pattern(rf"(?:\\ue200|\ue200)(?:{_ANCHOR})++(?:\\ue201|\ue201)|{_ANCHOR}")
+_ANCHOR_SIGNS = pattern(r"[\\a-z\d\ue200-\ue202]{0,1000}")
 _BARE_TOKEN = pattern(r"(?:file)?cite(?:turn\d{1,4}[a-z]{3,12}\d{1,4})++")
 _DESTINATION = pattern(r"(?:[^()\n\r]|\([^()\n\r]{0,200}(?:\)|\Z)){0,2000}+")
 _WORD_BEFORE = pattern(r"(?<![\w.])([^\W\d][\w.]{0,30})(?<!\.)\Z")
@@ -316,6 +321,10 @@ class MarkerReader:
         opener = window.text[position]
         if opener in SQUARE_OPENERS:
             return self._square(window, position, position + 1, in_quotation)
+        if window.starts(position, "\\ue20", "\ue200", "\ue202") and (anchors := self._anchors(window, position)):
+            return anchors
+        if opener == "\ue202":
+            return None
         if opener == "\\":
             return (
                 self._square(window, position, position + 2, in_quotation) if window.at(position + 1) == "[" else None
@@ -327,6 +336,10 @@ class MarkerReader:
         end = window.skip(_TOKEN_INSIDE, position + 1)
         token = window.text[position + 1 : end].replace("\ue202", " ").strip()
         return _marker(window, position, end + (window.at(end) == "\ue201"), Named.of([token or "citation token"], ()))
+
+    def _anchors(self, window: Window, start: int) -> Marker | None:
+        found = _ANCHORS.match(window.text, start, window.skip(_ANCHOR_SIGNS, start))
+        return found and _marker(window, start, found.end(), Named.of(_ANCHOR_ID.findall(found[0]), self.evidence))
 
     def _square(self, window: Window, start: int, inside: int, in_quotation: bool) -> Marker | None:
         text = window.text

@@ -109,23 +109,29 @@ def _with_placeholders(answer: str, marks: Sequence[AnswerMark], numbers: Mappin
     yield _FORGED.sub("\ufffd", answer[position:])
 
 
-def _markdown(body: str, sources: Sequence[Evidence]) -> str:
-    def entry(item: Evidence) -> str:
-        name = _MARKDOWN_SIGN.sub(r"\\\g<0>", _name(item))
-        name = re.sub(r"\A(?=[#+=-])|(?:\A\d+)(?=[.)])", lambda opening: opening[0] + "\\", name)
-        return f"[{name}]({address})" if (address := _address(item)) else name
+def markdown_list(sources: Sequence[Evidence]) -> str:
+    """The numbered list of sources that ends an answer, with the rule above it."""
 
+    def entry(item: Evidence) -> str:
+        name = _MARKDOWN_SIGN.sub(r"\\\g<0>", name_of(item))
+        name = re.sub(r"\A(?=[#+=-])|(?:\A\d+)(?=[.)])", lambda opening: opening[0] + "\\", name)
+        return f"[{name}]({address})" if (address := address_of(item)) else name
+
+    listed = "\n".join(f"{number}. {entry(item)}" for number, item in enumerate(sources, 1))
+    return f"\n\n---\n\n{listed}" if sources else ""
+
+
+def _markdown(body: str, sources: Sequence[Evidence]) -> str:
     # A bracket before "(" would become a link, and one before ":" a link's definition.
     text = _PLACEHOLDER.sub(
         lambda found: rf"\[{found[1]}\]" if body.startswith(("(", ":"), found.end()) else f"[{found[1]}]", body
     )
-    listed = "\n".join(f"{number}. {entry(item)}" for number, item in enumerate(sources, 1))
-    return f"{text}\n\n---\n\n{listed}" if sources else text
+    return text + markdown_list(sources)
 
 
 def _html(body: str, sources: Sequence[Evidence]) -> str:
     def linked(text: str, item: Evidence) -> str:
-        address = _address(item)
+        address = address_of(item)
         return f'<a href="{escape(address)}" rel="noopener noreferrer">{text}</a>' if address else text
 
     def marker(found: re.Match[str]) -> str:
@@ -137,14 +143,14 @@ def _html(body: str, sources: Sequence[Evidence]) -> str:
         token.info = _PLACEHOLDER.sub("", token.info)
         token.attrs = {name: _PLACEHOLDER.sub("", str(value)) for name, value in token.attrs.items()}
     text = _PLACEHOLDER.sub(marker, _parser().renderer.render(tokens, _parser().options, {}))
-    listed = "".join(f"<li>{linked(escape(_name(item)), item)}</li>\n" for item in sources)
+    listed = "".join(f"<li>{linked(escape(name_of(item)), item)}</li>\n" for item in sources)
     return f'{text}<ol class="sources">\n{listed}</ol>\n' if sources else text
 
 
 def _text(body: str, sources: Sequence[Evidence]) -> str:
     def entry(item: Evidence) -> str:
-        address = _address(item)
-        return f"{_name(item)} ({address})" if address and address != _name(item) else _name(item)
+        address = address_of(item)
+        return f"{name_of(item)} ({address})" if address and address != name_of(item) else name_of(item)
 
     text = _PLACEHOLDER.sub(r"[\1]", "".join(_plain_blocks(_parser().parse(body))).strip())
     listed = "\n".join(f"[{number}] {entry(item)}" for number, item in enumerate(sources, 1))
@@ -185,11 +191,11 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def _name(item: Evidence) -> str:
+def name_of(item: Evidence) -> str:
     return " ".join((item.title or item.id).split())
 
 
-def _address(item: Evidence) -> str | None:
+def address_of(item: Evidence) -> str | None:
     given = (item.url or item.id).strip()
     return quote(given, safe="%/:?#@!$&*+,;=~", errors="replace") if _WEB_ADDRESS.fullmatch(given) else None
 

@@ -4,6 +4,7 @@ import json
 import pydantic
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
@@ -12,7 +13,11 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, messag
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.runnables import Runnable, RunnableLambda, RunnablePassthrough
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_store, get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command, interrupt
 
 import guardrail
 from guardrail import REFUSAL, Blocked, InputError, result_of
@@ -211,6 +216,29 @@ def test_an_agent_takes_its_evidence_from_tool_results(name, answer, provider):
     assert provider.requests[1]["messages"][0]["content"].startswith("Be brief.")
     assert "<evidence" in provider.requests[1]["messages"][-1]["content"]
     assert "<evidence" not in tool_result.content
+
+
+@pytest.mark.parametrize("in_async", [False, True])
+def test_later_middleware_keeps_the_graphs_functions_and_the_draft_stays_unheard(in_async, provider):
+    class Asking(AgentMiddleware):
+        def wrap_model_call(self, request, handler):
+            get_stream_writer()(f"{interrupt('Go on?')} {type(get_store()).__name__}")
+            return handler(request)
+
+        async def awrap_model_call(self, request, handler):
+            return await self.wrap_model_call(request, handler)
+
+    def heard(given):
+        config, modes = {"configurable": {"thread_id": "1"}}, ["custom", "messages", "updates", "values"]
+        if in_async:
+            return collected(agent.astream(given, config, stream_mode=modes))
+        return repr([*agent.stream(given, config, stream_mode=modes)])
+
+    middleware, model = [GuardrailMiddleware(conversation=True), Asking()], chat_model(provider.says(BAD))
+    agent = create_agent(model, middleware=middleware, checkpointer=InMemorySaver(), store=InMemoryStore())
+    assert "Go on?" in heard({"messages": [QUESTION]})
+    resumed = heard(Command(resume="Yes"))
+    assert ("Yes InMemoryStore" in resumed, REFUSAL in resumed, "Unico" in resumed) == (True, True, False)
 
 
 def test_an_agents_draft_reaches_no_listener(provider):

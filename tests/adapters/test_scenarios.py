@@ -190,4 +190,5 @@ def test_a_timeout_raises(mode, provider):
 def test_an_unreadable_reply_is_blocked_and_not_retried(mode, reply, provider):
     seen = call(mode, provider.says(reply), repairs=2, release="answer")
     assert (seen.text, seen.result.status, len(provider.requests)) == (REFUSAL, "blocked", 1)
+    assert seen.result.provider_error
     assert "nicorns" not in seen.everything

@@ -33,7 +33,7 @@ def test_a_clients_key_goes_upstream_and_little_else_does(serve, provider, heard
     )
     assert later["anthropic-version"] == "2026-10-21"
     assert not noise.keys() & headers.keys()
-    assert not {"cookie", "authorization"} & later.keys()
+    assert ("cookie" in later, later["authorization"]) == (False, f"Bearer {later['x-api-key']}")
     assert not {"set-cookie", "x-draft", "location"} & first.headers.keys()
     assert "evidence" not in provider.requests[0]
 

@@ -9,7 +9,6 @@ import anthropic
 import openai
 import pytest
 
-from guardrail import REFUSAL
 from guardrail.io.resources import schema_validator
 from tests.adapters.test_scenarios import BAD, GOOD, MONDAY, SCENARIOS
 from tests.gateway.serving import ROUTES, body_for, events_in
@@ -217,13 +216,14 @@ def test_an_error_that_quotes_a_repair_does_not_leak_its_draft(serve, provider):
 
 
 @pytest.mark.parametrize("api", APIS)
-def test_an_unreadable_reply_is_blocked(api, serve, provider):
+def test_an_unreadable_reply_is_an_error(api, serve, provider):
     gateway = serve()
     for reply in (Raw(200, f"<html>{BAD}</html>", "text/html"), Raw(200, json.dumps([BAD]))):
         provider.says(reply)
         for how in HOWS:
-            text, verdict, everything = through(gateway, api, how)
-            assert (text, verdict["status"], "nicorns" in everything) == (REFUSAL, "blocked", False)
+            with pytest.raises(STATUS_ERRORS) as caught:
+                through(gateway, api, how)
+            assert (caught.value.status_code, "nicorns" in caught.value.response.text) == (502, False)
 
 
 def test_the_operator_names_the_fields_of_structured_output(serve, provider):

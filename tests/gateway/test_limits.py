@@ -168,7 +168,8 @@ LARGE = {**body_for()["evidence"], "3": "Nothing to see. " * 7_000}
 
 
 @pytest.mark.parametrize("path", ["whole", "stream", "check"])
-def test_a_long_check_of_a_large_request_holds_up_neither_others_nor_its_own_504(path, serve, provider):
+@pytest.mark.parametrize("evidence", [LARGE, body_for()["evidence"]], ids=["large", "small"])
+def test_a_long_check_holds_up_neither_others_nor_its_own_504(path, evidence, serve, provider):
     has_begun, may_end = threading.Event(), threading.Event()
 
     class Slow:
@@ -183,14 +184,57 @@ def test_a_long_check_of_a_large_request_holds_up_neither_others_nor_its_own_504
     gateway = serve({"validators": [Slow()]}, {"seconds": 3})
     with ThreadPoolExecutor(1) as pool:
         if path == "check":
-            asked = pool.submit(gateway.post, "/v1/check", {"answer": GOOD, "evidence": LARGE})
+            asked = pool.submit(gateway.post, "/v1/check", {"answer": GOOD, "evidence": evidence})
         else:
-            asked = pool.submit(gateway.ask, evidence=LARGE, stream=path == "stream")
+            asked = pool.submit(gateway.ask, evidence=evidence, stream=path == "stream")
         try:
             assert has_begun.wait(20) and gateway.get("/healthz").is_success
             assert ('"code":"timeout"' in asked.result().text, MONDAY in asked.result().text) == (True, False)
         finally:
             may_end.set()
+
+
+def test_many_slow_checks_leave_a_thread_for_a_quick_one(serve):
+    begun, may_end = threading.Semaphore(0), threading.Event()
+
+    class Slow:
+        rule = "slow"
+
+        def check_claim(self, claim, context):
+            if context.question:
+                begun.release()
+                may_end.wait(60)
+            return ()
+
+    gateway, body = serve({"validators": [Slow()]}), {"answer": MONDAY, "evidence": body_for()["evidence"]}
+    with ThreadPoolExecutor(40) as pool:
+        asked = [pool.submit(gateway.post, "/v1/check", body | {"question": "Slow?"}) for _ in range(40)]
+        try:
+            assert all(begun.acquire(timeout=20) for _ in asked) and gateway.post("/v1/check", body).is_success
+        finally:
+            may_end.set()
+
+
+def test_a_client_that_leaves_during_a_check_is_still_in_the_audit_log(serve, provider, monkeypatch):
+    monkeypatch.setattr("guardrail.gateway.pacing._GRACE_SECONDS", 20)
+    has_begun, has_left, records = threading.Event(), threading.Event(), []
+
+    class Slow:
+        rule = "slow"
+
+        def check_claim(self, claim, context):
+            if "More" in claim.text:
+                has_begun.set()
+                has_left.wait(20)
+            return ()
+
+    provider.says(Say(MONDAY, endless=True))
+    gateway = serve({"validators": [Slow()], "audit": records.append, "support": "off"})
+    with gateway.stream():
+        assert has_begun.wait(20)
+    gateway.get("/healthz")
+    has_left.set()
+    assert eventually(lambda: records and gateway.metric("requests_total", code="499") == 1)
 
 
 @pytest.mark.parametrize("api", ROUTES)

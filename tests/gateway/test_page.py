@@ -18,7 +18,7 @@ def visit(browser):  # noqa: F811
     """Open a gateway's page. It must raise no error, break no rule of its own policy, and talk to no one else."""
     page, troubles, roots = browser.new_page(), [], []
     page.on("pageerror", troubles.append)
-    page.on("console", lambda message: "responded with a status" in message.text or troubles.append(message.text))
+    page.on("console", lambda message: "Failed to load resource" in message.text or troubles.append(message.text))
     page.on("request", lambda request: request.url.startswith(tuple(roots)) or troubles.append(request.url))
 
     def show(gateway):
@@ -82,7 +82,10 @@ def test_keys_are_asked_for_and_errors_are_shown(visit, serve, provider, heard):
     provider.says(Raw(429, '{"error": {"message": "Slow down."}}'), GOOD)
     page = visit(serve(own_key="own"))
     send(page, question="When?", evidence=PASSAGES)
-    assert page.inner_text("#verdict").startswith("401: this gateway needs its own key")
+    assert page.inner_text("#verdict") == "Enter the gateway key."
+    for wrong in ("other", "ключ"):
+        send(page, own_key=wrong)
+        assert page.inner_text("#verdict").startswith("The gateway key is wrong")
     send(page, own_key="own", provider_key="sk-1")
     assert page.inner_text("#verdict") == "429: Slow down."
     send(page, evidence='["unclosed')
@@ -102,3 +105,55 @@ def test_text_stays_text_and_fits_a_phone(visit, serve):
     assert HOSTILE in page.text_content("#source")
     assert page.locator("#outcome img, #outcome script").count() == 0
     assert page.evaluate("[window.ran, document.documentElement.scrollWidth]") == [None, 360]
+
+
+def test_a_providers_refusal_of_its_key_is_told_apart(visit, serve, provider):
+    provider.says(Raw(401, '{"error": {"message": "Incorrect API key."}}'))
+    page = visit(serve(own_key="own"))
+    send(page, question="When?", evidence=PASSAGES, own_key="own", provider_key="sk-1")
+    assert page.inner_text("#verdict") == "The provider says that the provider key is wrong."
+
+
+def test_the_documents_are_listed_only_for_the_key(visit, serve):
+    gateway = serve(upstream=None, own_key="own", corpus=load_evidence(FILES / "handbook.pdf"))
+    page = visit(gateway)
+    page.click("#documents summary")
+    page.wait_for_selector("text=Enter the gateway key.")
+    assert "handbook" not in page.content()
+    page.locator("#own-key").press_sequentially("own")
+    page.keyboard.press("Tab")
+    page.wait_for_selector("text=handbook.pdf")
+    assert page.locator("#document-list li").count() == 1
+
+
+def test_the_example_gives_back_pasted_text_and_leaves_no_evidence_behind(visit, serve):
+    page = visit(serve(upstream=None))
+    page.fill("#evidence", "Mine.")
+    page.click("#example")
+    assert "Kayaks" in page.input_value("#evidence")
+    page.click("text=Put my text back")
+    assert (page.input_value("#evidence"), page.input_value("#question")) == ("Mine.", "")
+    page.fill("#evidence", "")
+    page.click("#example")
+    page.focus("#question")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("Towels?")
+    assert (page.input_value("#evidence"), page.input_value("#question")) == ("", "Towels?")
+
+
+def test_numbered_lines_are_separate_passages(visit, serve):
+    page = visit(serve(upstream=None))
+    for cited, status in ((2, "grounded"), (1, "blocked")):
+        send(page, answer=f"A towel costs $3 [{cited}].", evidence="[1] Entry is free.\n[2] A towel costs $3.")
+        assert verdicts(page)[0] == status
+
+
+def test_a_refusal_and_a_lost_connection_read_plainly(visit, serve, provider):
+    provider.says(REFUSAL)
+    page = visit(serve())
+    send(page, question="Who won?", evidence=PASSAGES)
+    assert verdicts(page) == ["refused"]
+    assert "No answer was found in the evidence" in page.inner_text("#verdict")
+    page.context.set_offline(True)
+    send(page, question="Who won?")
+    assert page.inner_text("#verdict").startswith("The gateway could not be reached.")

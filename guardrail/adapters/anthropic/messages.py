@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -16,6 +16,7 @@ from guardrail.adapters.codec import (
     error_in,
     only,
     parts_after_reasoning,
+    plain,
     text_of,
     usable_id,
     usage_field,
@@ -31,9 +32,12 @@ from guardrail.engine.gate import PROVIDER_ERROR, Draft
 from guardrail.engine.policy import Policy
 from guardrail.engine.prompt import with_evidence, with_instructions
 from guardrail.engine.structured import Shape
+from guardrail.loading.evidence import joined
 from guardrail.reading.fixed_sentences import FixedSentences
 from guardrail.reading.markdown import MarkdownReader
 from guardrail.reading.markers import MarkerReader
+from guardrail.text.patterns import pattern
+from guardrail.types.claims import Finding
 from guardrail.types.errors import LimitExceeded
 from guardrail.types.evidence import Evidence
 from guardrail.types.result import REFUSAL, ProviderError
@@ -44,6 +48,12 @@ MESSAGE = frozenset(
 THINKING = ("thinking", "redacted_thinking")
 _KINDS = ("document", "search_result")
 _CUT_SHORT = {"max_tokens": OUT_OF_TOKENS, "model_context_window_exceeded": OUT_OF_TOKENS}
+_GOES_ON = ("pause_turn", "compaction", "server_timeout")
+"""Stop reasons after which the caller sends the reply back, for the model to go on."""
+_CUT_LENGTHS = range(150, 154)
+"""A search quotes at most 150 characters, and may add an ellipsis."""
+_NO_TEXT = Finding("empty-source", "error", (0, 0), "")
+_LAST_WORD = pattern(r"(?:[\d.,]++|[A-Za-zÀ-ӿ]++)?(?:\.\.\.|…)?\Z")
 _FAILED = {"schema_enforcement_failed": "it could not hold the reply to its schema"}
 
 
@@ -75,14 +85,27 @@ def _as_evidence(block: Mapping[str, Any], fallback_id: str) -> Evidence:
     return Evidence(usable_id(block.get("title"), fallback_id), text_in(content), block.get("title") or None, url)
 
 
-def pages_cited(content: Iterable[Json]) -> list[Evidence]:
-    """Evidence from what the citations quote, since a web search's own results are encrypted."""
+def _pages_cited(content: Iterable[Json], trusts_provider: bool) -> Iterator[Evidence]:
+    """Evidence from what the citations quote, since a web search's own results are encrypted.
+
+    A quote that the API has cut loses its last word, since "$12" may be what is left of "$125". A policy that takes the
+    provider's word for a source with no text takes it for such a page too.
+    """
     pages: dict[str, tuple[Json, dict[str, None]]] = {}
     for block in content:
         for citation in block.get("citations") or () if block["type"] == "text" else ():
             if citation.get("type") == "web_search_result_location":
                 pages.setdefault(citation["url"], (citation, {}))[1][text_of(citation.get("cited_text"))] = None
-    return [Evidence(_page_id(url), "\n".join(quotes), each.get("title"), url) for url, (each, quotes) in pages.items()]
+    for url, (citation, quotes) in pages.items():
+        whole = [_LAST_WORD.sub("", quote, count=1) if len(quote) in _CUT_LENGTHS else quote for quote in quotes]
+        text = "" if trusts_provider and whole != [*quotes] else "\n".join(whole)
+        yield Evidence(_page_id(url), text, citation.get("title"), url)
+
+
+def _pages_fetched(content: Iterable[Any]) -> Iterator[Evidence]:
+    for block in content:
+        if field_of(block, "type") == "web_fetch_tool_result" and (page := plain(block)["content"]).get("url"):
+            yield replace(_as_evidence(page["content"], ""), id=_page_id(page["url"]), url=page["url"])
 
 
 def _page_id(url: str) -> str:
@@ -92,22 +115,24 @@ def _page_id(url: str) -> str:
 class NativeCitations:
     """Puts a block's citations into its text as markers."""
 
-    def __init__(
-        self,
-        documents: Mapping[str, Sequence[Evidence]],
-        ids: Sequence[str],
-        evidence: Mapping[str, Evidence],
-        carried: CarriedCitations,
-        *,
-        trusts_web: bool = False,
-    ) -> None:
-        """`ids` has one for each of `documents`, in order."""
-        names = iter(ids)
+    def __init__(self, opened: PreparedCall, searches: Collection[str], carried: CarriedCitations) -> None:
+        messages, names = opened.info.messages, iter(opened.gathered.document_ids)
+        documents = documents_in(messages) if opened.info.documents else {}
         self._ids = {key: [next(names) for _ in sent] for key, sent in documents.items()}
-        self.has_documents = bool(ids)
-        self._evidence = evidence
+        self.has_documents = bool(documents)
+        self._evidence = opened.exchange.evidence
         self._carried = carried
-        self._trusts_web = trusts_web
+        self._searches = searches
+        self._trusts_provider = _NO_TEXT not in opened.exchange.policy.chain.grade([_NO_TEXT])
+        self._earlier = [block for message in messages for block in blocks_of(field_of(message, "content"))]
+        self._fetched: list[Evidence] = []
+
+    def pages_in(self, content: Sequence[Json]) -> list[Evidence]:
+        """The evidence from the web in a reply. Call it before reading the reply's text, which may cite these pages."""
+        if "web_fetch" in self._searches:
+            self._fetched = [*_pages_fetched([*self._earlier, *content])]
+        cited = _pages_cited(content, self._trusts_provider) if "web_search" in self._searches else ()
+        return joined([*self._fetched, *cited])
 
     def marked(self, text: str, citations: Sequence[Json] | None) -> str:
         """The block's text, with its citations as markers after each sentence."""
@@ -126,18 +151,29 @@ class NativeCitations:
 
     def _name(self, citation: Json) -> str:
         """The evidence ID that a citation points at, or an unknown ID if it points at nothing that was supplied."""
+        quote, index = text_of(citation.get("cited_text")).strip(), citation.get("document_index")
+        if isinstance(index, int) and self._fetched and not self._is_own_document(index, quote):
+            pages = [page for page in self._fetched if quote and quote in page.text]
+            titled = [page for page in pages or self._fetched if page.title == citation.get("document_title")]
+            if found := titled or pages:
+                return found[0].id
         for key, names in self._ids.items():
             if names and isinstance(index := citation.get(key), int):
                 return names[index] if 0 <= index < len(names) else f"{key}_{index}"
         labels = {citation.get(key) for key in ("document_title", "source", "url")} - {None}
         items = list(self._evidence.values())
         named = [item.id for item in items if labels & {item.id, item.title, item.url}]
-        if self._trusts_web and citation.get("type") == "web_search_result_location":
+        if "web_search" in self._searches and citation.get("type") == "web_search_result_location":
             named.append(_page_id(citation["url"]))
         index = citation.get("document_index")
         ranked = items[index : index + 1] if isinstance(index, int) and index >= 0 else []
-        quoted = [item.id for item in ranked if (citation.get("cited_text") or "").strip() in item.text]
+        quoted = [item.id for item in ranked if quote in item.text]
         return next(iter(named + quoted), "unsupplied_source")
+
+    def _is_own_document(self, index: int, quote: str) -> bool:
+        names = self._ids.get("document_index", [])
+        document = self._evidence.get(names[index]) if 0 <= index < len(names) else None
+        return document is not None and (quote in document.text or not document.text)
 
 
 def runs_in(content: Iterable[Json]) -> Iterator[tuple[bool, list[Json]]]:
@@ -322,13 +358,7 @@ class MessagesCodec(WireCodec):
 
     def __init__(self, request: Json, opened: PreparedCall, shape: Shape) -> None:
         super().__init__(request, opened, shape)
-        self._citations = NativeCitations(
-            documents_in(opened.info.messages),
-            opened.gathered.document_ids,
-            self.exchange.evidence,
-            self.carried,
-            trusts_web=bool(self.searches),
-        )
+        self._citations = NativeCitations(opened, self.searches, self.carried)
 
     @classmethod
     def asks_for_json(cls, request: Json) -> bool:
@@ -338,7 +368,7 @@ class MessagesCodec(WireCodec):
     def info(cls, request: Json, messages: list[Any], policy: Policy) -> RequestInfo:
         documents = [item for items in documents_in(messages).values() for item in items]
         results = [*_tool_results(messages, policy)] if policy.tool_evidence else ()
-        return RequestInfo(messages, request.get("model"), results, documents)
+        return RequestInfo(messages, request.get("model"), results, documents, system=request.get("system"))
 
     def grounded(self, added: list[Message]) -> Json:
         """Build the request with our prompt.
@@ -375,17 +405,18 @@ class MessagesCodec(WireCodec):
         if reply.get("error"):
             return [Draft([], usage, failure=PROVIDER_ERROR)]
         content = reply["content"]
+        pages = self._citations.pages_in(content)
         texts = [text for is_text, run in runs_in(content) if is_text and (text := self._citations.text_of(run))]
         calls = [(block["name"], block["input"]) for block in content if block["type"] == "tool_use"]
         draft = self.shape.read(parts_after_reasoning(texts) or [self.exchange.refusal] * (reason == "refusal"), calls)
         return [
             draft._replace(
                 usage=usage,
-                has_tool_calls=draft.has_tool_calls or reason == "pause_turn",
+                has_tool_calls=draft.has_tool_calls or reason in _GOES_ON,
                 failure=_FAILED.get(reason),
                 ran_tool=any(block["type"] == "mcp_tool_result" for block in content),
                 cut_short=FILTERED if reason == "refusal" and texts else _CUT_SHORT.get(reason),
-                evidence=pages_cited(content) if self.searches else (),
+                evidence=pages,
             )
         ]
 

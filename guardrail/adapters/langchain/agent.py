@@ -9,6 +9,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import AIMessage, SystemMessage, ToolMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
 
 from guardrail.adapters.anthropic.messages import documents_in
 from guardrail.adapters.langchain import messages as lc
@@ -22,7 +23,7 @@ from guardrail.engine.gate import Draft
 from guardrail.engine.prompt import with_instructions
 from guardrail.engine.steps import Steps, arun, run
 from guardrail.engine.structured import Shape
-from guardrail.io.langchain_listeners import quiet_config, unobserved
+from guardrail.io.langchain_listeners import middleware_config, quiet_config, quietly, unobserved
 
 
 class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
@@ -32,18 +33,23 @@ class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
+        steps = self._call(request, handler, middleware_config(), False)
         with unobserved(quiet_config(None)):
-            return run(self._call(request, handler, False))
+            return run(steps)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
+        steps = self._call(request, handler, middleware_config(), True)
         with unobserved(quiet_config(None)):
-            return await arun(self._call(request, handler, True))
+            return await arun(steps)
 
     def _call(
-        self, request: ModelRequest[Any], handler: Callable[..., Any], in_async: bool
+        self, request: ModelRequest[Any], handler: Callable[..., Any], config: RunnableConfig, in_async: bool
     ) -> Steps[ModelResponse[Any]]:
+        def send(grounded: ModelRequest[Any]) -> Any:
+            return quietly(partial(handler, grounded), config, in_async)
+
         policy, messages = self._settings.policy, lc.as_conversation(request.messages)
         shape = Shape.of(policy, self._settings.prose_fields, request.response_format is not None)
         results = [*tool_results(messages, policy.trusts_tool if policy.tool_evidence else lambda name: True)]
@@ -51,7 +57,7 @@ class CheckingMiddleware(AgentMiddleware[Any, Any, Any]):
         info = RequestInfo(messages, lc.name_of(request.model), results, documents)
         judge = partial(judge_of, request.model, self._settings, request.model_settings.get("model"))
         codec = _AgentCodec(request, (yield from self._settings.open(info, (), in_async=in_async, judge=judge)), shape)
-        response: ModelResponse[Any] = (yield from answer(codec, Transport(catching(handler, in_async)))).reply
+        response: ModelResponse[Any] = (yield from answer(codec, Transport(catching(send, in_async)))).reply
         return response
 
 

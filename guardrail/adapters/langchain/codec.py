@@ -20,6 +20,7 @@ from guardrail.adapters.codec import (
     Json,
     StreamedText,
     after_reasoning,
+    kind_of_finish,
     prompt_for,
     searches_in,
 )
@@ -256,7 +257,7 @@ class MessageCodec(Codec):
         text = self.citations.text_of(blocks) if self.citations.are_expected else str(message.text)
         text = after_reasoning(text) or (self.exchange.refusal if lc.has_declined(message) else "")
         draft = shape.read([text], [(call["name"] or "", call["args"]) for call in calls])
-        reasons = [str(message.response_metadata.get(key)).lower() for key in lc.FINISH_KEYS]
+        reasons = [kind_of_finish(message.response_metadata.get(key)) for key in lc.FINISH_KEYS]
         usage = getattr(message, "usage_metadata", None)
         return draft._replace(
             usage=Usage(usage["input_tokens"], usage["output_tokens"]) if usage else None,

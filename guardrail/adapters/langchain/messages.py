@@ -37,6 +37,7 @@ _CITED_BLOCKS = (
     "web_search_call",
     "server_tool_use",
     "web_search_tool_result",
+    "web_fetch_tool_result",
 )
 """Text with citations, and the searches that a provider wants back beside it."""
 
@@ -45,14 +46,12 @@ class BlockCitations:
     def __init__(self, opened: PreparedCall, searches: Collection[str]) -> None:
         self.carried = CarriedCitations()
         self._searches = searches
-        documents = anthropic.documents_in(opened.info.messages) if opened.info.documents else {}
-        self._claude = anthropic.NativeCitations(
-            documents, opened.gathered.document_ids, opened.exchange.evidence, self.carried, trusts_web=bool(searches)
-        )
+        self._claude = anthropic.NativeCitations(opened, searches, self.carried)
         self.are_expected = bool(searches) or self._claude.has_documents
 
     def text_of(self, blocks: Sequence[Json]) -> str:
         """A message's text, with a marker for each of its citations."""
+        self._claude.pages_in(blocks)
         return "".join(
             marked(text_of(block.get("text")), _annotations(block), self._searches, self.carried)
             if block.get("annotations")
@@ -65,7 +64,7 @@ class BlockCitations:
         if not self._searches:
             return []
         cited = [each for block in blocks for each in _annotations(block)]
-        return [*found_by(self._searches, blocks, cited), *anthropic.pages_cited(blocks)]
+        return [*found_by(self._searches, blocks, cited), *self._claude.pages_in(blocks)]
 
     def with_text(self, blocks: Sequence[Json], released: str) -> list[Json]:
         """Text blocks for what was released, in place of those among `blocks`."""

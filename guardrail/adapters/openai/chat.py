@@ -16,6 +16,7 @@ from guardrail.adapters.codec import (
     WireCodec,
     after_reasoning,
     error_in,
+    kind_of_finish,
     only,
     plain,
     text_in,
@@ -72,20 +73,35 @@ def annotations_in(message: Json) -> list[Json]:
 def with_text(released: str, carried: CarriedCitations) -> Json:
     """The fields of a message or a delta that holds this text."""
     text, cited = unmarked(released, carried)
+    return _annotated({"content": text} if text else {}, cited)
+
+
+def _annotated(message: Json, cited: Sequence[Json]) -> Json:
     nested = [{"type": each.pop("type"), "url_citation": each} for each in cited]
-    return ({"content": text} if text else {}) | ({"annotations": nested} if nested else {})
+    return message | {"annotations": [*(message.get("annotations") or ()), *nested]} if nested else message
 
 
 class _StreamedChoice:
     def __init__(self, index: int) -> None:
         self.text = StreamedText(index)
+        self.sent: list[str] = []
         self.is_greeted = self.has_declined = False
         self.annotations: list[Json] = []
         self.calls: dict[object, tuple[list[str], list[str]]] = {}
+        self._places: dict[object, int] = {}
+        self._latest = 0
         self.reasoning: list[Json] = []
         """Deltas that wait to see whether a tool call follows, which is all that they are kept for."""
         self.about: Json = {}
         self.ending: Json = {}
+
+    def numbered(self, call: Json) -> Json:
+        """A tool call's delta with an index. Gemini gives none, so a new ID or a name with no ID opens a new call."""
+        if call.get("index") is None:
+            if call.get("id") or (call.get("function") or {}).get("name"):
+                self._latest = self._places.setdefault(call.get("id") or object(), len(self._places))
+            return {"function": {}} | call | {"index": self._latest}  # the SDK needs one beside a lone signature
+        return call
 
     def whole(self) -> Json:
         calls = [
@@ -96,7 +112,9 @@ class _StreamedChoice:
 
 
 class ChatTranslator(Translator):
-    def __init__(self, blank: Json, choices: int, carried: CarriedCitations) -> None:
+    def __init__(self, blank: Json, choices: int, carried: CarriedCitations, *, wants_usage: bool) -> None:
+        """`wants_usage` says that the client asked for a last chunk with the usage and no choices."""
+        self._wants_usage = wants_usage
         self._identity = only(blank, IDENTITY)
         self._carried = carried
         self._choices = {index: _StreamedChoice(index) for index in range(choices)}
@@ -146,7 +164,9 @@ class ChatTranslator(Translator):
         choice = self._choices[index]
         if reasoning := {name: value for name, value in only(delta, REASONING).items() if value}:
             choice.reasoning.append(reasoning)
-        calls = [(call.get("index"), call.get("function") or {}) for call in delta.get("tool_calls") or ()]
+        if delta.get("tool_calls"):
+            delta = delta | {"tool_calls": [choice.numbered(call) for call in delta["tool_calls"]]}
+        calls = [(call["index"], call.get("function") or {}) for call in delta.get("tool_calls") or ()]
         for key, call in [*calls, *([("legacy", delta["function_call"])] if delta.get("function_call") else ())]:
             name, arguments = choice.calls.setdefault(key, ([], []))
             name.append(text_of(call.get("name")))
@@ -158,6 +178,8 @@ class ChatTranslator(Translator):
 
     def give(self, cleared: Sequence[Piece]) -> Iterable[Json]:
         queued, self._queue = self._queue, []
+        for piece in cleared:
+            self._choices[piece.choice].sent.append(piece.text)
         return [chunk for chunk, _ in queued] + [self._chunk(each.choice, {"content": each.text}) for each in cleared]
 
     def reply(self) -> Json:
@@ -174,17 +196,19 @@ class ChatTranslator(Translator):
         for index in self._choices:
             self._greet(index)
         yield from (chunk for chunk, index in self._queue if index is None or not releases[index].withholds_tool_calls)
+        usage = usage_field(replies)
         for (index, choice), release in zip(self._choices.items(), releases, strict=True):
             delta = with_text(release.text, self._carried)
-            if choice.annotations and release.result.answer == choice.text.text:
+            sent = "".join([*choice.sent, delta.get("content", "")])
+            if choice.annotations and sent == choice.text.text:
                 delta["annotations"] = choice.annotations
-            if delta:
+            if delta := _annotated(delta, self._carried.links(sent, index)):
                 yield self._chunk(index, delta)
             ending = {"finish_reason": "error" if release.result.provider_error else "stop", **choice.ending}
-            yield self._chunk(
-                index, {}, **ending | ({"finish_reason": "content_filter"} if release.says_blocked else {})
-            )
-        if usage := usage_field(replies):
+            ending |= {"finish_reason": "content_filter"} if release.says_blocked else {}
+            has_usage = not self._wants_usage and index == len(self._choices) - 1
+            yield self._chunk(index, {}, **ending) | (usage if has_usage else {})
+        if usage and self._wants_usage:
             yield self._built([]) | usage
         if self._error:
             yield {"error": self._error}
@@ -232,12 +256,12 @@ class ChatCodec(WireCodec):
         return [draft._replace(usage=usage) for draft in drafts[:1]] + drafts[1:]
 
     def _read(self, choice: Json, has_error: bool) -> Draft:
-        message, reason = choice.get("message"), choice.get("finish_reason")
+        message, reason = choice.get("message"), kind_of_finish(choice.get("finish_reason"))
         has_failed = has_error or choice.get("error") or reason in FAILED
         if message is None and (has_failed or reason in _CUT_SHORT):
             message = {}
         return self._draft(message)._replace(
-            failure=PROVIDER_ERROR if has_failed else None, cut_short=_CUT_SHORT.get(str(reason))
+            failure=PROVIDER_ERROR if has_failed else None, cut_short=_CUT_SHORT.get(reason)
         )
 
     def _draft(self, message: Any) -> Draft:
@@ -260,10 +284,11 @@ class ChatCodec(WireCodec):
         error = error_in(reply)
         if not reply.get("choices"):
             raise ProviderError(releases[0].result, error)
-        choices = [self._written(choice, release) for choice, release in zip(reply["choices"], releases, strict=True)]
+        pairs = enumerate(zip(reply["choices"], releases, strict=True))
+        choices = [self._written(choice, release, index) for index, (choice, release) in pairs]
         return only(reply, REPLY) | {"choices": choices} | usage_field(replies) | ({"error": error} if error else {})
 
-    def _written(self, choice: Json, release: Release) -> Json:
+    def _written(self, choice: Json, release: Release, index: int) -> Json:
         given = choice.get("message") or {"role": "assistant"}
         message = only(given, MESSAGE | REASONING if release.keeps_reasoning else MESSAGE)
         content = given.get("content")
@@ -276,6 +301,7 @@ class ChatCodec(WireCodec):
         for name in ("audio", *(CALLS if release.withholds_tool_calls else ())):
             if given.get(name):
                 message[name] = None
+        message = _annotated(message, self.carried.links(text_in(message.get("content")), index))
         written = only(choice, CHOICE) | {"message": message}
         if (logprobs := choice.get("logprobs")) and not _spell(logprobs, message.get("content")):
             written["logprobs"] = None
@@ -291,7 +317,9 @@ class ChatCodec(WireCodec):
         return {**identity, "object": "chat.completion", "choices": [choice]}
 
     def translator(self) -> Translator:
-        return ChatTranslator(self.blank(), self.choices, self.carried)
+        options = self.request.get("stream_options") or field_of(self.request.get("extra_body"), "stream_options")
+        wants_usage = bool(field_of(options, "include_usage"))
+        return ChatTranslator(self.blank(), self.choices, self.carried, wants_usage=wants_usage)
 
 
 def _spell(logprobs: Any, text: object) -> bool:

@@ -85,13 +85,33 @@ def carried_item(item: Json, release: Release) -> Json | None:
     return item if release.keeps_reasoning else without_words(item)
 
 
+def is_reasoning(item: Json | None) -> bool:
+    """Whether an item is reasoning, which the API takes back only together with the item that followed it."""
+    return item is not None and item["type"] == "reasoning"
+
+
+def without_orphans(output: Sequence[Json | None]) -> list[Json]:
+    """The items that go out, without reasoning whose next item is withheld. `None` stands for such an item."""
+    kept: list[Json] = []
+    for item in output:
+        while item is None and kept and is_reasoning(kept[-1]):
+            kept.pop()
+        kept += [item] if item else []
+    return kept
+
+
 def with_text(message: Json, released: str, carried: CarriedCitations) -> Json:
     """The message as it was if this is its text, and otherwise with this text in its place."""
     text, annotations = unmarked(released, carried)
     parts = message["content"]
     if parts and all(part["type"] == "output_text" for part in parts) and text == message_text(message, ""):
-        return only(message, _MESSAGE) | {"content": [only(part, _TEXT) for part in parts]}
-    return only(message, _MESSAGE) | {"content": [{"type": "output_text", "text": text, "annotations": annotations}]}
+        parts = [only(part, _TEXT) for part in parts]
+    else:
+        parts = [{"type": "output_text", "text": text, "annotations": annotations}]
+    for part in parts:
+        if links := carried.links(text_of(part["text"]), 0):
+            part["annotations"] = [*(part.get("annotations") or ()), *links]
+    return only(message, _MESSAGE) | {"content": parts}
 
 
 def blank_message() -> Json:
@@ -219,7 +239,10 @@ class ResponsesTranslator(OrderedTranslator):
 
     def _close(self, slot: Slot, release: Release | None) -> Iterator[Json]:
         if slot not in self._places:
-            return
+            place = self._slots.index(slot)
+            if not (place and is_reasoning(self._slots[place - 1].value)):
+                return
+            yield from self._write(slot, "")
         given, at = self._as_taken(slot), self._at(slot)
         if len(given["content"]) != 1 or not slot.is_done:
             given = given | {"content": [], "status": "completed"}
@@ -252,14 +275,18 @@ class ResponsesTranslator(OrderedTranslator):
         if not (self._has_opened or self._places):
             self._held.append({"type": "response.created", "response": self._enveloped([]) | {"status": "in_progress"}})
         yield from self._finish(release, blank_message())
-        output = [
-            self._closed.get(slot) or (slot.value if release.keeps_reasoning else without_words(slot.value))
-            for slot in self._places
-        ]
+        output = without_orphans(
+            [
+                self._closed.get(slot) or (slot.value if release.keeps_reasoning else without_words(slot.value))
+                if slot in self._places
+                else None
+                for slot in self._slots
+            ]
+        )
         response = concluded(self._enveloped(output), replies, release)
         if self._error:
             yield {"type": "error", "code": None, "param": None, "message": "", **self._error}
-        if release.result.provider_error and not self._ending:
+        if release.result.provider_error and not (self._ending or release.says_blocked):
             error = only(self._error, ("code", "message")) if self._error else CUT_OFF
             yield {"type": "response.failed", "response": response | {"status": "failed", "error": error}}
         else:  # a block ends in "completed" whatever its status, since most readers wait for that event
@@ -304,7 +331,8 @@ class ResponsesCodec(WireCodec):
         is_continued = bool(request.get("previous_response_id") or request.get("conversation"))
         outputs = (text_in(field_of(item, "output")) for item in messages if is_continued)
         topic = "\n".join(filter(None, outputs))[:_MAX_TOPIC]
-        return RequestInfo(messages, request.get("model"), results, is_continued=is_continued, topic=topic)
+        model, system = request.get("model"), request.get("instructions")
+        return RequestInfo(messages, model, results, is_continued=is_continued, topic=topic, system=system)
 
     @property
     def _previous(self) -> str:
@@ -378,11 +406,14 @@ class ResponsesCodec(WireCodec):
         for item in reply.get("output") or ():
             if item["type"] != "message":
                 output.append(carried_item(item, release))
-            elif rest and message_text(item, self.exchange.refusal):
+                continue
+            text = ""
+            if rest and message_text(item, self.exchange.refusal):
                 text, part = rest.pop(part, ""), part + 1
-                output.append(with_text(item, text, self.carried) if text else None)
+            if text or (output and is_reasoning(output[-1]) and item.get("content") is not None):
+                output.append(with_text(item if text else item | {"content": []}, text, self.carried))
         output += [with_text(blank_message(), text, self.carried) for text in rest.values() if text]
-        response = enveloped(reply, [item for item in output if item], self.request.get("instructions"))
+        response = enveloped(reply, without_orphans(output), self.request.get("instructions"))
         return concluded(response, replies, release)
 
     def blank(self) -> Json:

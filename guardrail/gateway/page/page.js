@@ -30,19 +30,39 @@ function readEvidence(text) {
       throw new Error(`The evidence looks like JSON, but is not: ${error.message}`);
     }
   }
-  return text.trim().split(/\n\s*\n/).map((passage) => {
-    const named = passage.trim().match(/^\[([^\s\]]+)\]\s+(.*)$/s);
+  return text.trim().split(/\n\s*\n|\n(?=[ \t]*\[[^\s\]]+\]:?\s)/).map((passage) => {
+    const named = passage.trim().match(/^\[([^\s\]]+)\]:?\s+(.*)$/s);
     return named ? { id: named[1], text: named[2] } : passage;
   });
 }
 
+function keyIn(name, label) {
+  const key = fields[name].value.trim();
+  if (/[^ -~]/.test(key)) throw new Error(`The ${label} is wrong: it has a character that no key has.`);
+  return key;
+}
+
+function troubleWith(response, reply) {
+  if (response.headers.get("www-authenticate")?.includes('realm="guardrail"')) {
+    return fields["own-key"].value.trim() ? "The gateway key is wrong." : "Enter the gateway key.";
+  }
+  if (response.status === 401 && facts.passesKey) {
+    return fields["provider-key"].value.trim() ? "The provider says that the provider key is wrong." : "Enter the provider key.";
+  }
+  return `${response.status}: ${reply.error?.message ?? response.statusText}`;
+}
+
 async function call(route, body) {
   const headers = { "content-type": "application/json" };
-  if (fields["own-key"].value) headers["x-guardrail-key"] = fields["own-key"].value.trim();
-  if (fields["provider-key"].value) headers.authorization = `Bearer ${fields["provider-key"].value.trim()}`;
-  const response = await fetch(route, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
+  const [ownKey, providerKey] = [keyIn("own-key", "gateway key"), keyIn("provider-key", "provider key")];
+  if (ownKey) headers["x-guardrail-key"] = ownKey;
+  if (providerKey) headers.authorization = `Bearer ${providerKey}`;
+  const response = await fetch(route, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) }).catch(() => {
+    throw new Error("The gateway could not be reached. Check that it is still running, and try again.");
+  });
   const reply = await response.json().catch(() => ({})); // a proxy's error is a page
-  if (!response.ok && !reply.guardrail) throw new Error(`${response.status}: ${reply.error?.message ?? response.statusText}`);
+  if (!response.ok && reply.error?.code !== "blocked") throw new Error(troubleWith(response, reply));
+  if (!Object.keys(reply).length) throw new Error("The reply was cut off, or did not come from the gateway. Try again.");
   return reply;
 }
 
@@ -57,6 +77,16 @@ async function listModels() {
   const listing = await call("v1/models").catch(() => ({})); // the name can still be typed
   $("models").replaceChildren(...(listing.data ?? []).map((model) => new Option(model.id)));
   if (listing.data?.length === 1) fields.model.value ||= listing.data[0].id;
+}
+
+async function listDocuments() {
+  const draw = ({ name, passages }) => element("li", "", name, element("span", "quiet", ` · ${passages} passage${passages > 1 ? "s" : ""}`));
+  try {
+    const { data, total } = await call("v1/documents");
+    $("document-list").replaceChildren(...data.map(draw), ...(total > data.length ? [element("li", "quiet", `and ${total - data.length} more`)] : []));
+  } catch (error) {
+    $("document-list").replaceChildren(element("li", "quiet", error.message));
+  }
 }
 
 // The verdict
@@ -131,11 +161,17 @@ function drawClaim(result, claim, quotes) {
   return element("li", `row ${verdict}`, badge, element("div", "", text, drawFindings(findings)));
 }
 
+function reasonFor(result) {
+  if (result.status !== "refused") return result.refusal_reason;
+  if (result.refusal_reason === "no evidence was supplied") return "There was no evidence to answer from.";
+  return "No answer was found in the evidence, so nothing was blocked.";
+}
+
 function drawResult(result) {
   const general = result.findings.filter((finding) => !result.claims.some((claim) => fallsOn(finding, claim)));
-  const claims = quotesOf(result).map((quotes, place) => drawClaim(result, result.claims[place], quotes));
+  const claims = (result.status === "refused" ? [] : quotesOf(result)).map((quotes, place) => drawClaim(result, result.claims[place], quotes));
   return [
-    element("div", "status", element("span", `badge solid ${result.status}`, result.status), element("span", "quiet", result.refusal_reason)),
+    element("div", "status", element("span", `badge solid ${result.status}`, result.status), element("span", "quiet", reasonFor(result))),
     drawFindings(general),
     element("h2", "", "What goes out"),
     drawAnswer(result),
@@ -156,6 +192,25 @@ function arrange() {
   fields.send.textContent = isAsking() ? "Ask" : "Check";
 }
 
+// While the example is shown, this has what the fields held before it.
+let ownText = null;
+
+// A field that the user has changed since is theirs, and stays as it is.
+function removeExample() {
+  for (const [name, text] of Object.entries(ownText ?? {})) {
+    if (fields[name].value === EXAMPLE[name]) fields[name].value = text;
+  }
+  ownText = null;
+  fields.example.textContent = "Fill in an example";
+}
+
+function toggleExample() {
+  if (ownText) return removeExample();
+  ownText = Object.fromEntries(Object.keys(EXAMPLE).map((name) => [name, fields[name].value]));
+  for (const [name, text] of Object.entries(EXAMPLE)) fields[name].value = text;
+  fields.example.textContent = Object.values(ownText).some(Boolean) ? "Put my text back" : "Remove the example";
+}
+
 async function submit(event) {
   event.preventDefault();
   fields.send.disabled = $("source").hidden = true;
@@ -174,5 +229,13 @@ if (facts.hasCorpus) fields.evidence.placeholder = "Leave this empty to search t
 $("form").onsubmit = submit;
 $("modes").onchange = arrange;
 fields.model.onfocus = listModels;
-fields.example.onclick = () => Object.entries(EXAMPLE).forEach(([name, text]) => (fields[name].value = text));
+fields.example.onclick = toggleExample;
+// Another question is not about kayaks, and the example's evidence would hide the gateway's documents from it.
+fields.question.oninput = removeExample;
+if (facts.hasCorpus) {
+  $("documents").hidden = false;
+  $("documents").open = !facts.needsOwnKey;
+  fields["own-key"].onchange = listDocuments;
+  listDocuments();
+}
 arrange();
