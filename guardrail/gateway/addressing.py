@@ -14,6 +14,7 @@ from guardrail.gateway.setup import API_VERSION, DEPLOYMENTS
 from guardrail.text.patterns import pattern
 
 _SENT_PARAMETERS = ("beta", "limit", "after_id", "before_id", "lifecycle", "lifecycle[]")
+_READ_OWN_HEADERS = (".anthropic.com", ".azure.com")
 _BY_DEPLOYMENT = ("/chat/completions", "/embeddings")
 _DEPLOYMENT_NAME = pattern(r"(?a)\w[\w.-]*")
 _TOKEN = pattern(r"[\w*.…+/=~-]*[\w*=]")
@@ -43,7 +44,7 @@ class Addressing:
         if key := next(iter(keys_in(keys)), None):
             if version and not key.startswith("eyJ"):  # there, a Bearer value must be a token from Entra ID
                 headers = {name: value for name, value in keys.items() if name not in KEY_HEADERS} | {"api-key": key}
-            elif self.base.host != "api.anthropic.com":  # vLLM reads no other header, on any route
+            elif not (self.base.host or "").endswith(_READ_OWN_HEADERS):  # vLLM reads no other header, on any route
                 headers.setdefault("authorization", f"Bearer {key}")
         url = url / path[1:]
         return url.with_query(query) if query else url, headers

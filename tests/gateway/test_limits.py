@@ -6,11 +6,13 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 
 import anthropic
 import openai
 import pytest
 
+from guardrail.gateway.readiness import unlock_cached_properties
 from tests.adapters.test_scenarios import BAD, GOOD, MONDAY
 from tests.gateway.serving import HTTP, ROUTES, body_for, events_in, eventually, raw_request
 from tests.helpers.callers import APIS, _delta
@@ -192,6 +194,19 @@ def test_a_long_check_holds_up_neither_others_nor_its_own_504(path, evidence, se
             assert ('"code":"timeout"' in asked.result().text, MONDAY in asked.result().text) == (True, False)
         finally:
             may_end.set()
+
+
+def test_one_requests_cached_property_does_not_wait_for_anothers():
+    both = threading.Barrier(2, timeout=20)
+
+    def quotes(_):
+        return both.wait()
+
+    quotes.__module__ = "guardrail.somewhere"
+    lazy = type("Lazy", (), {"quotes": cached_property(quotes)})
+    unlock_cached_properties()
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda _: lazy().quotes, "ab")) == [0, 1]
 
 
 def test_many_slow_checks_leave_a_thread_for_a_quick_one(serve):
