@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from guardrail.adapters.gathering import Gathered, ToolResult, gather, shown
@@ -16,6 +16,7 @@ from guardrail.engine.judging import JudgeModel
 from guardrail.engine.policy import Policy
 from guardrail.engine.steps import Call, Steps, is_async
 from guardrail.support.judge.models import AcceptedForms
+from guardrail.types.caching import cached_property
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence, EvidenceLike
 

@@ -50,7 +50,7 @@ class Release(NamedTuple):
 
 
 def provider_failure(draft: Draft, result: Result) -> str | None:
-    """The error to raise if the provider failed, or stopped before any text, as when reasoning took every token."""
+    """How the provider failed, if it did. A reply that was stopped before any text counts as a failure."""
     if result.status != "blocked":
         return None
     if draft.fault == UNREADABLE:

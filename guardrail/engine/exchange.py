@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 
 from guardrail.engine.action import Carriers, Release, StandIns, act, cleared, provider_failure, wants_repair
 from guardrail.engine.chain import Context, Judging
@@ -17,6 +17,7 @@ from guardrail.engine.policy import Decision, Policy
 from guardrail.engine.prompt import Prompt, render_item, repair_turn
 from guardrail.engine.steps import Call, Steps
 from guardrail.io.resources import prompt_text
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import changed
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import EvidenceLike, read_evidence

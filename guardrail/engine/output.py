@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from guardrail.engine.chain import Context
 from guardrail.reading.segments import Attachment
+from guardrail.types.caching import cached_property
 from guardrail.types.citations import AnswerMark, CitedClaim, FixedCitations
 from guardrail.types.claims import Claim, Span
 from guardrail.types.evidence import Evidence

@@ -199,10 +199,7 @@ class Relay:
         return stop or _Stop()
 
     def _patience(self) -> int:
-        """How far to read past a block.
-
-        Tool calls may still follow, and a repair, log or `on_block` needs the whole draft.
-        """
+        """How many characters to read past a block, for tool calls, the usage, or an `on_block` function."""
         translator = self._translator
         if self._codec.offers_tools or translator.has_tool_calls or callable(self._policy.on_block):
             return MAX_ANSWER_CHARACTERS

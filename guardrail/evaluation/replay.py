@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
 from guardrail._guard import Guard
@@ -16,6 +16,7 @@ from guardrail.evaluation.cases import Case
 from guardrail.support.cascade import scorer_for
 from guardrail.support.claim_evidence import ClaimEvidence, Tier, Verdict
 from guardrail.support.judge.recorded import RecordedJudge
+from guardrail.types.caching import cached_property
 from guardrail.types.errors import InputError
 from guardrail.types.result import Result
 

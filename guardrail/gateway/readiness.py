@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import os
-from contextlib import nullcontext
-from functools import cached_property
 
 from guardrail._guard import Guard
 from guardrail.audit.log import open_private
@@ -34,13 +31,3 @@ def get_ready(guard: Guard) -> None:
         if finding.rule == "check-failed":
             raise InputError(f"{finding.message}: {finding.help}")
     result.to_dict()
-
-
-def unlock_cached_properties() -> None:
-    """Take the lock off our cached properties, as Python 3.12 does.
-
-    Python 3.11 shares one lock among all instances, so finding one long answer's quotes would stop every other reply.
-    """
-    for each in gc.get_objects():
-        if type(each) is cached_property and "lock" in vars(each) and each.func.__module__.startswith("guardrail."):
-            vars(each)["lock"] = nullcontext()

@@ -28,7 +28,7 @@ from uvicorn.supervisors import Multiprocess
 from guardrail.gateway.app import build_app
 from guardrail.gateway.failures import without_message
 from guardrail.gateway.metrics import SHARED_FOLDER
-from guardrail.gateway.readiness import get_ready, unlock_cached_properties
+from guardrail.gateway.readiness import get_ready
 from guardrail.gateway.request import names_loopback
 from guardrail.gateway.setup import OWN_KEY, GatewaySetup
 from guardrail.types.errors import InputError
@@ -153,7 +153,6 @@ def listen(setup: GatewaySetup, host: str, port: int) -> socket.socket:
 
 def _ready_worker(setup: GatewaySetup) -> None:
     get_ready(setup.guard)
-    unlock_cached_properties()
     sys.setswitchinterval(_TURN_SECONDS)
     gc.collect()
     gc.freeze()  # or each full collection stalls a request while it walks the modules and language data

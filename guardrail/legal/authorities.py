@@ -12,13 +12,13 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import cached_property
 from re import Match
 from typing import NamedTuple
 
 from guardrail.legal.manual import SERIES, form, is_neutral, listed, squeezed, table
 from guardrail.legal.markup import ITALIC, SMALL_CAPS, TITLE_STYLES
 from guardrail.text.patterns import end_of, pattern
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Span
 
 _BOUNDARY, _STARTS_ANEW = form("parts.boundary"), form("parts.starts_anew")

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import c_double
-from functools import cached_property
 from itertools import groupby
 from threading import Lock
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from pypdfium2 import raw
 
 from guardrail.io.files import Path, read_bytes
 from guardrail.loading.pdf_tables import Grid, Word, as_markdown, tables_in
+from guardrail.types.caching import cached_property
 from guardrail.types.errors import InputError
 
 _FULL_LINE = 0.7

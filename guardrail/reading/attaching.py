@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import product
 
 from guardrail.reading.markers import MarkerReader
@@ -12,6 +11,7 @@ from guardrail.reading.segments import Attachment, Segment, Window
 from guardrail.reading.sentences import SentenceReader
 from guardrail.text.patterns import pattern
 from guardrail.text.sentences import ends_sentence
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Claim
 from guardrail.types.evidence import Evidence
 

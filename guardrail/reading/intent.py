@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from guardrail.reading.fixed_sentences import FixedSentences, plain
 from guardrail.reading.intent_model import BREAK, NUMBER, OTHER, Form, Word, classify, clauses_of, predict
@@ -13,6 +13,7 @@ from guardrail.text.grammar import has_new_figure, is_label
 from guardrail.text.patterns import UNSPACED, end_of, pattern
 from guardrail.text.text import text_of
 from guardrail.text.words import root_of
+from guardrail.types.caching import cached_property
 
 _LONGEST_HARMLESS = 400
 _MOST_USER_WORDS = 10_000

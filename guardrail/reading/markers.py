@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Collection, Container, Iterable, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from guardrail.reading.segments import Window
 from guardrail.text.language import phrases, words
 from guardrail.text.patterns import pattern
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Marker
 from guardrail.types.errors import MAX_IDS_FROM_RANGES, MAX_IDS_IN_RANGE, LimitExceeded
 from guardrail.types.evidence import Evidence

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from guardrail.text.language import phrases, words
 from guardrail.text.lexicon import PREFIXES, usage_of
 from guardrail.text.patterns import end_of, pattern
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Span
 
 MARKUP = pattern(r"\[/?SC\]|\*|_")

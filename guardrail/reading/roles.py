@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 
 from guardrail.reading.fixed_sentences import FixedSentences
 from guardrail.reading.intent import IntentReader, may_decline
@@ -17,6 +16,7 @@ from guardrail.text import language as data
 from guardrail.text.grammar import is_label, phrase_words
 from guardrail.text.patterns import pattern
 from guardrail.text.words import root_of
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Claim
 from guardrail.types.evidence import Evidence
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from guardrail.engine.chain import Context
 from guardrail.text.words import folded, split_humps
+from guardrail.types.caching import cached_property
 
 
 class KnownText:

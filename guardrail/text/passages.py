@@ -6,7 +6,7 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from heapq import nsmallest
 from itertools import chain, islice, repeat
 from operator import itemgetter, neg
@@ -16,6 +16,7 @@ from guardrail.text import language as data
 from guardrail.text.sentences import sentence_spans
 from guardrail.text.text import Text, keeping_recent
 from guardrail.text.words import root_of, split_humps, terms_of, words_of
+from guardrail.types.caching import cached_property
 
 _LONGEST_SENTENCE = 500
 _OVERLAP = 100

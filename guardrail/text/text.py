@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
 from guardrail.text import language as data
 from guardrail.text.patterns import pattern
 from guardrail.text.sentences import sentence_spans
 from guardrail.text.words import NOT, Token, function_words, root_of, terms_of, tokens_of, words_of
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Span
 
 T = TypeVar("T")

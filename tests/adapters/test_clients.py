@@ -18,6 +18,11 @@ pytestmark = pytest.mark.clients
 
 GOOD, BAD = "The library is closed on Mondays [1].", "Unicorns park here."
 OUTCOMES = pytest.mark.parametrize(("draft", "shown"), [(GOOD, GOOD), (BAD, REFUSAL)], ids=["good", "bad"])
+UNCONFIRMED = (
+    "I could not confirm my reply, so I cannot show it. "
+    "Any action that you asked for may already have been carried out."
+)
+AFTER_A_TOOL = pytest.mark.parametrize(("draft", "shown"), [(GOOD, GOOD), (BAD, UNCONFIRMED)], ids=["good", "bad"])
 
 
 @pytest.fixture(autouse=True)
@@ -115,7 +120,7 @@ def test_llamaindex_nodes_are_evidence():
     )
 
 
-@OUTCOMES
+@AFTER_A_TOOL
 @pytest.mark.parametrize("is_stream", [False, True])
 @pytest.mark.parametrize("kind", ["OpenAIChatModel", "OpenAIResponsesModel"])
 def test_pydantic_ai(kind, is_stream, draft, shown, provider):
@@ -135,7 +140,7 @@ def test_pydantic_ai(kind, is_stream, draft, shown, provider):
     assert asyncio.run(output()) == shown
 
 
-@OUTCOMES
+@AFTER_A_TOOL
 @pytest.mark.parametrize("is_stream", [False, True])
 @pytest.mark.parametrize("kind", ["OpenAIChatCompletionsModel", "OpenAIResponsesModel"])
 def test_the_agents_sdk(kind, is_stream, draft, shown, provider):

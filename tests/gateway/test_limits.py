@@ -6,13 +6,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
 
 import anthropic
 import openai
 import pytest
 
-from guardrail.gateway.readiness import unlock_cached_properties
+from guardrail.types.caching import cached_property
 from tests.adapters.test_scenarios import BAD, GOOD, MONDAY
 from tests.gateway.serving import HTTP, ROUTES, body_for, events_in, eventually, raw_request
 from tests.helpers.callers import APIS, _delta
@@ -202,9 +201,7 @@ def test_one_requests_cached_property_does_not_wait_for_anothers():
     def quotes(_):
         return both.wait()
 
-    quotes.__module__ = "guardrail.somewhere"
     lazy = type("Lazy", (), {"quotes": cached_property(quotes)})
-    unlock_cached_properties()
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(lambda _: lazy().quotes, "ab")) == [0, 1]
 

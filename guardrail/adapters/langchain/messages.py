@@ -118,10 +118,7 @@ def state_in(message: BaseMessage) -> Json:
 
 
 def stamped(message: M, metadata: Mapping[str, Any], release: Release, *, has_blocks: bool) -> M:
-    """The metadata that goes out, with the verdict.
-
-    Logprobs and reasoning fields are dropped as copies of the draft.
-    """
+    """The message with its verdict and safe metadata. Logprobs and reasoning are dropped as copies of the draft."""
     kept = only(metadata, _SAFE_METADATA | {"output_version"} if has_blocks else _SAFE_METADATA)
     blocked = {"finish_reason": "content_filter"} if release.says_blocked else {}
     message.response_metadata = {**kept, **blocked, "guardrail": release.result.to_dict()}

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from guardrail.text.language import listed, words
 from guardrail.text.patterns import pattern
 from guardrail.text.words import folded, written_words
+from guardrail.types.caching import cached_property
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 from typing import Literal
 
@@ -27,6 +27,7 @@ from guardrail.text.quantities.working import (
     steps_of,
 )
 from guardrail.text.text import text_of, topic_of
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Claim, Proof, Span
 from guardrail.types.evidence import Evidence
 

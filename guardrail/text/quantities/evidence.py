@@ -6,7 +6,7 @@ import math
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from guardrail.text.quantities.units_and_rates import read_rates
 from guardrail.text.quantities.vocabulary import Tokens
 from guardrail.text.sentences import sentence_ends, without_markup
 from guardrail.text.text import keeping_recent
+from guardrail.types.caching import cached_property
 
 CELL_BORDER = pattern(r"(?<!\\)\||\t")
 _THOUSANDS = pattern(r"(?:[$€£'’(]|[A-Z]{3} ?|[x×] ?[$€£]? ?1[.,])000s?(?!\d|[.,]\d)")
