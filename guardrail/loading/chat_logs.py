@@ -148,7 +148,11 @@ def _with_files_joined(passages: list[Any]) -> list[Any]:
 
 
 def _take_apart(prompt: str) -> tuple[list[Any], str]:
-    """The passages that were pasted into a message, and its question."""
+    """The passages that were pasted into a message, and its question.
+
+    A log is read generously, since the model saw all of it. `prompts.take_apart` reads live requests, where text of
+    doubtful origin must not become evidence.
+    """
     headings = list(_QUESTION.finditer(prompt))
     context, labels = _CONTEXT.search(prompt), labels_in(prompt, only_sure=True)
     starts = [*([context.start()] if context else []), *(label.start for label in labels[:1])]
