@@ -47,7 +47,7 @@ class NumberNotFound:
                 context.proofs.setdefault(claim.span, []).append(result.proof(claim.span[0]))
             elif result.basis not in ("evidence", "unchecked"):
                 span = (claim.span[0] + result.quantity.start, claim.span[0] + result.quantity.end)
-                if not _is_in_name(result.quantity.start, claim):
+                if result.quantity.start not in context.once(_places_in_names, claim.prose):
                     findings.append(self._finding(result, span, claim))
         return findings
 
@@ -119,6 +119,6 @@ def _sound_before(claim: Claim, sources: list[Evidence], context: Context) -> li
     return sound
 
 
-def _is_in_name(position: int, claim: Claim) -> bool:
-    """Whether digits belong to a phone number or legal citation, which `name-not-found` checks."""
-    return any(each.settles_digits and each.start <= position < each.end for each in mentions_in(claim.prose))
+def _places_in_names(prose: str) -> set[int]:
+    """The offsets inside phone numbers and legal citations, whose digits `name-not-found` checks."""
+    return {place for each in mentions_in(prose) if each.settles_digits for place in range(each.start, each.end)}

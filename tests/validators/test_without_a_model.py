@@ -166,3 +166,8 @@ def test_a_verdict_says_what_checked_it():
 def test_a_pronoun_does_not_make_a_courtesy_the_claims_subject():
     answer = "Thanks so much for your patience with these questions!\n\nIt is open [1]."
     assert guardrail.check(answer, ["It is open."]).status == "grounded"
+
+
+def test_a_sentence_of_thousands_of_figures_passes_the_limit_of_work():
+    result = guardrail.check("It is so [1] " + "2 × 3 = 6, " * 1_000, ["The shop shuts at six and has 30 seats."])
+    assert "check-failed" in {finding.rule for finding in result.findings}

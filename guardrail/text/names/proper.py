@@ -10,7 +10,7 @@ from guardrail.text.language import meanings
 from guardrail.text.lexicon import is_listed, usage_of
 from guardrail.text.names.mention import UPPER, folded_function_words, listed_words
 from guardrail.text.patterns import UNSPACED, pattern
-from guardrail.text.text import text_of
+from guardrail.text.text import Text, text_of
 from guardrail.text.words import folded, root_of
 from guardrail.types.claims import Span
 
@@ -29,6 +29,7 @@ def _not_names() -> frozenset[str]:
 
 def unknown_names(prose: str, is_known: Callable[[str], bool], *, is_title: bool) -> Iterator[Span]:
     """Each capitalised word that must be a name, and whose folded start `is_known` does not know."""
+    text = text_of(prose)
     for found in _CODE_OR_WORD.finditer(prose):
         word = found[1]
         if not word or word.isupper() or (word[:-1].isupper() and word[-1] == "s"):  # an acronym may be spelled out
@@ -40,13 +41,14 @@ def unknown_names(prose: str, is_known: Callable[[str], bool], *, is_title: bool
             or is_known(max(root_of(key), key[:-3], key=len).removesuffix("y"))
         ):
             continue
-        if _is_name(word, prose, found.span(), is_title):
+        if _is_name(word, text, found.span(), is_title):
             yield found.span()
 
 
-def _is_name(word: str, prose: str, span: Span, is_title: bool) -> bool:
+def _is_name(word: str, text: Text, span: Span, is_title: bool) -> bool:
+    prose = text.raw
     is_inside = not is_title and _IN_SENTENCE.search(prose, max(0, span[0] - 4), span[0]) is not None
-    language = text_of(prose).guessed_language or (data.DEFAULT if prose.isascii() else "")
+    language = text.guessed_language or (data.DEFAULT if prose.isascii() else "")
     if language != data.DEFAULT:  # there is no word list to ask, so only the word's place can tell
         return is_inside and bool(data.by_language("naming.capitals_mark_names").get(language))
     if _ADJECTIVE.fullmatch(word):

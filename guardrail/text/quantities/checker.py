@@ -24,6 +24,7 @@ from guardrail.text.quantities.working import (
     equations_in,
     is_constant,
     overrides,
+    speaks_of_total,
     steps_of,
 )
 from guardrail.text.text import text_of, topic_of
@@ -140,6 +141,8 @@ class QuantityChecker:
 
     def _stated_instead(self, claimed: Quantity, found: Occurrence) -> Quantity | None:
         """The figure that the evidence gives for the claim's subject, if the one that was found is another's."""
+        # Each figure is compared with the claim's others, so a sentence of many hundreds must reach the limit of work.
+        self._spend(100 * len(self._claim.quantities) ** 2)
         if other := conflicting_quantity(claimed, self._claim, found):
             return other.quantity
         subject = subject_of(claimed, self._claim)
@@ -255,19 +258,20 @@ class QuantityChecker:
 
     def _work_out(self, results: list[QuantityResult], earlier: Callable[[], Sequence[QuantityResult]]) -> None:
         """Settle the results that the answer shows the working for, here or in a claim before, and columns' totals."""
-        for result in [each for each in results if each.basis in ("missing", "misplaced", "premise")]:
+        open_ones = [each for each in results if each.basis in ("missing", "misplaced", "premise")]
+        is_total = bool(open_ones) and speaks_of_total(self._claim)
+        for result in open_ones:
             claimed = result.quantity
             repeated = (each.working for each in earlier() if each.working and _is_repeat(claimed, each.quantity))
-            working = next(repeated, None) or column_total(
-                claimed, self._claim, partial(self._columns, result, earlier)
-            )
+            working = next(repeated, None)
+            if is_total and not working:
+                working = column_total(claimed, partial(self._columns, result, earlier))
             if working and (result.basis != "misplaced" or self._claim.header):
                 result.basis, result.working, result.given = "worked out", working, None
         self._check_equations({each.quantity: each for each in results})
-        for result in results:
-            same = (
-                each for each in results if each.basis == "worked out" and _is_repeat(result.quantity, each.quantity)
-            )
+        worked_out = [each for each in results if each.basis == "worked out"]
+        for result in open_ones:
+            same = (each for each in worked_out if _is_repeat(result.quantity, each.quantity))
             if result.basis in ("missing", "misplaced", "premise") and (worked := next(same, None)):
                 result.basis, result.working, result.given = "worked out", worked.working, None
 

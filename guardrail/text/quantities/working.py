@@ -180,9 +180,13 @@ def overrides(equation: Equation, claim: Sentence, given: Iterable[Occurrence]) 
     return False
 
 
-def column_total(claimed: Quantity, claim: Sentence, columns: Callable[[], Iterable[Sequence[Quantity]]]) -> str | None:
-    """The working, if the claim calls the figure a total and it is the sum of one of the columns."""
-    if not claimed.amounts or not any_of("arithmetic.totals").search(claim.text):
+def speaks_of_total(claim: Sentence) -> bool:
+    return any_of("arithmetic.totals").search(claim.text) is not None
+
+
+def column_total(claimed: Quantity, columns: Callable[[], Iterable[Sequence[Quantity]]]) -> str | None:
+    """The working, if the figure is the sum of one of the columns."""
+    if not claimed.amounts:
         return None
     for column in columns():
         if len(column) > 1 and all(each.amounts and each.kind in (claimed.kind, "") for each in column):
