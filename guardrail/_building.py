@@ -11,10 +11,11 @@ from typing import Any
 
 from guardrail._options import Options
 from guardrail._profiles import ProfileParts
-from guardrail.engine.attribution import Attribution, Inheritance, LeftToJudge
+from guardrail.engine.attribution import Attribution, Inheritance, LeftToJudge, VerifiedAttribution
 from guardrail.engine.chain import Chain, Validator
 from guardrail.engine.policy import Decision, Observer, Policy
 from guardrail.reading.fixed_sentences import FixedSentences
+from guardrail.rules import SOURCE_RULES
 
 # The applications stand above this module, and are imported only by a guard that names their profile.
 _PROFILES = {
@@ -61,7 +62,7 @@ def _checks(options: Options, parts: ProfileParts, rules: Sequence[Validator]) -
 
 def _judged(options: Options, parts: ProfileParts, policy: Policy) -> Policy:
     """The same policy with a judge in place of the support check."""
-    from guardrail.rules import SOURCE_RULES
+
     from guardrail.support import Cascade, Judge
     from guardrail.support.judge.stage import JudgeSettings, JudgeStage
 
@@ -91,7 +92,6 @@ def _attribution(options: Options, support: Any) -> Callable[[], Attribution]:
     if options.coverage in (None, "sentence"):
         return Attribution
     if options.coverage == "verified":
-        from guardrail.engine.attribution import VerifiedAttribution
         from guardrail.support.verifier import SourceFinder
 
         return partial(VerifiedAttribution, SourceFinder.beside(support), strips=strips)

@@ -13,7 +13,7 @@ from guardrail.text.names.finding import mentions_in
 from guardrail.text.names.mention import Mention, SearchedText
 from guardrail.text.names.proper import unknown_names
 from guardrail.text.quantities.claimed import is_given_as_theirs
-from guardrail.types.claims import Claim, Doubt, Finding
+from guardrail.types.claims import Claim, Doubt, Finding, as_markers
 from guardrail.types.errors import LimitExceeded
 from guardrail.types.evidence import Evidence
 
@@ -51,7 +51,7 @@ class NameNotFound:
                 else:
                     findings.append(Finding(self.rule, "warning", span, message))
             else:
-                where = ", ".join(f"[{name}]" for name in names[:5])
+                where = as_markers(names)
                 advice = "copy it from the evidence, cite the item that has it, or remove it"
                 findings.append(Finding(self.rule, "error", span, f"this {mention.what} is not in {where}", advice))
         return findings

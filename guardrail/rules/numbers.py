@@ -12,7 +12,7 @@ from guardrail.text.patterns import pattern
 from guardrail.text.quantities.checker import QuantityChecker, QuantityResult, searchable
 from guardrail.text.quantities.claimed import may_have_quantities
 from guardrail.text.quantities.evidence import quantities_of
-from guardrail.types.claims import Claim, Doubt, Finding, Span
+from guardrail.types.claims import Claim, Doubt, Finding, Span, as_markers
 from guardrail.types.evidence import Evidence
 
 _CLAIMS_IN_REACH = 20
@@ -73,7 +73,7 @@ class NumberNotFound:
         written = result.quantity.written[:60]
         if result.basis == "user":
             return Finding(self.rule, "warning", span, f"{written} is from the question, not the evidence")
-        cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
+        cited = as_markers(claim.cited_sources)
         message = {
             "misplaced": f"{written} is in {cited}, but for something else",
             "miscalculated": f"{written} is not the result of the working beside it",

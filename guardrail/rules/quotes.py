@@ -16,7 +16,7 @@ from guardrail.text.quantities.claimed import is_given_as_theirs
 from guardrail.text.sentences import without_markup
 from guardrail.text.text import keeping_recent
 from guardrail.text.words import negations, written_words
-from guardrail.types.claims import Claim, Doubt, Finding, Span
+from guardrail.types.claims import Claim, Doubt, Finding, Span, as_markers
 
 # With its apostrophe dropped, "don't" is one word here, so that a quotation keeps its contractions.
 _NEGATIONS = negations() | data.words("quoting.exceptions") | data.words("quoting.contracted")
@@ -58,7 +58,7 @@ class QuoteNotFound:
                 else:
                     findings.append(Finding(self.rule, "warning", span, message))
             else:
-                cited = ", ".join(f"[{item.id}]" for item in sources[:5])
+                cited = as_markers(item.id for item in sources)
                 advice = "copy the words exactly, or paraphrase without quotation marks"
                 findings.append(Finding(self.rule, "error", span, f"this quotation is not in {cited}", advice))
 

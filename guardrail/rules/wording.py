@@ -18,7 +18,7 @@ from guardrail.text.patterns import pattern
 from guardrail.text.quantities.claimed import may_have_quantities
 from guardrail.text.text import Text, text_of
 from guardrail.text.words import NOT, folded, root_of, split_humps, terms_of, words_of
-from guardrail.types.claims import Claim, Doubt, Finding
+from guardrail.types.claims import Claim, Doubt, Finding, as_markers
 from guardrail.types.evidence import Evidence
 
 RULE = "unsupported-claim"
@@ -46,7 +46,7 @@ class ContraryClaim:
         if any(name not in context.supplied for name in claim.cited_sources):
             return ()  # a true claim about a ticket or a file often has none of its words
         case = DraftCache.of(context, False).pair(claim, sources)
-        cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
+        cited = as_markers(claim.cited_sources)
         # A negation may come from a lead-in, or be lost in a sentence that is put before a pronoun.
         if (original := _negated_original(case)) and _negated_original(ClaimEvidence(case.own, case.passages)):
             message = f"this copies {cited}, but adds or drops a negation"

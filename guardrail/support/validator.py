@@ -24,7 +24,7 @@ from guardrail.support.draft_cache import (
 from guardrail.support.entailment.statements import span_of
 from guardrail.support.lexical import Lexical, assess_wording
 from guardrail.support.overlap import is_unrelated
-from guardrail.types.claims import Claim, Finding, Span
+from guardrail.types.claims import Claim, Finding, Span, as_markers
 from guardrail.types.errors import InputError
 
 _MAX_SUGGESTIONS = 50
@@ -116,7 +116,7 @@ class UnsupportedClaim:
         blocks = is_unrelated(case) if self.blocks_only_unrelated else score < self.block_below
         if not blocks and score >= self.warn_below:
             return ()
-        cited = ", ".join(f"[{name}]" for name in claim.cited_sources[:5])
+        cited = as_markers(claim.cited_sources)
         message = f"the claim {'is not' if blocks else 'may not be'} supported by {cited} (score {score:.2f})"
         message += f": {reason}" if reason else ""
         advice = self._advice(claim, case, sentence, context)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 __all__ = ["changed"]
@@ -125,3 +126,8 @@ class Doubt(Finding):
 
 def has_error(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
+
+
+def as_markers(ids: Iterable[str]) -> str:
+    """The first few IDs as a finding's message names them: "[1], [2]"."""
+    return ", ".join(f"[{name}]" for name in islice(ids, 5))
