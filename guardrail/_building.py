@@ -107,7 +107,7 @@ def _observers(options: Options) -> tuple[Observer, ...]:
 
         observers.append(TrafficRecorder(options.record))
     if options.audit is not None:
-        from guardrail.audit.observer import AuditObserver
+        from guardrail.audit.records import AuditObserver
 
         observers.append(AuditObserver(options.audit, options.audit_text, options._values()))
     return (*observers, _Tracer())

@@ -30,7 +30,7 @@ from guardrail.support.entailment.signals import (
     log_odds,
 )
 from guardrail.support.entailment.tier import verdict_on
-from guardrail.support.overlap import Features, combine
+from guardrail.support.lexical import Features, combine
 from guardrail.text.passages import Passage
 
 CLOSE = "close pairs"

@@ -19,8 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from evals.data.labelled_claims import Row, by_source, print_table, read_rows
 from guardrail.support import weights as _weights
 from guardrail.support.claim_evidence import ClaimEvidence
-from guardrail.support.lexical import Reading, read_wording
-from guardrail.support.overlap import combine
+from guardrail.support.lexical import Reading, combine, read_wording
 from guardrail.text.passages import Passage
 
 # The promise is 2%. The rest is a margin for sampling error: one standard error is 0.3% on 2,500 supported claims.

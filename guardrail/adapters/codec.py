@@ -235,7 +235,7 @@ def plain(value: Any) -> Any:
     return value.model_dump(by_alias=True, exclude_unset=hasattr(value, "to_json"), warnings=False)
 
 
-def text_in(content: Any) -> str:
+def content_text(content: Any) -> str:
     """The text of a message's content, which some servers send as a list of parts with reasoning among them."""
     if isinstance(content, list):
         return "".join([text_of(part["text"]) for part in content if part["type"] == "text"])

@@ -6,17 +6,20 @@ import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 from zlib import crc32
 
 from guardrail.engine.conversation import Message, blocks_of, field_of, highest_cited, last_question, text_in
 from guardrail.engine.policy import Policy
 from guardrail.engine.prompt import CACHE_POINTS, render_item
 from guardrail.loading.evidence import joined
+from guardrail.loading.prompts import PromptParts, take_apart
 from guardrail.text.patterns import pattern
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence, EvidenceLike, read_evidence, read_item, read_items
 
+PromptSources: TypeAlias = Literal["all", "system", "off"]
+"""Whether passages are read from the system prompt and the last user message, from the first alone, or from neither."""
 _LONGEST_ARGUMENTS = 1_000
 _TEXT_BLOCKS = ("text", "input_text")
 _EVIDENCE_FIELDS = frozenset("id semantic_id text content page_content title url metadata type score source".split())
@@ -27,6 +30,27 @@ _CHUNK_FIELDS = ("content", "text", "snippet")
 _NEXT_FILE = pattern(r"\n---\n(?=File: )")
 _FILE_HEAD = pattern(r"File: (.+)\n(?:Anchor: (?:\\ue202|\ue202)(turn\d+file\d+).*\n)?(?:.+\n){0,8}?Content: ")
 _SURROGATE = pattern(r"[\ud800-\udfff]")
+
+
+def sources_in_prompt(
+    instructions: Sequence[str], question: str, allowed: PromptSources, *, has_results: bool
+) -> PromptParts:
+    """The prompt's passages, and the question without them. A passage that is not trusted keeps only its ID.
+
+    Nothing in a user message shows which words the application wrote. So it counts only if the system prompt has no
+    passages, and beside a tool's results only if its passages are elements.
+    """
+    if allowed == "off":
+        return PromptParts((), question)
+    if own := [passage for text in instructions for passage in take_apart(text, has_question=False).passages]:
+        return PromptParts(joined(own), question)
+    if allowed == "system":
+        return PromptParts((), question)
+    parts = take_apart(question, has_question=True)
+    if has_results and not parts.is_tagged:
+        untrusted: list[Evidence] = [replace(passage, text="") for passage in parts.passages]
+        return PromptParts(untrusted, question)
+    return parts
 
 
 class ToolResult(NamedTuple):

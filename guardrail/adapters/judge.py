@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from guardrail.adapters.codec import FAILED, Json, after_reasoning, kind_of_finish, plain, text_in, usage_of
+from guardrail.adapters.codec import FAILED, Json, after_reasoning, content_text, kind_of_finish, plain, usage_of
 from guardrail.adapters.settings import Settings
 from guardrail.engine.codec import MALFORMED
 from guardrail.engine.conversation import Message
@@ -67,7 +67,7 @@ def _chat_text(reply: Json) -> str:
     choice = reply["choices"][0]
     if choice.get("error") or kind_of_finish(choice.get("finish_reason")) in FAILED:
         raise ErrorReply
-    return text_in((choice.get("message") or {}).get("content"))
+    return content_text((choice.get("message") or {}).get("content"))
 
 
 def _responses_requests(messages: list[Message]) -> list[Json]:
@@ -89,5 +89,5 @@ def _messages_requests(messages: list[Message]) -> list[Json]:
 FORMATS = {
     "chat": JudgeFormat(_chat_requests, _chat_text),
     "responses": JudgeFormat(_responses_requests, _responses_text),
-    "messages": JudgeFormat(_messages_requests, lambda reply: text_in(reply["content"])),
+    "messages": JudgeFormat(_messages_requests, lambda reply: content_text(reply["content"])),
 }

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from guardrail.adapters.gathering import Gathered, ToolResult, gather, shown
-from guardrail.adapters.in_prompt import PromptSources, sources_in_prompt
+from guardrail.adapters.gathering import Gathered, PromptSources, ToolResult, gather, shown, sources_in_prompt
 from guardrail.engine.conversation import Message, follows_tool, history_in, question_in, text_in
 from guardrail.engine.exchange import Exchange
 from guardrail.engine.judging import JudgeModel

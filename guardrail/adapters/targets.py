@@ -30,7 +30,7 @@ def wrap_target(target: Any, settings: Settings) -> Any:
             "or a function from messages to text"
         )
     if "litellm" in sys.modules:
-        from guardrail.adapters.openai.litellm import is_completion, wrap_litellm
+        from guardrail.adapters.openai.client import is_completion, wrap_litellm
 
         if is_completion(target):
             return wrap_litellm(target, settings)

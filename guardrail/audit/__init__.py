@@ -1,5 +1,5 @@
 """The audit trail: a hash-chained record of each citation and each decision."""
 
-from guardrail.audit.verification import Fault, Verification, verify
+from guardrail.audit.reading import Fault, Verification, verify
 
 __all__ = ["Fault", "Verification", "verify"]

@@ -17,10 +17,18 @@ from guardrail.cli.calls import RESUME, NamedJudge, call_each
 from guardrail.cli.terminal import complain, progress
 from guardrail.engine.judging import JudgeFailed, JudgeRequest, JudgeUnavailable
 from guardrail.engine.steps import run as run_steps
-from guardrail.evaluation.batches import Batch, batches_of
 from guardrail.evaluation.judging import FetchedJudge, RequestFinder, judgement_of, key_of
 from guardrail.evaluation.report import DiskList, plural
-from guardrail.evaluation.runner import MakeExaminer, NamedCase, Pool, SuiteRun, on_processes, usable_cores
+from guardrail.evaluation.runner import (
+    Batch,
+    MakeExaminer,
+    NamedCase,
+    Pool,
+    SuiteRun,
+    batches_of,
+    on_processes,
+    usable_cores,
+)
 from guardrail.io.files import read_text
 from guardrail.types.errors import InputError
 

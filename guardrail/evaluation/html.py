@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from guardrail.evaluation.details import script_json
-from guardrail.evaluation.evaluator import Evaluated, plotted_tier
+from guardrail.evaluation.evaluator import Evaluated, plotted_tier, script_json
 from guardrail.evaluation.report import DiskList, Report, mistake_rates
 from guardrail.evaluation.sweep import THRESHOLDS
 from guardrail.io.resources import fill, page_file, page_style, script_hash

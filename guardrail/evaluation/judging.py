@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from guardrail.engine.judging import JudgeFailed, JudgeModel, JudgeRequest, PartVerdict
 from guardrail.engine.steps import Steps, run
-from guardrail.evaluation.batches import CaseRunner
 from guardrail.evaluation.cases import Case
+from guardrail.evaluation.runner import CaseRunner
 from guardrail.evaluation.suite_faults import MarkerUse
 from guardrail.loading.rows import Row
 from guardrail.support.judge.cache import NotCached

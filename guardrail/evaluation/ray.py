@@ -15,8 +15,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from guardrail.evaluation.batches import Batch, examine_in_worker
-from guardrail.evaluation.runner import Finished, MakeExaminer, Pool, in_order
+from guardrail.evaluation.runner import Batch, Finished, MakeExaminer, Pool, examine_in_worker, in_order
 from guardrail.types.errors import GuardrailError, InputError, missing_extra
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}

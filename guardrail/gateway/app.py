@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, fields
 from functools import partial
+from html import escape
 from itertools import islice
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -16,25 +18,30 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from guardrail._options import Options
-from guardrail.adapters.codec import Json
+from guardrail.adapters.anthropic.messages import MessagesCodec
+from guardrail.adapters.codec import Json, WireCodec
+from guardrail.adapters.openai.chat import ChatCodec
+from guardrail.adapters.openai.responses import ResponsesCodec
 from guardrail.adapters.settings import Settings
-from guardrail.adapters.wire import CODECS
 from guardrail.engine.codec import MALFORMED, WholeReply
 from guardrail.engine.gate import UNREADABLE
 from guardrail.gateway.failures import HttpFailure
 from guardrail.gateway.metrics import GatewayMetrics
 from guardrail.gateway.pacing import paced, paced_call
-from guardrail.gateway.page import build_page, documents_in
 from guardrail.gateway.replies import EventWriter, cited_by_draft, described, send_whole
-from guardrail.gateway.request import Access, RequestContext
+from guardrail.gateway.request import Access, RequestContext, encode
 from guardrail.gateway.retrieval import MODEL, CorpusSearch, ExtractiveUpstream
 from guardrail.gateway.setup import DEPLOYMENTS, GatewaySetup
 from guardrail.gateway.upstream import PATHS, UpstreamApi
+from guardrail.io.resources import fill, page_file, page_style, script_hash
 from guardrail.text.patterns import pattern
 from guardrail.types.errors import InputError, no_such
-from guardrail.types.evidence import read_evidence
+from guardrail.types.evidence import Evidence, read_evidence
 from guardrail.types.result import Blocked, ProviderError
 
+CODECS: dict[str, type[WireCodec]] = {"chat": ChatCodec, "responses": ResponsesCodec, "messages": MessagesCodec}
+_PLACE_IN_FILE = pattern(r"(?s)(?:, page \d+)?(?:: .*)?\Z")
+"""What follows the file's name in the title of a passage that was cut from a document."""
 # The last names are how a proxy, such as LiteLLM, is told to call somewhere else.
 _OPERATORS_FIELDS = {option.name for option in fields(Options)} | {
     *("guardrail", "upstream"),
@@ -49,6 +56,37 @@ _CHECK_FIELDS = ("answer", "evidence", "question", "include_draft")
 _MODEL_NAME = pattern(r"(?a)\w[\w.:@+-]*(?:/\w[\w.:@+-]*)*")
 
 _Handler = Callable[[RequestContext, EventWriter], Awaitable[None]]
+
+
+def documents_in(corpus: Iterable[Evidence]) -> Counter[str]:
+    """How many passages each loaded document has."""
+    return Counter(_PLACE_IN_FILE.sub("", item.title or item.url or item.id) for item in corpus)
+
+
+def build_page(setup: GatewaySetup) -> tuple[bytes, dict[str, str]]:
+    """The page and its headers. It needs no key, so it names neither the upstream nor any evidence."""
+    guard, style, script = setup.guard, page_style(__package__), page_file(__package__, "page.js")
+    policy = {
+        "profile": guard.profile,
+        "coverage": guard.coverage or "sentence",
+        "on_block": guard.on_block,
+        "support": guard.support,
+    }
+    facts = {
+        "policy": {name: value for name, value in policy.items() if isinstance(value, str)},
+        "hasCorpus": bool(setup.corpus),
+        "hasUpstream": bool(setup.upstream),
+        "needsOwnKey": bool(setup.own_key),
+        "passesKey": bool(setup.upstream and not setup.upstream_key),
+    }
+    page = fill(page_file(__package__, "page.html"), style=style, script=script, facts=escape(encode(facts)))
+    allowed = f"script-src 'sha256-{script_hash(script)}'; style-src 'sha256-{script_hash(style)}'; connect-src 'self'"
+    forbidden = "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    headers = {
+        "content-security-policy": f"default-src 'none'; img-src data:; {allowed}; {forbidden}",
+        "referrer-policy": "same-origin",
+    }
+    return page.encode(), headers
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The socket, the worker processes and their log."""
+"""The socket, the worker processes, what each does before its first request, and their log."""
 
 from __future__ import annotations
 
@@ -25,17 +25,41 @@ from starlette.applications import Starlette
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
+from guardrail._guard import Guard
+from guardrail.audit.log import open_private
+from guardrail.engine.exchange import Exchange
+from guardrail.engine.gate import Draft
+from guardrail.engine.steps import run
 from guardrail.gateway.app import build_app
 from guardrail.gateway.failures import without_message
 from guardrail.gateway.metrics import SHARED_FOLDER
-from guardrail.gateway.readiness import get_ready
 from guardrail.gateway.request import names_loopback
 from guardrail.gateway.setup import OWN_KEY, GatewaySetup
 from guardrail.types.errors import InputError
 
+# The claim rewords its source, so that a support model is asked about it.
+_SOURCE = "The ferry leaves the harbour every 20 minutes, and the crossing is free for children."
+_ANSWER = "Children pay nothing for the ferry crossing, which starts every 20 minutes [1]."
 _MAX_HEAD_BYTES = 65_536
 _TURN_SECONDS = 0.0005
 """How long a checking thread keeps the interpreter. A small request waits this long at each of its dozens of steps."""
+
+
+def get_ready(guard: Guard) -> None:
+    if isinstance(guard.audit, str | os.PathLike):
+        try:
+            open_private(guard.audit).close()
+        except OSError as error:
+            raise InputError(f"the audit log {guard.audit} cannot be written: {error.strerror}") from None
+    if guard.profile != "answer":  # the others would look the citation up
+        return
+    if guard.support == "judge":  # it needs a client's model and key, so only the rules are loaded
+        guard = Guard()
+    result, _ = run(Exchange(guard._policy, "", [_SOURCE]).check_silently(Draft([_ANSWER])))
+    for finding in result.findings:
+        if finding.rule == "check-failed":
+            raise InputError(f"{finding.message}: {finding.help}")
+    result.to_dict()
 
 
 class _TimeoutProtocol(HttpToolsProtocol):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from guardrail._guard import Guard
-from guardrail.adapters.in_prompt import PromptSources
+from guardrail.adapters.gathering import PromptSources
 from guardrail.types.errors import InputError
 from guardrail.types.evidence import Evidence
 

@@ -20,19 +20,20 @@ from guardrail.legal.checks.punctuation import (
     unbalanced_marks,
 )
 from guardrail.legal.checks.references import references
-from guardrail.legal.checks.reporters import courts, database_citations, pinpoints, reporters
+from guardrail.legal.checks.reporters import courts, database_citations, incomplete_citations, pinpoints, reporters
 from guardrail.legal.checks.short_forms import antecedents, short_forms
 from guardrail.legal.checks.signals import signals
-from guardrail.legal.checks.slips import slips
 from guardrail.legal.checks.typeface import typefaces
-from guardrail.legal.checks.unread import incomplete_citations
+from guardrail.legal.manual import expanded, table
 from guardrail.legal.manuscript import Footnote, Manuscript, chapters
 from guardrail.legal.model_review import Edit, apply_edits
 from guardrail.legal.passage import CitationText, Defect
 from guardrail.legal.settings import Config, LegalSettings, read_settings
+from guardrail.text.patterns import pattern
 from guardrail.types.claims import Finding, Severity, Span
 from guardrail.types.errors import MAX_ANSWER_CHARACTERS, InputError, missing_extra
 
+_SLIPS = [(pattern(expanded(slip["form"])), slip) for slip in table("slips").values()]
 T = TypeVar("T")
 
 ALSO = "; also, "
@@ -69,6 +70,19 @@ _CHECKS: dict[str, _Check] = {
     "placeholder": placeholders,
 }
 _RANKS = {rule: rank for rank, rule in enumerate(_FIXING)}
+
+
+def slips(passage: CitationText, settings: LegalSettings) -> Iterator[tuple[str, Defect]]:
+    """Each fault with its check."""
+    for form, slip in _SLIPS:
+        for match in form.finditer(passage.unquoted) if slip.get("style", settings.style) == settings.style else ():
+            start, end = match.span("at")
+            if passage.is_italic(start) and passage.is_in_title(start):
+                continue
+            if slip.get("before_title") and (passage.is_italic(start) or not passage.is_italic(match.end())):
+                continue
+            edits = passage.replace(start, end, slip["fix"]) if "fix" in slip else None
+            yield slip["check"], Defect(start, end, slip["message"], edits, is_doubtful=edits is not None)
 
 
 def faults_across(notes: Sequence[Footnote], settings: LegalSettings) -> list[list[tuple[str, Defect]]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from guardrail.engine.chain import Context
+from guardrail.text.patterns import FIRST_UNSPACED
 from guardrail.text.words import folded, split_humps
 from guardrail.types.caching import cached_property
 
@@ -54,7 +55,7 @@ def _has(text: str, word: str, is_start: bool, joiners: str = "") -> bool:
         before, after = text[position - 1 : position], text[position + len(word) : position + len(word) + 1]
         # A script without spaces runs straight into a Latin word.
         if not any(
-            edge and ((edge.isalnum() and edge < "\u0e00") or edge in joiners)
+            edge and ((edge.isalnum() and edge < FIRST_UNSPACED) or edge in joiners)
             for edge in (before, "" if is_start else after)
         ):
             return True

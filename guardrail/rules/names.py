@@ -9,9 +9,8 @@ from itertools import islice
 from guardrail.engine.chain import Context
 from guardrail.rules.known_text import KnownText
 from guardrail.text.language import any_of
-from guardrail.text.names.finding import mentions_in
+from guardrail.text.names.finding import mentions_in, unknown_names
 from guardrail.text.names.mention import Mention, SearchedText
-from guardrail.text.names.proper import unknown_names
 from guardrail.text.quantities.claimed import is_given_as_theirs
 from guardrail.types.claims import Claim, Doubt, Finding, as_markers
 from guardrail.types.errors import LimitExceeded

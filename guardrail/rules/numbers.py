@@ -9,7 +9,7 @@ from functools import partial
 from guardrail.engine.chain import Context
 from guardrail.text.names.finding import mentions_in
 from guardrail.text.patterns import pattern
-from guardrail.text.quantities.checker import QuantityChecker, QuantityResult, searchable
+from guardrail.text.quantities.checker import QuantityChecker, QuantityResult, text_with_title
 from guardrail.text.quantities.claimed import may_have_quantities
 from guardrail.text.quantities.evidence import quantities_of
 from guardrail.types.claims import Claim, Doubt, Finding, Span, as_markers
@@ -87,7 +87,8 @@ class NumberNotFound:
 
 def _review(claim: Claim, sources: Iterable[Evidence], context: Context) -> QuantityChecker:
     quantities = [
-        context.once(quantities_of, context.once(searchable, item) if item.title else item.text) for item in sources
+        context.once(quantities_of, context.once(text_with_title, item) if item.title else item.text)
+        for item in sources
     ]
     context._count_search(len(quantities) * 2_000)
     return QuantityChecker(claim, quantities, context.once(quantities_of, context.user_words), context._count_search)

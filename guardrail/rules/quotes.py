@@ -11,7 +11,7 @@ from guardrail.engine.chain import Context
 from guardrail.reading.markdown import QUOTING
 from guardrail.text import language as data
 from guardrail.text.language import phrases
-from guardrail.text.patterns import pattern
+from guardrail.text.patterns import FIRST_UNSPACED, pattern
 from guardrail.text.quantities.claimed import is_given_as_theirs
 from guardrail.text.sentences import without_markup
 from guardrail.text.text import keeping_recent
@@ -100,7 +100,7 @@ def _is_verbatim(quoted: str, text: str) -> bool:
 
 def _is_short(quoted: str) -> bool:
     words = _comparable_words(quoted)
-    is_unspaced = bool(words) and words[0] >= "\u0e00" and len(words[0]) == 1
+    is_unspaced = bool(words) and words[0] >= FIRST_UNSPACED and len(words[0]) == 1
     return len(words) < 2 * _MIN_WORDS if is_unspaced else min(len(words), len(quoted.split())) < _MIN_WORDS
 
 

@@ -12,7 +12,7 @@ from guardrail.rules.known_text import KnownText
 from guardrail.support.claim_evidence import ClaimEvidence
 from guardrail.support.copies import NEGATIVE_TERMS, closest_copies, flips_negation
 from guardrail.support.draft_cache import DraftCache
-from guardrail.support.overlap import LIGHT_TERMS, foreign_terms
+from guardrail.support.lexical import LIGHT_TERMS, foreign_terms
 from guardrail.text import language as data
 from guardrail.text.patterns import pattern
 from guardrail.text.quantities.claimed import may_have_quantities

@@ -2,7 +2,7 @@
 
 from guardrail.support.cascade import Cascade
 from guardrail.support.entailment.tier import Entailment
-from guardrail.support.judge.tier import Judge
+from guardrail.support.judge.models import Judge
 from guardrail.support.lexical import Lexical
 
 __all__ = ["Cascade", "Entailment", "Judge", "Lexical"]

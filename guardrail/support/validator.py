@@ -22,8 +22,7 @@ from guardrail.support.draft_cache import (
     searchable,
 )
 from guardrail.support.entailment.statements import span_of
-from guardrail.support.lexical import Lexical, assess_wording
-from guardrail.support.overlap import is_unrelated
+from guardrail.support.lexical import Lexical, assess_wording, is_unrelated
 from guardrail.types.claims import Claim, Finding, Span, as_markers
 from guardrail.types.errors import InputError
 

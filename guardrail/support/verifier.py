@@ -13,8 +13,15 @@ from guardrail.engine.chain import Context
 from guardrail.engine.steps import Call, Steps
 from guardrail.support.claim_evidence import ClaimEvidence, Tier, Verdict
 from guardrail.support.draft_cache import DraftCache, Scorer, assess, searchable
-from guardrail.support.lexical import REVERSED, Lexical, assess_wording, is_restatement
-from guardrail.support.overlap import LIGHT_TERMS, missing_terms, names_in
+from guardrail.support.lexical import (
+    LIGHT_TERMS,
+    REVERSED,
+    Lexical,
+    assess_wording,
+    is_restatement,
+    missing_terms,
+    names_in,
+)
 from guardrail.support.validator import UnsupportedClaim
 from guardrail.types.claims import Claim, Span
 from guardrail.types.evidence import Evidence

@@ -13,11 +13,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
+from guardrail.text.patterns import FIRST_UNSPACED
+
 DEFAULT = "en"
 """Assumed where a text gives no sign of its language."""
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "languages")
-_FIRST_UNSPACED = "\u0e00"
+
 _COMMON_WORDS = ("terms.function_words", "terms.negations", "intent.words")
 _WORDS_TO_TELL = 250
 _REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
@@ -96,9 +98,9 @@ def meanings(key: str) -> Iterator[tuple[str, str, str]]:
 def any_of(key: str, language: str | None = None) -> re.Pattern[str]:
     """Finds the whole phrases of one language or of all. Those of a script without spaces count in every language."""
     own = language if language is None or language in by_language(key) else DEFAULT
-    phrases = sorted({p for code, p in listed(key) if own in (None, code) or p >= _FIRST_UNSPACED}, key=len)[::-1]
+    phrases = sorted({p for code, p in listed(key) if own in (None, code) or p >= FIRST_UNSPACED}, key=len)[::-1]
     # "n't" is the end of a word.
-    loose = [phrase for phrase in phrases if phrase >= _FIRST_UNSPACED or phrase[1:2] in ("'", "’")]
+    loose = [phrase for phrase in phrases if phrase >= FIRST_UNSPACED or phrase[1:2] in ("'", "’")]
     whole = "|".join(re.escape(phrase) for phrase in phrases if phrase not in loose) or "(?!)"
     return re.compile("|".join([rf"(?<![^\W\d_])(?:{whole})(?![^\W\d_])", *map(re.escape, loose)]), re.I)
 

@@ -7,6 +7,8 @@ from typing import Any, cast
 
 UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """For a character class: the scripts that put no spaces between words."""
+FIRST_UNSPACED, LAST_UNSPACED = "\u0e00", "\u9fff"
+"""For a quick comparison: the stretch of Unicode in which those scripts lie."""
 
 
 class _Method:

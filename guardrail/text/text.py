@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from guardrail.text import language as data
-from guardrail.text.patterns import pattern
+from guardrail.text.patterns import FIRST_UNSPACED, LAST_UNSPACED, pattern
 from guardrail.text.sentences import sentence_spans
 from guardrail.text.words import NOT, Token, function_words, root_of, terms_of, tokens_of, words_of
 from guardrail.types.caching import cached_property
@@ -19,7 +19,6 @@ _MOST_TEXTS = 256
 _LONGEST_TEXT = 8_000
 CLAUSE_MARK = pattern(r"[;；，、。!?！？|()（）—]|[,:.](?=\s|\Z)| [-–] ")
 """The punctuation at which a clause ends."""
-_FIRST_UNSPACED, _LAST_UNSPACED = "\u0e00", "\u9fff"
 
 
 def keeping_recent(index: Callable[[str], T], most: int = _MOST_TEXTS) -> Callable[[str], T]:
@@ -63,10 +62,10 @@ class Text:
         found, skipped, previous = set(), function_words(), Token("", -1, -1)
         for token in self.tokens:
             word, start, end = token
-            if _FIRST_UNSPACED <= word <= _LAST_UNSPACED:
+            if FIRST_UNSPACED <= word <= LAST_UNSPACED:
                 if (
                     previous.end == start
-                    and previous.word >= _FIRST_UNSPACED
+                    and previous.word >= FIRST_UNSPACED
                     and skipped.isdisjoint((previous.word, word))
                 ):
                     found.add(previous.word + word)

@@ -18,10 +18,10 @@ from guardrail import Guard, InputError
 from guardrail.adapters.anthropic import messages
 from guardrail.adapters.openai import chat, responses
 from guardrail.adapters.settings import Settings
-from guardrail.adapters.wire import CODECS
 from guardrail.engine.codec import Transport
 from guardrail.engine.relay import guarded
 from guardrail.engine.steps import arun
+from guardrail.gateway.app import CODECS
 from tests.adapters.test_protocols import SEARCHED, UNKNOWN, WEB_SEARCH, chat_body, message_body, response_body, said
 from tests.helpers import wire
 from tests.helpers.callers import EVIDENCE, MESSAGES
@@ -52,7 +52,7 @@ def through(api, reply, policy=SETTINGS, **fields):
 
 
 def test_the_codecs_import_no_sdk():
-    code = "import sys, guardrail.adapters.wire; print({'openai', 'anthropic', 'pydantic'} & set(sys.modules))"
+    code = "import sys, guardrail.gateway.app; print({'openai', 'anthropic', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -19,9 +19,8 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from guardrail import InputError, __version__
-from guardrail.evaluation.batches import Batch, _examiner_from, examine_in_worker
 from guardrail.evaluation.ray import LOOPBACK_ONLY, without_api_server
-from guardrail.evaluation.runner import in_order
+from guardrail.evaluation.runner import Batch, _examiner_from, examine_in_worker, in_order
 from tests.evaluation.rows import CASCADE, doubtful, row, shop
 
 needs_ray = pytest.mark.skipif(not find_spec("ray") or sys.platform != "linux", reason="needs the ray extra and /proc")

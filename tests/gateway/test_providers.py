@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from guardrail import InputError
-from guardrail.gateway.addressing import Addressing
+from guardrail.gateway.upstream import Addressing
 from tests.adapters.test_scenarios import GOOD
 from tests.gateway.serving import ROUTES, body_for, eventually
 from tests.gateway.test_limits import read_to_end

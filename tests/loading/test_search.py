@@ -12,7 +12,7 @@ from openai import OpenAI
 import guardrail
 from guardrail import Evidence, InputError
 from guardrail.loading import Retriever, load_evidence
-from guardrail.loading.chunks import chunks_of
+from guardrail.loading.corpus import chunks_of
 
 HANDBOOK = Path(__file__).parents[2] / "examples" / "handbook"
 CODE = "def f():\n    # a comment\n\n    if x:\n        return 1"

@@ -15,11 +15,11 @@ from guardrail.adapters.codec import (
     StreamedText,
     WireCodec,
     after_reasoning,
+    content_text,
     error_in,
     kind_of_finish,
     only,
     plain,
-    text_in,
     text_of,
     usage_field,
     usage_of,
@@ -152,7 +152,7 @@ class ChatTranslator(Translator):
             elif about and about != choice.about:
                 choice.about = about
                 self._queue.append((self._chunk(index, {}, **about), None))
-            if text := text_in(delta.get("content")):
+            if text := content_text(delta.get("content")):
                 yield choice.text.take(text)
 
     def _greet(self, index: int) -> None:
@@ -273,7 +273,7 @@ class ChatCodec(WireCodec):
         ]
         if legacy := message.get("function_call"):
             calls.append((legacy.get("name"), legacy.get("arguments")))
-        text, cited = text_in(message.get("content")), annotations_in(message) if self.searches else []
+        text, cited = content_text(message.get("content")), annotations_in(message) if self.searches else []
         text = after_reasoning(marked(text, cited, self.searches, self.carried) if cited else text)
         # The model's own words of refusal are unchecked text too.
         draft = self.shape.read([text or (self.exchange.refusal if message.get("refusal") else "")], calls)
@@ -292,7 +292,7 @@ class ChatCodec(WireCodec):
         given = choice.get("message") or {"role": "assistant"}
         message = only(given, MESSAGE | REASONING if release.keeps_reasoning else MESSAGE)
         content = given.get("content")
-        if self.carried.plain(release.text) != text_in(content):
+        if self.carried.plain(release.text) != content_text(content):
             message |= {"content": None, **only({"annotations": None}, given)} | with_text(release.text, self.carried)
         elif isinstance(content, list) and not release.keeps_reasoning:
             message["content"] = [part for part in content if part["type"] == "text"]
@@ -301,7 +301,7 @@ class ChatCodec(WireCodec):
         for name in ("audio", *(CALLS if release.withholds_tool_calls else ())):
             if given.get(name):
                 message[name] = None
-        message = _annotated(message, self.carried.links(text_in(message.get("content")), index))
+        message = _annotated(message, self.carried.links(content_text(message.get("content")), index))
         written = only(choice, CHOICE) | {"message": message}
         if (logprobs := choice.get("logprobs")) and not _spell(logprobs, message.get("content")):
             written["logprobs"] = None

@@ -1,4 +1,4 @@
-"""`reporter`, `court`, `pinpoint`, `database-citation` and `incomplete-citation`: whether a citation's parts fit."""
+"""`incomplete-citation`, for a clause that looks like a citation and lacks what would make it one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from guardrail.legal.manual import SERIES, form, listed, load_tables, squeezed, 
 from guardrail.legal.passage import CitationText, Defect
 from guardrail.legal.settings import LegalSettings
 from guardrail.text.lexicon import is_listed
-from guardrail.text.patterns import pattern
+from guardrail.text.patterns import end_of, pattern
 from guardrail.types.claims import Span
 
 _SERIES_NUMBER, _SUPREME_COURT = form("reporters.series_number"), form("reporters.supreme_court")
@@ -29,6 +29,8 @@ _GRACE = 1
 """Years. A series starts and ends with a few decisions of the year beside it."""
 _TABLES_START = 1880
 """Earlier reporters bear their editors' names, and no table has them all."""
+_CITATION, _UNDATED_PAGE = form("unread.citation"), form("unread.undated_page")
+_LEAD_IN = form("parts.lead_in")
 
 
 def reporters(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
@@ -164,3 +166,19 @@ def database_citations(passage: CitationText, settings: LegalSettings) -> Iterat
 
 def _of_cases(passage: CitationText) -> Iterator[tuple[CitedAuthority, Locator]]:
     return ((cited, locator) for cited in passage.authorities if cited.kind == "case" for locator in cited.locators)
+
+
+def incomplete_citations(passage: CitationText, settings: LegalSettings) -> Iterator[Defect]:
+    yield from undated_articles(passage, settings)
+    text, end = passage.unquoted, 0
+    # Court papers cite the record in forms of their own.
+    while end < len(text) and settings.style == "academic":
+        start, end = end, max(end + 1, passage.clauses.around(end)[1])
+        if passage.clauses.is_nested(start) or not passage.clauses.is_citation(start):
+            continue
+        start = min(end, end_of(_LEAD_IN, text, start))
+        if page := _UNDATED_PAGE.match(text, start, end):
+            yield Defect(*page.span(), "a web page is cited with its date, or with the day it was last visited", None)
+        elif passage.end_of_authority_before(end) <= start and (found := _CITATION.match(text, start, end)):
+            message = "this looks like a citation, but has no volume and first page, and no date in parentheses"
+            yield Defect(*found.span(), message, None)

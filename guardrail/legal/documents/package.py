@@ -10,13 +10,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 from lxml import etree
 
+from guardrail.io.word_xml import Element
 from guardrail.types.errors import InputError
-
-Element: TypeAlias = etree._Element
 
 _MAX_FILE_MB, _MAX_UNPACKED_MB, _MAX_PART_MB, _MAX_PARTS = 100, 500, 32, 10_000
 _MB = 1_000_000

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from guardrail.legal.documents.package import Element
+from guardrail.io.word_xml import MAX_STYLE_DEPTH, Element, attribute, child, is_on, name_of
 from guardrail.legal.markup import BOLD, ITALIC, SMALL_CAPS, STYLES, UNDERLINE
 from guardrail.legal.passage import HIDDEN
 
@@ -14,7 +14,6 @@ TOGGLES = {"b": BOLD, "i": ITALIC, "smallCaps": SMALL_CAPS}
 SPECIAL_CHARACTERS = {"tab": "\t", "noBreakHyphen": "\u2011", "br": "\n", "cr": "\n", "ptab": "\t"}
 _OBJECTS = ("sym", "drawing", "pict", "object", "AlternateContent")
 _UNSEEN = ("del", "moveFrom", "pPr", "sdtPr", "Fallback", "oMath", "oMathPara")
-_MAX_STYLE_DEPTH = 20
 
 
 @dataclass(eq=False)
@@ -34,29 +33,6 @@ class Character(NamedTuple):
     offset: int = 0
     field: Field | None = None
     """The outermost field or link whose result it is in."""
-
-
-def name_of(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
-def qualified(beside: Element, name: str) -> str:
-    """A tag's name in the namespace of `element`, since Word has two: transitional and strict."""
-    return f"{str(beside.tag).rpartition('}')[0]}}}{name}"
-
-
-def attribute(element: Element | None, name: str = "val") -> str | None:
-    return None if element is None else element.get(qualified(element, name))
-
-
-def child(element: Element | None, *path: str) -> Element | None:
-    for name in path:
-        element = None if element is None else element.find(f"{{*}}{name}")
-    return element
-
-
-def is_on(element: Element | None, name: str = "val") -> bool:
-    return element is not None and attribute(element, name) not in ("0", "false", "off", "none")
 
 
 def visible(element: Element, name: str) -> Iterator[Element]:
@@ -99,7 +75,7 @@ class Styles:
     def _of(self, name: str | None, depth: int = 0) -> int:
         if name not in self._known:
             style = self._by_id.get(name)
-            base = self._of(attribute(child(style, "basedOn")), depth + 1) if depth < _MAX_STYLE_DEPTH else 0
+            base = self._of(attribute(child(style, "basedOn")), depth + 1) if depth < MAX_STYLE_DEPTH else 0
             self._known[name] = _overlaid(base, child(style, "rPr"))
         return self._known[name]
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from datetime import UTC, datetime
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
+from typing import NamedTuple
 
 from lxml import etree
 
-from guardrail.legal.documents.changes import Change
-from guardrail.legal.documents.package import Element
-from guardrail.legal.documents.runs import SPECIAL_CHARACTERS, TOGGLES, Character, Styles, child, name_of, qualified
-from guardrail.legal.markup import ITALIC
+from guardrail.io.word_xml import Element, child, name_of, qualified
+from guardrail.legal.documents.runs import SPECIAL_CHARACTERS, TOGGLES, Character, Styles
+from guardrail.legal.markup import ITALIC, STYLES, Styled
+from guardrail.legal.model_review import Edit, apply_edits, edits_between
 
 PRESERVE = "{http://www.w3.org/XML/1998/namespace}space"
 _AUTHOR = "guardrail"
@@ -22,6 +23,51 @@ _PROPERTY_ORDER = """
 """.split()
 """Word insists on it."""
 _ELEMENT_FOR = {character: name for name, character in reversed(SPECIAL_CHARACTERS.items())}
+
+
+class Change(NamedTuple):
+    start: int
+    end: int
+    """The characters that go, or that take another style."""
+    characters: list[tuple[str, int]]
+    """What stands there afterwards, each with its style."""
+    is_formatting: bool
+
+
+def changes_of(old: Styled, edits: Sequence[Edit]) -> list[Change]:
+    new = Styled(apply_edits(old.raw, edits))
+    changes: list[Change] = []
+    for start, end, new_start, new_end, is_formatting in _differences(old, new, edits):
+        characters = [(new.plain[index], new.styles[index] & STYLES) for index in range(new_start, new_end)]
+        last = changes[-1] if changes and changes[-1].end == start else None
+        if (
+            last
+            and last.is_formatting == is_formatting
+            and (not is_formatting or last.characters[0][1] == characters[0][1])
+        ):
+            last.characters.extend(characters)
+            changes[-1] = last._replace(end=end)
+        else:
+            changes.append(Change(start, end, characters, is_formatting))
+    return changes
+
+
+def _differences(old: Styled, new: Styled, edits: Sequence[Edit]) -> Iterator[tuple[int, int, int, int, bool]]:
+    """Ranges of the old and new plain text. Comparing from edit to edit keeps each comparison small."""
+    cuts, shift = [(0, 0)], 0
+    for edit in sorted(edits):
+        cuts.append((old.index_of(edit.start), new.index_of(edit.start + shift)))
+        shift += len(edit.text) - (edit.end - edit.start)
+        cuts.append((old.index_of(edit.end), new.index_of(edit.end + shift)))
+    for (here, there), (end, new_end) in pairwise([*cuts, (len(old.plain), len(new.plain))]):
+        for change in (*edits_between(old.plain[here:end], new.plain[there:new_end], here), Edit(end, end, "")):
+            for index in range(here, change.start):
+                if (old.styles[index] ^ new.styles[there]) & STYLES and old.plain[index] != "\n":
+                    yield index, index + 1, there, there + 1, True
+                there += 1
+            if change.text or change.start < change.end:
+                yield change.start, change.end, there, there + len(change.text), False
+            here, there = change.end, there + len(change.text)
 
 
 class Splicer:

@@ -10,21 +10,11 @@ from pathlib import Path
 
 from lxml import etree
 
+from guardrail.io.word_xml import Element, attribute, child, is_on, name_of, qualified
 from guardrail.legal.documents import CrossReference, Markup, Note
-from guardrail.legal.documents.changes import changes_of
-from guardrail.legal.documents.package import Element, Package
-from guardrail.legal.documents.runs import (
-    Character,
-    Styles,
-    attribute,
-    child,
-    is_on,
-    name_of,
-    qualified,
-    read_note,
-    visible,
-)
-from guardrail.legal.documents.tracking import Splicer, Tracker, element, parent_of, text_element
+from guardrail.legal.documents.package import Package
+from guardrail.legal.documents.runs import Character, Styles, read_note, visible
+from guardrail.legal.documents.tracking import Splicer, Tracker, changes_of, element, parent_of, text_element
 from guardrail.legal.markup import ITALIC, UNDERLINE, Styled, render
 from guardrail.text.patterns import end_of, pattern
 from guardrail.types.errors import InputError

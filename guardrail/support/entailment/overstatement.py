@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from guardrail.support.claim_evidence import ClaimEvidence
 from guardrail.support.entailment.statements import clauses_of
-from guardrail.support.overlap import LIGHT_TERMS, Features
+from guardrail.support.lexical import LIGHT_TERMS, Features
 from guardrail.text import language as data
 from guardrail.text.passages import cover
 from guardrail.text.patterns import pattern

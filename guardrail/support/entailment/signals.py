@@ -15,7 +15,7 @@ from guardrail.support.claim_evidence import BALANCED
 from guardrail.support.entailment.classifier import Logits
 from guardrail.support.entailment.overstatement import overstatements
 from guardrail.support.entailment.statements import Statement
-from guardrail.support.overlap import LIGHT_TERMS, Features, combine, missing_terms, overlap
+from guardrail.support.lexical import LIGHT_TERMS, Features, combine, missing_terms, overlap
 from guardrail.support.weights import LEXICAL
 from guardrail.text import language as data
 from guardrail.text.patterns import pattern

@@ -23,7 +23,7 @@ from guardrail.support.claim_reading import (
     subject_of,
 )
 from guardrail.support.copies import is_verbatim
-from guardrail.support.overlap import LIGHT_TERMS, missing_terms
+from guardrail.support.lexical import LIGHT_TERMS, missing_terms
 from guardrail.text import language as data
 from guardrail.text.grammar import has_finite_verb, is_verb, phrase_words
 from guardrail.text.passages import Hit, Passage, cover, passage_of

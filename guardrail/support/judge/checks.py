@@ -11,7 +11,7 @@ from guardrail.reading.intent_model import SCALE, has_classes
 from guardrail.reading.segments import Segment
 from guardrail.support.claim_evidence import ClaimEvidence
 from guardrail.support.claim_reading import facts_about_user, tidy
-from guardrail.support.overlap import LIGHT_TERMS, foreign_terms
+from guardrail.support.lexical import LIGHT_TERMS, foreign_terms
 from guardrail.text import language as data
 from guardrail.text.grammar import has_finite_verb, phrase_words
 from guardrail.text.language import any_of

@@ -17,7 +17,7 @@ from guardrail.reading.lines import ends_in_colon
 from guardrail.reading.segments import Segment
 from guardrail.support.draft_cache import searchable
 from guardrail.support.judge.checks import bears_on, is_evident_claim, is_safe_copy, may_be_worked_out, says_little
-from guardrail.support.judge.tier import score_of
+from guardrail.support.judge.models import score_of
 from guardrail.support.validator import UnsupportedClaim
 from guardrail.text.patterns import pattern
 from guardrail.types.claims import Finding, Span, changed, has_error

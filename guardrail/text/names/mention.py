@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from guardrail.text.language import listed, words
-from guardrail.text.patterns import pattern
+from guardrail.text.patterns import FIRST_UNSPACED, LAST_UNSPACED, pattern
 from guardrail.text.words import folded, written_words
 from guardrail.types.caching import cached_property
 
@@ -74,7 +74,7 @@ def folded_function_words() -> frozenset[str]:
 
 def name_words(name: str) -> list[str]:
     """Its words without numbers. A name in a script without spaces stays whole."""
-    runs = groupby(written_words(folded(name)), key=lambda word: "\u0e00" <= word <= "\u9fff")
+    runs = groupby(written_words(folded(name)), key=lambda word: FIRST_UNSPACED <= word <= LAST_UNSPACED)
     joined = [word for is_unspaced, run in runs for word in (["".join(run)] if is_unspaced else run)]
     return [word for word in joined if word[0].isalpha()]
 
@@ -85,9 +85,11 @@ def places_of(word: str, text: str) -> Iterator[int]:
     for _ in range(_MOST_PLACES):
         if (position := text.find(word, position + 1)) < 0:
             return
-        is_start = not text[position - 1 : position].isalpha() or word >= "\u0e00"
+        is_start = not text[position - 1 : position].isalpha() or word >= FIRST_UNSPACED
         if is_start and (
-            len(word) > 4 or word >= "\u0e00" or not text[position + len(word) : position + len(word) + 1].isalpha()
+            len(word) > 4
+            or word >= FIRST_UNSPACED
+            or not text[position + len(word) : position + len(word) + 1].isalpha()
         ):
             yield position
 

@@ -20,7 +20,7 @@ from guardrail.text.names.mention import (
     name_words,
     places_of,
 )
-from guardrail.text.patterns import UNSPACED, pattern
+from guardrail.text.patterns import FIRST_UNSPACED, UNSPACED, pattern
 from guardrail.text.words import folded
 
 _YEAR = r"(?:1[6-9]|20)\d\d"
@@ -77,14 +77,14 @@ def works_in(prose: str) -> Iterator[Mention]:
                     )
     if " al" in prose and any_of("naming.others").search(prose):
         for authors in _patterns()[3].finditer(prose):
-            if authors.end(1) not in ends and authors[1] < "\u0e00" and (names := _authors(authors[1])):
+            if authors.end(1) not in ends and authors[1] < FIRST_UNSPACED and (names := _authors(authors[1])):
                 yield Mention(*authors.span(), "reference", partial(_has_work, names, ""), False)
 
 
 def _is_cited(work: re.Match[str]) -> bool:
     """Whether a parenthesis cites a work. "(Windows Server 2019)" is a product, and "(Cal. 1990)" a court."""
     is_parted = bool(work[2]) or work.string[work.end(1)] in ",，"
-    return is_parted or (work[1] < "\u0e00" and (" " not in work[1] or "&" in work[1]) and work[1].istitle())
+    return is_parted or (work[1] < FIRST_UNSPACED and (" " not in work[1] or "&" in work[1]) and work[1].istitle())
 
 
 def _is_narrated(authors: re.Match[str], prose: str, end: int) -> bool:
@@ -129,7 +129,7 @@ def _is_dated(name: str, haystack: SearchedText) -> bool:
 
 def _distinctive(title: str) -> list[str]:
     skipped = folded_function_words() | listed_words("naming.unnamed")
-    title = re.sub(either("naming.unnamed"), " ", title) if title > "\u0e00" else title
+    title = re.sub(either("naming.unnamed"), " ", title) if title > FIRST_UNSPACED else title
     return [word for word in name_words(title) if word not in skipped and len(word) > 1]
 
 

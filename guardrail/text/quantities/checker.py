@@ -12,11 +12,17 @@ from typing import Literal
 from guardrail.text.language import any_of, phrases, words
 from guardrail.text.patterns import pattern
 from guardrail.text.quantities.claimed import is_checked, is_theirs, read_claim
-from guardrail.text.quantities.contradictions import original_of, wrong_weekday
+from guardrail.text.quantities.conflicts import (
+    conflicting_quantity,
+    original_of,
+    own_words,
+    stated_for_subject,
+    subject_of,
+    wrong_weekday,
+)
 from guardrail.text.quantities.evidence import EvidenceQuantities, Occurrence, quantities_of
 from guardrail.text.quantities.matching import is_cited_page, is_rival, likeness, periods_in
 from guardrail.text.quantities.quantity import SHARE, TIME, TIMES, Quantity
-from guardrail.text.quantities.subjects import conflicting_quantity, own_words, stated_for_subject, subject_of
 from guardrail.text.quantities.working import (
     Equation,
     column_total,
@@ -61,13 +67,15 @@ class QuantityResult:
         return Proof(span, f"{self.working} = {self.quantity.written}", self.given)
 
 
-def searchable(item: Evidence) -> str:
+def text_with_title(item: Evidence) -> str:
     return f"{item.text}\n\n{item.title}" if item.title else item.text
 
 
 def proofs_for(claim: Claim, sources: Iterable[Evidence], user_words: str = "") -> list[Proof]:
     """The conversions and results in a claim that follow from these sources. Nothing is reported or stored."""
-    review = QuantityChecker(claim, [quantities_of(searchable(item)) for item in sources], quantities_of(user_words))
+    review = QuantityChecker(
+        claim, [quantities_of(text_with_title(item)) for item in sources], quantities_of(user_words)
+    )
     return [each.proof(claim.span[0]) for each in review.results_for(tuple) if each.working]
 
 

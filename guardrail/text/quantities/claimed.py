@@ -6,10 +6,10 @@ import re
 from typing import Literal
 
 from guardrail.text.language import any_of, phrases
-from guardrail.text.patterns import pattern
+from guardrail.text.patterns import FIRST_UNSPACED, pattern
 from guardrail.text.quantities.evidence import Occurrence, Sentence, read_heading
+from guardrail.text.quantities.numerals import OPENERS
 from guardrail.text.quantities.quantity import Quantity
-from guardrail.text.quantities.spelled import OPENERS
 from guardrail.text.quantities.vocabulary import vocabulary
 from guardrail.text.text import CLAUSE_MARK, Text, text_of, topic_of
 from guardrail.types.claims import Claim
@@ -111,7 +111,7 @@ class Surroundings:
         """Whether the quantity sets the case that the sentence is about, as in "For a 24 kg child, …"."""
         opening = _FIRST_WORD.match(self.before)
         frame = any_of("ownership.frames", self._language)
-        if self.whole > "\u0e00" or self.after.strip() > "\u0e00":
+        if self.whole > FIRST_UNSPACED or self.after.strip() > FIRST_UNSPACED:
             return frame.search(self.whole) is not None
         is_short = len(self.before.split()) <= 4
         return not self.before.strip(" -#>") or (

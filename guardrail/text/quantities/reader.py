@@ -5,10 +5,9 @@ from __future__ import annotations
 from itertools import compress, pairwise
 
 from guardrail.text.language import phrases
-from guardrail.text.patterns import pattern
-from guardrail.text.quantities.digits import codes_in, read_digits, set_time
+from guardrail.text.patterns import FIRST_UNSPACED, pattern
+from guardrail.text.quantities.numerals import OPENERS, codes_in, over_denominator, read_digits, read_spelled, set_time
 from guardrail.text.quantities.quantity import COUNT, TIME, Day, Quantity, Unit
-from guardrail.text.quantities.spelled import OPENERS, over_denominator, read_spelled
 from guardrail.text.quantities.units_and_rates import read_rates, read_scale, read_unit
 from guardrail.text.quantities.vocabulary import Roles, Tokens, writes_decimal_comma
 
@@ -180,7 +179,7 @@ def _in_digits(tokens: Tokens, index: int) -> tuple[Quantity, int]:
     if len(quantity.values) == 2 and quantity.form == "digits" and writes_decimal_comma(tokens.language):
         quantity.values = quantity.values[::-1] if len(quantity.amounts) == 2 else quantity.values
         quantity.step = 0.001 if "," in tokens.lowered[index] else 1
-    if tokens.word(after) >= "\u0e00" and quantity.amounts:
+    if tokens.word(after) >= FIRST_UNSPACED and quantity.amounts:
         return over_denominator(tokens, index, after, quantity.amounts[0]) or (quantity, after)
     return quantity, after
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from guardrail.text.language import phrases
-from guardrail.text.patterns import pattern
-from guardrail.text.quantities.digits import read_digits
+from guardrail.text.patterns import FIRST_UNSPACED, pattern
+from guardrail.text.quantities.numerals import OPENERS, read_digits
 from guardrail.text.quantities.quantity import COUNT, TIME, TIMES, UNITS, Quantity, Unit, canonical
-from guardrail.text.quantities.spelled import OPENERS
 from guardrail.text.quantities.vocabulary import Roles, Tokens
 
 _PLURAL = pattern(phrases("numerals.plural"))
@@ -26,7 +25,7 @@ def read_scale(tokens: Tokens, quantity: Quantity, after: int) -> int:
         quantity.scale_by(roles["scale"])
         quantity.end, after = tokens.end(end - 1), end
     if quantity.scale != 1:
-        return _read_lower_places(tokens, quantity, after) if tokens.word(after - 1) >= "\u0e00" else after
+        return _read_lower_places(tokens, quantity, after) if tokens.word(after - 1) >= FIRST_UNSPACED else after
     if "suffix" not in roles or quantity.form != "digits" or tokens.word(after) == "-":
         return after
     is_money = bool(quantity.units) or any(unit.is_money for unit in tokens.at(end)[0].get("unit", ()))
@@ -91,7 +90,7 @@ def read_unit(tokens: Tokens, quantity: Quantity, after: int) -> int:
     if "rate" in roles:
         quantity.rates = (roles["rate"],)
     end = _read_half(tokens, quantity, end)
-    if tokens.word(end) >= "\u0e00" and "about_after" in (following := tokens.at(end))[0]:
+    if tokens.word(end) >= FIRST_UNSPACED and "about_after" in (following := tokens.at(end))[0]:
         quantity.hedge, end = "about", following[1]
     return end
 
@@ -130,7 +129,7 @@ def _read_noun(tokens: Tokens, quantity: Quantity, after: int, noun: int) -> int
         if "unit" in roles and roles["unit"][0].kind == TIME and is_plural:
             quantity.units, quantity.noun = roles["unit"], ""
             return end
-        if not tokens.is_content(index) or (roles and index > noun) or tokens.word(index) >= "\u0e00":
+        if not tokens.is_content(index) or (roles and index > noun) or tokens.word(index) >= FIRST_UNSPACED:
             break
         if is_plural and tokens.written[index].islower():
             quantity.noun, quantity.is_count = tokens.word(index), not quantity.is_year

@@ -8,8 +8,7 @@ from itertools import accumulate, compress
 from typing import Any, ClassVar, TypeAlias
 
 from guardrail.text.language import DEFAULT, by_language, guess_language, listed, meanings, pairs, words
-from guardrail.text.patterns import UNSPACED, pattern
-from guardrail.text.quantities.digits import NUMERAL
+from guardrail.text.patterns import FIRST_UNSPACED, UNSPACED, pattern
 from guardrail.text.quantities.quantity import SPEEDS, SUFFIX_SCALES, SYMBOLS, UNITS, units_named
 
 Roles: TypeAlias = Mapping[str, Any]
@@ -17,7 +16,10 @@ Roles: TypeAlias = Mapping[str, Any]
 
 # Korean joins its scales, units and particles to a number, so beside numbers it is read a syllable at a time.
 _LETTER = rf"[^\W\d_{UNSPACED}\uac00-\ud7a3]"
-_TOKEN = pattern(rf"([A-Za-zß-öø-ÿ]++(?!{_LETTER})|{NUMERAL}|{_LETTER}++|[^\s*_])")
+_NUMERAL = (
+    r"\d(?:(?<![\d,.]\d)\d{0,2}(?:[ \u00a0\u202f\u2009'’]\d{3}(?!\d))++(?:[.,]\d++)?|\d*+(?:[.,٫٬]\d++)*+)|[¼-¾⅐-⅞]"
+)
+_TOKEN = pattern(rf"([A-Za-zß-öø-ÿ]++(?!{_LETTER})|{_NUMERAL}|{_LETTER}++|[^\s*_])")
 _NO_ROLES: Roles = {}
 _PLAIN_ROLES = {
     "numerals": """and_a_half one_and_a_half articles of positions ordinal_endings minus about over under about_after
@@ -68,7 +70,7 @@ class _Vocabulary:
             self._entry(self.symbols, symbol).roles[role] = value
 
     def _entry(self, entries: dict[str, _Phrase], phrase: str) -> _Phrase:
-        *first, last = [phrase] if phrase.isalpha() and phrase < "\u0e00" else _TOKEN.findall(phrase)
+        *first, last = [phrase] if phrase.isalpha() and phrase < FIRST_UNSPACED else _TOKEN.findall(phrase)
         for token in first:
             entries = entries.setdefault(token, _Phrase()).longer
             self.last_tokens.setdefault(last.lower(), set()).add(first[0].lower())

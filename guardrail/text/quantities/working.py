@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from guardrail.text.language import any_of, phrases
 from guardrail.text.patterns import pattern
+from guardrail.text.quantities.conflicts import own_words, title_of
 from guardrail.text.quantities.evidence import Occurrence, Sentence
 from guardrail.text.quantities.matching import rounds_to
 from guardrail.text.quantities.quantity import COUNT, SHARE, TIME, TIMES, Quantity
-from guardrail.text.quantities.subjects import own_words, title_of
 from guardrail.text.text import topic_of
 
 _NAMING = r"(?:[^\W\d]|[/'’ ]){0,40}?"
