@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from guardrail.text import language as data
 from guardrail.text.patterns import UNSPACED, pattern
 from guardrail.text.words import words_of
+from guardrail.types.caching import WordCache
 
 Word: TypeAlias = tuple[str, str]
 """A word, or the stem that the language file lists it under, and its class."""
@@ -22,7 +23,7 @@ OTHER = "x"
 
 _UNSPACED = pattern(rf"[{UNSPACED}]")
 _BREAKS = dict(zip(",;:()—–-.!?，；：、（）。！？", ",;:()---;;;,;:,();;;", strict=True))
-_MAX_REMEMBERED = 20_000
+
 _LONGEST_WORD = 40
 Form: TypeAlias = Literal["statement", "question", "colon", "colon-label", "heading", "heading-label"]
 """How it is set. A label is what the grammar finds no verb in."""
@@ -68,10 +69,11 @@ def _listed(language: str) -> dict[str, str]:
     return classes
 
 
-class _WordClasses(dict[str, Word]):
+class _WordClasses(WordCache[Word]):
     """One language's class for each word, worked out when it is first met."""
 
     def __init__(self, language: str) -> None:
+        super().__init__(self._look_up)
         self._listed = _listed(language)
         self._endings = data.by_language("intent.endings").get(language, "").split()
         self._by_initial: dict[str, list[str]] = {}
@@ -100,15 +102,9 @@ class _WordClasses(dict[str, Word]):
         if unlisted < position:
             yield run[unlisted:]
 
-    def __missing__(self, word: str) -> Word:
+    def _look_up(self, word: str) -> Word:
         if len(word) >= _LONGEST_WORD:
             return word, OTHER
-        if len(self) >= _MAX_REMEMBERED:
-            self.clear()
-        known = self[word] = self._look_up(word)
-        return known
-
-    def _look_up(self, word: str) -> Word:
         if word in self._listed:
             return word, self._listed[word]
         if word in _BREAKS:

@@ -67,6 +67,9 @@ class ContraryClaim:
 
 
 def _negated_original(case: ClaimEvidence) -> str | None:
+    has_negation = NOT in case.terms or any(NOT in passage.terms for passage in case.passages)
+    if not (has_negation and set(case.own_terms) - LIGHT_TERMS <= case.shared):
+        return None  # so the sources need not be searched
     copies = [hit.sentence for hit in closest_copies(case) if _is_near_copy(case, hit.sentence)]
     return copies[0].raw if copies and all(flips_negation(case, each) for each in copies) else None
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import filterfalse
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 from guardrail.engine.steps import Call, Steps, run
 from guardrail.text.language import DEFAULT, guess_language
-from guardrail.text.passages import Passage, search
+from guardrail.text.passages import Hit, Passage, search
 from guardrail.text.text import Text
 from guardrail.text.words import NOT, split_humps, terms_of, words_of
+from guardrail.types.caching import cached_property
 from guardrail.types.claims import Proof
 from guardrail.types.errors import InputError
 
@@ -54,9 +55,12 @@ class ClaimEvidence:
         skipped = {NOT, *self._settled_figures()}
         own_terms = self.terms if own is None else self.terms_of(self.own_words)
         self.own_terms = list(filterfalse(skipped.__contains__, own_terms))
-        self.hits = search(self.terms, passages)
-        self.shared: set[str] = set().union(*map(attrgetter("shared"), self.hits))
+        self.shared: set[str] = set().union(*[passage.terms & {*self.terms} for passage in passages])
         """The terms that the evidence has."""
+
+    @cached_property
+    def hits(self) -> list[Hit]:
+        return search(self.terms, self.passages)
 
     def _settled_figures(self) -> set[str]:
         """The terms that the evidence need not have: of quantities that code worked out, and the user's figures."""
@@ -64,7 +68,7 @@ class ClaimEvidence:
         if self.setting.user_words and any(map(str.isdigit, map(itemgetter(0), self.terms))):
             said = self.terms_of(self.read(self.setting.user_words[-_LONGEST_QUESTION:]))
             settled.update(term for term in said if term[0].isdigit())
-        return {term for term in settled if not any(term in passage.places for passage in self.passages)}
+        return {term for term in settled if not any(term in passage.terms for passage in self.passages)}
 
     def read(self, text: str) -> list[str]:
         return words_of(split_humps(text) if self._splits_identifiers else text)

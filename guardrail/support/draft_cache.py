@@ -66,8 +66,7 @@ class DraftCache:
         case = ClaimEvidence(
             text, passages, own, ClaimContext(context.question, context.user_words, claim.antecedent, proofs, is_row)
         )
-        terms = set(case.terms)
-        steps = sum([len(p.places[term]) for p in case.passages for term in terms & p.places.keys()], len(sources))
+        steps = sum([passage.steps_to_search(case.shared) for passage in passages])
         self._context._count_search(steps * _SEARCH_STEP)
         return case
 

@@ -138,7 +138,7 @@ class UnsupportedClaim:
         terms, cited = set(case.terms), set(claim.cited_sources)
         cache = DraftCache.of(context, self.splits_identifiers)
         others = {item.id: cache.passage(item) for item in searchable(context.evidence) if item.id not in cited}
-        likely = nlargest(5, others, key=lambda name: len(terms & others[name].places.keys()))
+        likely = nlargest(5, others, key=lambda name: len(terms & others[name].terms))
         verdicts = {name: assess_wording(ClaimEvidence(case.claim, [others[name]], case.own)) for name in likely}
         best = max(verdicts, key=lambda name: verdicts[name].score, default=None)
         if best is None or verdicts[best].score < max(BALANCED, assess_wording(case).score + _CLEARLY_BETTER):

@@ -108,7 +108,7 @@ def _propose(claim: Claim, candidates: Sequence[Evidence], cache: DraftCache, le
         return _Proposal(sources, case, assess_wording(case))
 
     def richest(terms: set[str], among: Iterable[Evidence], least: int = 1) -> list[Evidence]:
-        shared = {item: len(terms & cache.passage(item).places.keys()) for item in among}
+        shared = {item: len(terms & cache.passage(item).terms) for item in among}
         return [item for item in nlargest(_MOST_TRIED, shared, key=shared.__getitem__) if shared[item] >= least]
 
     likely = richest(set(cache.pair(claim, candidates).terms), candidates) if len(candidates) > 1 else candidates

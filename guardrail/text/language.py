@@ -11,6 +11,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from guardrail.text.patterns import FIRST_UNSPACED
@@ -108,7 +109,7 @@ def any_of(key: str, language: str | None = None) -> re.Pattern[str]:
 def guess_language(text_words: Sequence[str]) -> str | None:
     """The language of these lowercase words, by their script, common words and telling letters, or `None`."""
     sample = text_words[:_WORDS_TO_TELL]
-    votes = Counter([code for word in sample for code in _languages_by_word().get(word, ())])
+    votes = Counter(chain.from_iterable(filter(None, map(_languages_by_word().get, sample))))
     if not (text := "".join(sample)).isascii():
         counts = {code: len(script.findall(text)) for code, script in _patterns_of("intent.script").items()}
         # Japanese shares a script with Chinese, and comes first if it shows its own.

@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence, Set
 from functools import lru_cache, partial
 from heapq import nsmallest
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from operator import itemgetter, neg
 from typing import Any, NamedTuple, TypeAlias
 
-from guardrail.text import language as data
 from guardrail.text.sentences import sentence_spans
 from guardrail.text.text import Text, keeping_recent
-from guardrail.text.words import root_of, split_humps, terms_of, words_of
+from guardrail.text.words import has_words, root_of, split_humps, terms_of, words_of
 from guardrail.types.caching import cached_property
 
 _LONGEST_SENTENCE = 500
@@ -44,46 +43,72 @@ class _Excerpts(Sequence[Text]):
 
 
 class Passage:
-    """One evidence text, read once and searched for each claim."""
+    """One evidence text, searched for each claim. It is cut into sentences, and indexed, only when that is needed."""
 
     def __init__(self, text: str, *, splits_identifiers: bool = False) -> None:
         self.text = text
         self.splits_identifiers = splits_identifiers
-        self.size = 0
-        self._starts, self._ends = array("I"), array("I")
-        spans = _split(text)
-        opening = list(islice(spans, _CANDIDATES))
-        self.guessed_language = data.guess_language(words_of(text[: opening[-1][1]]))
-        self.language = self.guessed_language or data.DEFAULT
-        is_short, kept = len(text) <= _LONGEST_KEPT, []
-        places: defaultdict[str, MutableSequence[int]] = defaultdict(list if is_short else _compact)
-        for start, end in chain(opening, spans):
-            if not (sentence := self._read(start, end)).words:
-                continue
-            for term in set(sentence.terms):
-                places[term].append(len(self._starts))
-            self._starts.append(start)
-            self._ends.append(end)
-            self.size += len(sentence.terms)
-            kept += [sentence] * is_short
-        places.default_factory = None
-        self.places = places
+        self.is_short = len(text) <= _LONGEST_KEPT
+
+    @cached_property
+    def _opening(self) -> Text:
+        """All of a short text, or the start of a long one."""
+        return self._as_text(self.text[:_LONGEST_KEPT], None)
+
+    @property
+    def guessed_language(self) -> str | None:
+        return self._opening.guessed_language
+
+    @property
+    def language(self) -> str:
+        return self._opening.language
+
+    @cached_property
+    def terms(self) -> Set[str]:
+        return set(self._opening.terms) if self.is_short else self.places.keys()
+
+    @cached_property
+    def size(self) -> int:
+        """How many terms it has, or its start has if it is long."""
+        return len(self._opening.terms)
+
+    @cached_property
+    def _edges(self) -> array[int]:
+        """The start and the end of each sentence that has words."""
+        return array("I", chain.from_iterable(span for span in _split(self.text) if has_words(self.text, *span)))
+
+    @cached_property
+    def sentences(self) -> Sequence[Text]:
+        count = len(self._edges) // 2
+        return [*map(self._read, range(count))] if self.is_short else _Excerpts(count, self._read)
+
+    @cached_property
+    def places(self) -> Mapping[str, Sequence[int]]:
         """For each term, the sentences that have it."""
-        self.sentences: Sequence[Text] = kept if is_short else _Excerpts(len(self._starts), self._read_again)
+        places: defaultdict[str, MutableSequence[int]] = defaultdict(list if self.is_short else _compact)
+        for place, sentence in enumerate(self.sentences):
+            for term in set(sentence.terms):
+                places[term].append(place)
+        places.default_factory = None
+        return places
 
-    def _read(self, start: int, end: int) -> Text:
-        sentence = Text(" ".join(self.text[start:end].split()), self.language)
+    def _read(self, place: int) -> Text:
+        return self._as_text(self.text[self._edges[2 * place] : self._edges[2 * place + 1]], self.language)
+
+    def _as_text(self, raw: str, language: str | None) -> Text:
+        text = Text(" ".join(raw.split()), language)
         if self.splits_identifiers:
-            sentence.words = words_of(split_humps(sentence.raw))
-        return sentence
-
-    def _read_again(self, place: int) -> Text:
-        return self._read(self._starts[place], self._ends[place])
+            text.words = words_of(split_humps(text.raw))
+        return text
 
     def verbatim(self, first: int, last: int) -> str:
         """The sentences from `first` to `last` as the text has them, with the indent of the first."""
-        piece = self.text[self._starts[first] : self._ends[last]].rstrip()
+        piece = self.text[self._edges[2 * first] : self._edges[2 * last + 1]].rstrip()
         return piece[piece.rfind("\n", 0, len(piece) - len(piece.lstrip())) + 1 :]
+
+    def steps_to_search(self, terms: Set[str]) -> int:
+        """About how much work a search for these terms is."""
+        return 1 + (len(terms) if self.is_short else sum([len(self.places.get(term, ())) for term in terms]))
 
     def has_same_root(self, term: str) -> bool:
         """Whether a term of it starts alike, as "Brazil" and "Brazilian" do. Stemmers keep such words apart."""
@@ -91,7 +116,7 @@ class Passage:
 
     @cached_property
     def _roots(self) -> set[str]:
-        return {root_of(term) for term in self.places}
+        return {root_of(term) for term in self.terms}
 
     def quote_for(self, claim: str, found: str | None = None) -> str:
         """What backs the claim best, as the text has it, or nothing. `found` is a support check's own choice."""
@@ -105,7 +130,7 @@ class Passage:
         first = last = hits[0].place
         if abs(hits[-1].place - first) == 1 and len(hits[-1].shared - hits[0].shared) > 1:
             first, last = sorted((first, hits[-1].place))
-        if self._ends[last] - self._starts[first] > 2 * _LONGEST_SENTENCE + _OVERLAP:
+        if self._edges[2 * last + 1] - self._edges[2 * first] > 2 * _LONGEST_SENTENCE + _OVERLAP:
             first = last = hits[0].place
         return self.verbatim(first, last).strip()
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import TypeVar
 
 from guardrail.text import language as data
-from guardrail.text.patterns import FIRST_UNSPACED, LAST_UNSPACED, pattern
+from guardrail.text.patterns import pattern
 from guardrail.text.sentences import sentence_spans
-from guardrail.text.words import NOT, Token, function_words, root_of, terms_of, tokens_of, words_of
+from guardrail.text.words import NOT, Token, content_roots, terms_of, tokens_of, words_of
 from guardrail.types.caching import cached_property
 from guardrail.types.claims import Span
 
@@ -58,21 +58,8 @@ class Text:
 
     @cached_property
     def topic(self) -> frozenset[str]:
-        """The roots of its content words, to compare with a text of any language. Unspaced scripts give pairs."""
-        found, skipped, previous = set(), function_words(), Token("", -1, -1)
-        for token in self.tokens:
-            word, start, end = token
-            if FIRST_UNSPACED <= word <= LAST_UNSPACED:
-                if (
-                    previous.end == start
-                    and previous.word >= FIRST_UNSPACED
-                    and skipped.isdisjoint((previous.word, word))
-                ):
-                    found.add(previous.word + word)
-            elif word not in skipped or (end - start == 1 and self.raw[start].isupper()):  # as in "Zone A"
-                found.add(root_of(word))
-            previous = token
-        return frozenset(found - {"%"})
+        """The roots of its content words, to compare with a text of any language."""
+        return content_roots(self.raw)
 
     @property
     def is_negated(self) -> bool:

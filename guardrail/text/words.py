@@ -8,19 +8,25 @@ from __future__ import annotations
 import re
 import unicodedata
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from guardrail.text import language as data
-from guardrail.text.patterns import UNSPACED, pattern
+from guardrail.text.patterns import FIRST_UNSPACED, LAST_UNSPACED, UNSPACED, pattern
+from guardrail.types.caching import WordCache
 
 NOT = "¬"
 """The one term for every negation, so that "never ships" meets "doesn't ship"."""
 
 # A number, a character of a script without spaces, or a run of letters with the combining marks that belong to it.
-_WORD = rf"\d++(?:[.,]\d++)*+|[{UNSPACED}%]|(?:[^\W\d_{UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++"
+# Plain Latin letters come first, as they match in half the time.
+_WORD = (
+    rf"[A-Za-z]++(?![^\x00-\x7f])|\d++(?:[.,]\d++)*+|[{UNSPACED}%]"
+    rf"|(?:[^\W\d_{UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++"
+)
 _MARK = r"[,;:()—–!?、。$€£¥]|[.-](?= )(?<!\.\w\.)"
-_WORDS, _WORDS_AND_MARKS = pattern(_WORD), pattern(f"{_WORD}|{_MARK}")
+_WORDS, _WORDS_AND_MARKS = pattern(f" ?+({_WORD})"), pattern(f" ?+({_WORD}|{_MARK})")
+_UNSPACED_PAIR = pattern(f"(?=([{UNSPACED}]{{2}}))")
 _CONTRACTED = {
     short.replace("_", " "): full.replace("_", " ") for short, full in data.pairs("terms.contractions").items()
 }
@@ -41,7 +47,7 @@ class Token(NamedTuple):
 
 
 def tokens_of(text: str) -> list[Token]:
-    return [Token(found[0].lower(), *found.span()) for found in _WORDS.finditer(text)]
+    return [Token(found[1].lower(), *found.span(1)) for found in _WORDS.finditer(text)]
 
 
 def normalized(text: str) -> str:
@@ -76,6 +82,10 @@ def words_of(text: str, *, with_marks: bool = False) -> list[str]:
     return (_WORDS_AND_MARKS if with_marks else _WORDS).findall(text)
 
 
+def has_words(text: str, start: int, end: int) -> bool:
+    return _WORDS.search(text, start, end) is not None
+
+
 def split_humps(text: str) -> str:
     """Part the words of an identifier, so that "parseHTTPHeader" becomes "parse HTTP Header"."""
     return _HUMP.sub(" ", text)
@@ -96,7 +106,7 @@ def negations(language: str | None = None) -> frozenset[str]:
 
 def terms_of(words: list[str], language: str = data.DEFAULT) -> list[str]:
     """The stems of the words that carry content, so that "Shipped" meets "shipping"."""
-    return [term for word in words if (term := word if len(word) > _LONGEST_WORD else _term(word, language))]
+    return list(filter(None, map(_terms_in(language).__getitem__, words)))
 
 
 def listed_terms(key: str) -> frozenset[str]:
@@ -109,8 +119,31 @@ def root_of(word: str) -> str:
     return word if word[0].isdecimal() else (word.removesuffix("s") or word)[:_ROOT]
 
 
-@lru_cache(maxsize=50_000)
+def content_roots(text: str) -> frozenset[str]:
+    """The roots of a text's content words. A script without spaces gives each pair of characters."""
+    roots = frozenset(filter(None, map(_CONTENT_ROOTS.__getitem__, _WORDS.findall(text))))
+    return roots if text.isascii() else roots.union(filter(function_words().isdisjoint, _UNSPACED_PAIR.findall(text)))
+
+
+def _content_root(written: str) -> str:
+    word = written.lower()
+    if word == "%" or FIRST_UNSPACED <= word <= LAST_UNSPACED:
+        return ""
+    is_label = len(written) == 1 and written.isupper()  # as in "Zone A"
+    return root_of(word) if is_label or word not in function_words() else ""
+
+
+_CONTENT_ROOTS = WordCache(_content_root)
+
+
+@cache
+def _terms_in(language: str) -> WordCache[str]:
+    return WordCache(partial(_term, language=language))
+
+
 def _term(word: str, language: str) -> str:
+    if len(word) > _LONGEST_WORD:
+        return word
     if word in negations(language):
         return NOT
     if word in function_words(language):
@@ -121,14 +154,14 @@ def _term(word: str, language: str) -> str:
     algorithm, irregular = _stemming(language)
     if not algorithm:
         return word
-    from snowballstemmer import stemmer
+    from Stemmer import Stemmer
     from text_to_num import text2num
 
     with suppress(ValueError):
         if 1 < (value := text2num(word, language)) < 100:  # "one" is too often a pronoun
             return str(value)
     # A stemmer keeps state, so threads cannot share one.
-    return folded(stemmer(algorithm).stemWord(irregular.get(word, word)))
+    return folded(Stemmer(algorithm, 0).stemWord(irregular.get(word, word)))
 
 
 @cache

@@ -13,6 +13,7 @@ from guardrail.text.language import by_language, phrases
 from guardrail.text.patterns import FIRST_UNSPACED, pattern
 from guardrail.text.quantities.quantity import TIME, UNITS, Day, Form, Quantity, canonical
 from guardrail.text.quantities.vocabulary import Roles, Tokens, vocabulary
+from guardrail.types.caching import WordCache
 
 _GROUP_SPACE = pattern(r"[ \u00a0\u202f\u2009'’]")
 _GROUPED = pattern(r"[1-9]\d{0,2}(?:(,)(?:\d{2,3},)*\d{3}|(\.)(?:\d{3}\.)*\d{3})(?:(?(1)\.|,)(\d+))?")
@@ -29,7 +30,7 @@ _POWER_OF_TEN = pattern(r" *[×x·*] *10(?:\^[ (]*([-−+]?\d\d?)\)?|(⁻?[⁰¹
 _TIME_FIELD = pattern(rf"""(?i){phrases("calendar.time_fields")}["']?: ?\Z""")
 _LONGEST = 40
 _OPENING_ROLES = frozenset(["fraction", "multiple", "digit", "noon", "midnight", "one_and_a_half", "scale"])
-_MOST_REMEMBERED = 50_000
+
 _MOST_WORDS = 20
 _LONGEST_WORD = 60
 
@@ -171,23 +172,18 @@ def _first_number(words: list[str], language: str) -> tuple[float, int, bool] | 
     return None
 
 
-class _Openers(dict[str, tuple[str, ...]]):
-    """For each lowercase word, the languages in which it may open a number; "" for one of our own lists."""
-
-    def __missing__(self, word: str) -> tuple[str, ...]:
-        if len(word) > _LONGEST_WORD or not word.isalpha():
-            return ()
-        found = [code for code, starts in _starts().items() if word.startswith(starts) and _first_number([word], code)]
-        if entry := vocabulary().words.get(word):
-            roles = {role for each in (entry.roles, *entry.local.values()) for role in each}
-            found += [""] if roles & _OPENING_ROLES or "articles" in roles or word >= FIRST_UNSPACED else []
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
-        self[word] = tuple(found)
-        return tuple(found)
+def _languages_opened(word: str) -> tuple[str, ...]:
+    if len(word) > _LONGEST_WORD or not word.isalpha():
+        return ()
+    found = [code for code, starts in _starts().items() if word.startswith(starts) and _first_number([word], code)]
+    if entry := vocabulary().words.get(word):
+        roles = {role for each in (entry.roles, *entry.local.values()) for role in each}
+        found += [""] if roles & _OPENING_ROLES or "articles" in roles or word >= FIRST_UNSPACED else []
+    return tuple(found)
 
 
-OPENERS = _Openers()
+OPENERS = WordCache(_languages_opened)
+"""For each lowercase word, the languages in which it may open a number; "" for one of our own lists."""
 
 
 def read_spelled(tokens: Tokens, index: int) -> tuple[Quantity, int] | None:

@@ -10,6 +10,7 @@ from guardrail.text.quantities.numerals import OPENERS, codes_in, over_denominat
 from guardrail.text.quantities.quantity import COUNT, TIME, Day, Quantity, Unit
 from guardrail.text.quantities.units_and_rates import read_rates, read_scale, read_unit
 from guardrail.text.quantities.vocabulary import Roles, Tokens, writes_decimal_comma
+from guardrail.types.caching import WordCache
 
 _HALF_HOUR = 30
 _OF_THE_CLOCK = frozenset(("morning", "afternoon", "clock"))
@@ -18,8 +19,6 @@ _DECADE = pattern(rf"\d*0{phrases('numerals.decade')}")
 _SIGNS = frozenset("-−–+▲△")
 _HEDGES = ("about", "over", "under")
 _PERIOD_REACH = 6
-_MOST_REMEMBERED = 20_000
-_LONGEST_REMEMBERED = 40
 
 
 def read_date(tokens: Tokens, quantity: Quantity, index: int, after: int) -> int | None:
@@ -104,19 +103,8 @@ def _whole(tokens: Tokens, index: int) -> int | None:
     return int(word) if word.isdecimal() and len(word) <= 4 else None
 
 
-class _NumberStarts(dict[str, bool]):
-    """Whether each token may open a number."""
-
-    def __missing__(self, token: str) -> bool:
-        if token[0].isdecimal() or len(token) > _LONGEST_REMEMBERED:
-            return token[0].isnumeric()
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
-        opens = self[token] = bool(OPENERS[token]) or token[0].isnumeric()
-        return opens
-
-
-_OPENS = _NumberStarts()
+_OPENS = WordCache(lambda token: token[0].isnumeric() or bool(OPENERS[token]))
+"""Whether each token may open a number."""
 
 
 def read_quantities(text: str) -> list[Quantity]:
