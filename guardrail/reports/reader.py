@@ -28,7 +28,7 @@ from guardrail.types.evidence import Evidence
 _TYPE = pattern(rf"({TYPE_NAME}) ?:(?!//)")
 _LABEL = pattern(r"(?i)(?:sources?|refs?|see|per):? {1,3}")
 _SEPARATOR = pattern(rf"(?:[,;]| and ) {{0,3}}(?={TYPE_NAME} ?:)")
-_PROOF = pattern(r":.*: ?(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|(?=[0-9]*[a-f])[0-9a-f]{7,40})\Z")
+_PROOF = pattern(r":.*: ?(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|(?P<sha>[0-9a-f]{7,40}))\Z")
 _ESCAPE = pattern(r"\\(?=[!-/:-@\[-`{-~])")
 # Paths such as app/[id]/page.tsx hold brackets of their own.
 _WITH_BRACKETS = pattern(r"(?:[^\[\]\n\r]|\[{1,2}[^\[\]\n\r]{0,100}+(?:\]\](?=/)|\]|\Z)){0,2000}+")
@@ -81,10 +81,11 @@ class ReportMarkers(MarkerReader):
         """
         if not (start := _TYPE.match(text)):
             return False
-        has_proof = _PROOF.match(text, start.end() - 1) is not None
+        proof = _PROOF.match(text, start.end() - 1)
         if start[1].lower() in self._types:
-            return has_proof or not (is_supplied or text.startswith(":", start.end()))  # env::var is code
-        return has_proof and not is_supplied
+            return bool(proof) or not (is_supplied or text.startswith(":", start.end()))  # env::var is code
+        # After an unknown type, digits alone are more likely an ID than a commit.
+        return proof is not None and not (proof["sha"] or "").isdecimal() and not is_supplied
 
     def _split(self, text: str) -> list[str]:
         names, start = [], 0

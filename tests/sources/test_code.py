@@ -40,6 +40,10 @@ def test_lines_that_do_not(project, body):
     assert rules(cite(project, body)) == ["source-not-found"]
 
 
+def test_a_commit_of_digits_alone_still_marks_a_citation(project):
+    assert rules(check(f"{CLAIM} [Code::(top)x:1:1234567].", Code(repository=project.folder))) == ["source-not-found"]
+
+
 @pytest.mark.parametrize(
     "body",
     ["pkg/up.go", "pkg/up.go:0", "pkg/up.go:7-3", "pkg/up.go:x", "../up.go:1", "/pkg/up.go:1", "a//b:1", "a\0b:1"],
