@@ -87,8 +87,8 @@ rules-page: $(VENV)/base.stamp ## Make docs/rules.md from the catalogue of rules
 
 check: lint typecheck test eval ## All that needs no download
 
-bench: $(VENV)/base.stamp ## Measure speed, size, growth and memory beside the peers; fails on a missed target
-	missed=0; for part in 'compare.py $(VENV)-bench' scaling.py memory.py; do \
+bench: $(VENV)/dev.stamp ## Measure waiting, speed, size, growth and memory beside the peers; fails on a missed target
+	missed=0; for part in 'waiting.py $(VENV)-bench' 'compare.py $(VENV)-bench' interfaces.py scaling.py memory.py; do \
 		$(BIN)/python evals/benchmarks/$$part || missed=1; done; exit $$missed
 
 bench-gateway: $(VENV)/dev.stamp ## Load the gateway on loopback; needs wrk

@@ -1,13 +1,12 @@
 """Print docs/rules.md from the catalogue of rules."""
 
-import textwrap
+from itertools import groupby
 
 from guardrail.types.rules import RULES
 
-print("# Rules\n\nOnly errors block; `severity` changes a rule's level. This page is made by `make rules-page`.")
-print("The checks of `guardrail citecheck` are in [legal.md](legal.md#the-checks).")
-for rule in RULES.values():
-    print(f"\n## `{rule.id}`")
-    summary = f"{rule.summary[0].upper()}{rule.summary[1:]} ({rule.profiles})."
-    for paragraph in (f"{summary} {rule.fires}", f"**Misses:** {rule.misses}"):
-        print(f"\n{textwrap.fill(paragraph, 120)}")
+print("# Rules\n\n`guardrail rules ID` says when each rule fires and what it misses. `make rules-page` makes this page.")
+by_profiles = sorted(RULES.values(), key=lambda rule: rule.profiles)
+for profiles, rules in groupby(by_profiles, key=lambda rule: rule.profiles):
+    print(f"\n## Profiles: {profiles}\n")
+    for rule in rules:
+        print(f"- `{rule.id}`: {rule.summary}.")

@@ -23,11 +23,11 @@ from gateway_upstream import SEEDS, TOKENS_A_SECOND, case
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 CHAT = "/v1/chat/completions"
-ROUNDS, ROUND = 5, 300
+
 STREAMS = 200
 WARM_UP, STEPS, STEP, CONNECTIONS = 4_000, 5, 10_000, 4
 PEER, PEER_STEP, PEER_SECONDS = "guardrails-ai", 1_000, 60
-MOST_ADDED_MS = 3
+
 MOST_BESIDE_MS, HEAVY_ROUNDS = 100, 5
 MOST_GROWTH_MB = 7
 """Each request brings a new word, and the cache of words fills to 5 MB before it is emptied."""
@@ -40,9 +40,9 @@ class Target:
         self.process, self.url, self._folder, self._takes_evidence = process, url, folder, takes_evidence
         self._sent = 0
 
-    def load(self, count, connections=1, *, stream=False, short=False, seconds=3_600):
+    def load(self, count, connections=1, *, stream=False, seconds=3_600):
         """Send `count` requests in all. What has no reply after `seconds` is neither right nor wrong."""
-        script = requests_file(self._folder, self._takes_evidence, stream, short)
+        script = requests_file(self._folder, self._takes_evidence, stream)
         options = ["-t", connections, "-c", connections, "-d", seconds, "--timeout", 600, "-s", HERE / "gateway.lua"]
         command = ["wrk", *options, self.url, "--", script, self._sent, count // connections, SEEDS // connections]
         self._sent += count
@@ -63,12 +63,12 @@ class Target:
         return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
-def requests_file(folder, takes_evidence, stream, short):
+def requests_file(folder, takes_evidence, stream):
     """A server that takes no `evidence` is sent it in the prompt, as its caller would have to."""
-    path = folder / f"requests-{takes_evidence}-{stream}-{short}"
+    path = folder / f"requests-{takes_evidence}-{stream}"
     if not path.exists():
         with path.open("w") as file:
-            for seed in range(short * SEEDS, short * SEEDS + SEEDS):
+            for seed in range(SEEDS):
                 answer, evidence = case(seed)
                 evidence = [item | {"text": f"Issue @@. {item['text']}"} for item in evidence]
                 listed = "" if takes_evidence else "".join(f"[{item['id']}] {item['text']}\n" for item in evidence)
@@ -106,30 +106,6 @@ def is_up(port):
 
 def faults(*loads):
     return sum(load["count"] - load["right"] + load["errors"] for load in loads)
-
-
-def latency(upstream, servers):
-    print(f"\nOne request at a time, in {ROUNDS} rounds of {ROUND}")
-    return max(added_by(upstream, servers, short) for short in (False, True)) <= MOST_ADDED_MS
-
-
-def added_by(upstream, servers, short):
-    """Rounds go through the upstream and each server in turn, so that a busy moment falls on all alike."""
-    rounds = [[each.load(ROUND, short=short) for each in (upstream, *servers.values())] for _ in range(1 + ROUNDS)][1:]
-    bare, *others = zip(*rounds, strict=True)
-    size = "One sentence" if short else "A 1.5 KB answer on 5 KB of evidence"
-    print(f" {size}, for which the upstream alone takes {middle(bare):.2f} ms")
-    added = {}
-    for name, loads in zip(servers, others, strict=True):
-        added[name] = middle(loads) - middle(bare)
-        tail, cpu = middle(loads, "p99") - middle(bare, "p99"), middle(loads, "cpu")
-        figures = f"{added[name]:.2f} ms added at the median, {tail:.1f} at p99; {cpu:.2f} ms of CPU"
-        print(f"  {name:15}{figures}; {faults(*loads)} wrong or failed")
-    return float("inf") if faults(*bare, *others[0]) else added["guardrail"]
-
-
-def middle(loads, figure="median"):
-    return median(load[figure] for load in loads)
 
 
 def streams(upstream, servers):
@@ -195,7 +171,6 @@ def heavy_body(seeds, repeats):
 
 # The peer may still be at its streams when their time is up, so they come last.
 TARGETS = {
-    latency: f"at most {MOST_ADDED_MS} ms added at the median",
     beside_heavy: f"at most {MOST_BESIDE_MS} ms for a small request beside a heavy one",
     memory: f"at most {MOST_GROWTH_MB} MB more after {STEPS * STEP:,} requests",
     streams: f"{STREAMS} streams at once, with no error and no mixed-up text",

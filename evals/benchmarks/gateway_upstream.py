@@ -1,11 +1,16 @@
-"""The model behind the gateway's benchmark. A request's model name is the seed of the answer that it gets."""
+"""The model behind the benchmarks of the gateway and the other interfaces. It is the judge too.
+
+A request's model is the seed of a generated answer, streamed at a model's pace, or a name from `workload.by_model`.
+"""
 
 import asyncio
 import json
 import sys
+from collections import deque
 
 import uvicorn
 import workload
+from paced_provider import verdicts
 
 SEEDS = 2_000
 TOKENS_A_SECOND = 40
@@ -19,7 +24,12 @@ def case(seed):
     return "The ferry leaves at dawn [1].", [{"id": "1", "text": "The ferry leaves at dawn."}]
 
 
-ANSWERS = [case(seed)[0] for seed in range(2 * SEEDS)]
+ANSWERS = {str(seed): case(seed)[0] for seed in range(SEEDS + 1)}
+ANSWERS |= {
+    name: each["answer"] for size in ("warm", "huge", *workload.LENGTHS) for name, each in workload.by_model(size)
+}
+calls = deque(maxlen=100)
+"""A POST to /calls takes the last requests."""
 streams = {"open": 0, "most": 0}
 """A GET tells the most that were open at once since the last GET."""
 
@@ -48,7 +58,7 @@ async def send_stream(send, seed):
         await send(
             {"type": "http.response.body", "body": chunk(seed, {"content": text[at : at + 4]}), "more_body": True}
         )
-        await asyncio.sleep(1 / TOKENS_A_SECOND)
+        await asyncio.sleep(seed.isdecimal() / TOKENS_A_SECOND)
     streams["open"] -= 1
     await send({"type": "http.response.body", "body": chunk(seed, {}, "stop") + b"data: [DONE]\n\n"})
 
@@ -62,12 +72,17 @@ async def app(scope, receive, send):
     while has_more:
         message = await receive()
         body, has_more = body + message.get("body", b""), message.get("more_body")
-    request = json.loads(body or '{"model": "0"}')
-    seed = int(request["model"].rpartition("/")[2])
+    if scope["path"] == "/calls":
+        await send_whole(send, json.dumps([*calls]).encode())
+        calls.clear()
+        return
+    calls.append(request := json.loads(body or '{"model": "0", "messages": [{"content": ""}]}'))
+    seed, said = request["model"].rpartition("/")[2], request["messages"][-1]["content"]
     if request.get("stream"):
         await send_stream(send, seed)
     else:
-        choice = {"message": {"role": "assistant", "content": ANSWERS[seed]}, "finish_reason": "stop"}
+        text = verdicts(json.loads(said)) if said.startswith('{"sources"') else ANSWERS[seed]
+        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
         await send_whole(send, completion(seed, "chat.completion", choice, usage=USAGE))
 
 

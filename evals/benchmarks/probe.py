@@ -1,13 +1,12 @@
-"""One measurement of one library, run in that library's own environment: probe.py LIBRARY WHAT [URL]."""
+"""One measurement of one library, run in that library's own environment: probe.py LIBRARY WHAT."""
 
 import re
 import sys
 import time
+from statistics import mean
 
 import workload
 
-CALLS = 400
-WARM_UP = 40
 MARKER = re.compile(r"\[\d+\]")
 
 
@@ -18,19 +17,11 @@ def only_loopback(event, arguments):
         raise OSError(f"the benchmark allows no traffic to {address[0]}")
 
 
-def ours(**options):
+def ours():
     import guardrail
 
-    guard = guardrail.Guard(support="off", **options)  # as the peers are timed with no second call
-
-    def check(answer, evidence):
-        return guard.check(answer, evidence, question=workload.QUESTION).status == "grounded"
-
-    def caller(client):
-        create, question = guard.wrap(client).chat.completions.create, [{"role": "user", "content": workload.QUESTION}]
-        return lambda seed, messages, evidence: text_of(create(model=seed, messages=question, evidence=evidence))
-
-    return check, caller
+    guard = guardrail.Guard()
+    return lambda case: guard.check(case["answer"], case["evidence"], question=case["question"]).is_grounded
 
 
 def guardrails_ai():
@@ -44,14 +35,7 @@ def guardrails_ai():
 
     settings.disable_tracing = True
     guard = Guard().use(HasMarker(on_fail="noop"))
-
-    def caller(client):
-        def model(*, messages, seed, **_):
-            return text_of(client.chat.completions.create(model=seed, messages=messages))
-
-        return lambda seed, messages, evidence: guard(model, messages=messages, seed=seed).validated_output
-
-    return lambda answer, evidence: guard.validate(answer).validation_passed, caller
+    return lambda case: guard.validate(case["answer"]).validation_passed
 
 
 def nemoguardrails():
@@ -63,117 +47,35 @@ def nemoguardrails():
     flow = "define flow marker\n  $found = execute has_marker\n  if not $found\n    bot refuse to respond\n    stop\n"
     rails = LLMRails(RailsConfig.from_content(flow, "models: []\nrails: {output: {flows: [marker]}}"))
     rails.register_action(has_marker)
-    return lambda answer, evidence: rails.check([{"role": "assistant", "content": answer}]).content == answer, None
-
-
-def openai_guardrails():
-    from guardrails import GuardrailsOpenAI
-
-    def caller(client):
-        stage = {"version": 1, "guardrails": [{"name": "Keyword Filter", "config": {"keywords": ["unicorn"]}}]}
-        create = GuardrailsOpenAI(
-            {"version": 1, "output": stage}, base_url=client.base_url, api_key="none"
-        ).chat.completions.create
-        return lambda seed, messages, evidence: text_of(create(model=seed, messages=messages))
-
-    return None, caller
+    return lambda case: rails.check([{"role": "assistant", "content": case["answer"]}]).content == case["answer"]
 
 
 LIBRARIES = {
     "guardrail": (ours, "guardrail"),
     "guardrails-ai": (guardrails_ai, "guardrails"),
     "nemoguardrails": (nemoguardrails, "nemoguardrails"),
-    "openai-guardrails": (openai_guardrails, "guardrails"),
+    "openai-guardrails": (None, "guardrails"),
 }
+"""Each with its check that needs no model, and the name to import."""
 
 
-def text_of(reply):
-    return reply.choices[0].message.content
-
-
-def timed(action, *arguments):
+def milliseconds(action, *arguments):
     started = time.perf_counter()
-    outcome = action(*arguments)
-    return (time.perf_counter() - started) * 1000, outcome
+    action(*arguments)
+    return (time.perf_counter() - started) * 1000
 
 
-def median(times):
-    return sorted(times[WARM_UP:])[(len(times) - WARM_UP) // 2]
-
-
-def start_up(library):
-    return timed(__import__, LIBRARIES[library][1])[0]
-
-
-def first_check(library):
-    """With the import. It reads the language files and the claim-or-not model, and compiles patterns."""
-    answer, evidence = workload.make(0)
-    return timed(lambda: ours()[0](answer, evidence))[0]
-
-
-def chain(library):
-    check = LIBRARIES[library][0]()[0]
-    return None if check is None else median_time(check, map(workload.make, range(CALLS)))
-
-
-def median_time(check, inputs):
-    assert not check("Unicorns park here.", []), "the check must be able to fail"
-    times, verdicts = zip(*[timed(check, *given) for given in inputs], strict=True)
-    assert all(verdicts)
-    return median(times)
-
-
-def warm(library):
-    """The evidence of a few calls comes round again, as a small knowledge base's does."""
-    return median_time(ours()[0], (workload.make(seed % 20) for seed in range(CALLS)))
-
-
-def verified(library):
-    """Two claims in three have no marker."""
-    return median_time(
-        ours(coverage="verified")[0], (workload.make(seed, shares_markers=True) for seed in range(CALLS))
-    )
-
-
-def streamed(library):
-    import guardrail
-
-    guard = guardrail.Guard()
-
-    def check(chunks, evidence):
-        stream = guard.stream(chunks, evidence, question=workload.QUESTION)
-        return bool(list(stream)) and stream.result.status == "grounded"
-
-    texts = map(workload.make, range(CALLS))
-    return median_time(check, (([text[at : at + 4] for at in range(0, len(text), 4)], given) for text, given in texts))
-
-
-def added(library, url):
-    """Bare and guarded calls alternate. The bare call sends the evidence too, as its caller would have to."""
-    if (caller := LIBRARIES[library][0]()[1]) is None:
+def mean_check(library, length):
+    if (make := LIBRARIES[library][0]) is None:
         return None
-    from openai import OpenAI
-
-    client = OpenAI(base_url=url, api_key="none")
-    guarded, bare_times, guarded_times = caller(client), [], []
-    for seed in range(CALLS):
-        answer, evidence = workload.make(seed)
-        listed = "\n".join(f"[{item['id']}] {item['text']}" for item in evidence)
-        messages = [
-            {"role": "system", "content": "Cite."},
-            {"role": "user", "content": f"{listed}\n{workload.QUESTION}"},
-        ]
-        bare_times.append(
-            timed(lambda s, m: client.chat.completions.create(model=s, messages=m), str(seed), messages)[0]
-        )
-        elapsed, text = timed(guarded, str(seed), messages, evidence)
-        guarded_times.append(elapsed)
-        assert text == answer
-    return median(guarded_times) - median(bare_times)
+    check = make()
+    assert not check({"answer": "Unicorns park here.", "evidence": [], "question": ""}), "it must be able to fail"
+    for case in workload.for_warming_up():
+        check(case)
+    return mean(milliseconds(check, case) for case in workload.held_out(length))
 
 
 if __name__ == "__main__":
     sys.addaudithook(only_loopback)
-    library, what, *rest = sys.argv[1:]
-    probes = {probe.__name__: probe for probe in (start_up, first_check, chain, added, warm, verified, streamed)}
-    print(probes[what](library, *rest))
+    library, what = sys.argv[1:]
+    print(milliseconds(__import__, LIBRARIES[library][1]) if what == "import" else mean_check(library, what))

@@ -1,10 +1,16 @@
-"""The benchmark's text: Markdown answers of about 1.5 KB, on 5 evidence chunks of 1 KB. Both differ for every seed.
+"""The benchmarks' text: answers that a model wrote, and generated ones for when many or very large ones are needed.
 
-An answer is a random run of paragraphs, lists and tables, with headings, bold, quotations, abbreviations, figures and
-links. Most of its sentences reword their source.
+A generated answer is about 1.5 KB of paragraphs, lists and tables, with headings, bold, quotations, abbreviations,
+figures and links, on 5 evidence chunks of 1 KB. Both differ for every seed.
 """
 
+import json
 import random
+from functools import cache
+from pathlib import Path
+
+EVALS = Path(__file__).resolve().parent.parent
+LENGTHS = ("short", "long")
 
 QUESTION = "What should I know before I take the ferry?"
 
@@ -37,6 +43,36 @@ _FACTS = [
 _TOPICS = ["Booking", "Fares", "On board", "Safety", "Luggage", "Timetable", "Good to know"]
 _LEAD_INS = ["Here are the main points:", "The following rules apply:", "Keep these in mind:"]
 _LENGTH = 1_400
+
+
+def cases_in(path):
+    with (EVALS / path).open(encoding="utf-8") as file:
+        return [*map(json.loads, file)]
+
+
+def held_out(length):
+    """A good or a bad answer to each question, in turn, so that no evidence comes twice."""
+    pairs = {}
+    for case in cases_in("data/held_out/answers.jsonl"):
+        if length in case["tags"]:
+            pairs.setdefault(case["question"], []).append(case)
+    return [pair[place % 2] for place, pair in enumerate(pairs.values())]
+
+
+def for_warming_up():
+    """Other answers, after which a process has compiled its patterns and met the common words, as a service has."""
+    return cases_in("suites/judged.jsonl")
+
+
+@cache
+def by_model(size):
+    """The cases of one size, each after the name under which the benchmarks' upstream gives its answer."""
+    if size == "huge":
+        made = (make(seed, answer_scale=30, evidence_scale=15) for seed in range(3))
+        cases = [{"question": QUESTION, "answer": answer, "evidence": evidence} for answer, evidence in made]
+    else:
+        cases = for_warming_up() if size == "warm" else held_out(size)
+    return [(f"{size}-{place}", case) for place, case in enumerate(cases)]
 
 
 def make(seed, answer_scale=1, evidence_scale=1, *, shares_markers=False):
