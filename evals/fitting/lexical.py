@@ -4,6 +4,9 @@
 
 Prints what each source scores under weights that were fitted on the others. The weights that are written are fitted on
 all sources. The blocking threshold comes from the held-out scores.
+
+Each label of each source weighs the same. The features were chosen on the same data, so the held-out figures are
+slightly optimistic.
 """
 
 import argparse

@@ -5,6 +5,10 @@ Usage: python -m evals.measuring.prompts
 An answer is on target if it is grounded and cites just the passages that answer its question (`sources` in
 questions.jsonl, model-labelled), or is a refusal where there are none. The share grounded alone would reward a model
 for copying out any passage.
+
+On 32 questions, SmolLM2-360M-Instruct is on target 16 times under the default prompt, whose worked example is a turn of
+its own, 8 times under cite-first.toml and 6 under example-in-system.toml. So small a model says little about others. To
+add a wording, record evals/data/questions.jsonl with its config into evals/data/prompts/NAME.jsonl.
 """
 
 import contextlib

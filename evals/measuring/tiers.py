@@ -1,6 +1,6 @@
-"""The figures of the table that opens docs/support.md, and its plot.
+"""Each tier's errors on whole answers, and a plot of them as its threshold rises.
 
-    python -m evals.measuring.tiers ANSWERS [--tier lexical] [--cache FOLDER] [--plot docs/images/support-tiers.png]
+    python -m evals.measuring.tiers ANSWERS [--tier lexical] [--cache FOLDER] [--plot FILE.png]
 
 ANSWERS has rows with a `question`, `evidence`, an `answer` and the `label` good or bad. Each goes through a guard with
 `coverage="verified"`, so every rule counts. The plot needs matplotlib.

@@ -6,6 +6,8 @@ history. What stands before the first is its name.
 
 This reads the form of a footnote, down to its typeface and spacing, with the reporter tables of the `legal` extra.
 `text.names.authorities` only tells which authority a sentence of prose means, however it is written, with no extra.
+
+eyecite is not used for this. It finds no books, no *infra* and no unknown reporter, and is slower than the whole check.
 """
 
 from __future__ import annotations

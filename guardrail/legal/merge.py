@@ -1,4 +1,8 @@
-"""Merges what a model found with what code found, by place and rule."""
+"""Merges what a model found with what code found, by place and rule.
+
+The same change from both is one finding with confidence 1, and two doubtful ones that agree combine their confidences.
+Where changes conflict, code wins, then a house rule, then the more confident.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Pairs the brackets and quotation marks of legal text, finds its parentheticals, and tells which keep a capital."""
+"""Pairs the brackets and quotation marks of legal text, finds its parentheticals, and tells which keep a capital.
+
+A parenthetical takes the first kind that fits: quotation, court, label, judge, acronym, name, sentence, doubtful or
+explanatory. A word list says whether its first word is ordinary, a name or either, and italics, a following number or
+capital, or the same word elsewhere in the text can make it a name. It takes such evidence to overrule a model.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from guardrail.engine.chain import Context
 from guardrail.text.patterns import FIRST_UNSPACED
 from guardrail.text.words import folded, split_humps
@@ -12,12 +14,9 @@ class KnownText:
     """The evidence and the user's words, without case and accents."""
 
     def __init__(self, context: Context, live: tuple[str, ...]) -> None:
-        items = [*context.supplied.values(), *(context.evidence[name] for name in live)]
+        self._items = [*context.supplied.values(), *(context.evidence[name] for name in live)]
         self._context = context
-        self.as_written = "\n".join(
-            [part for item in items for part in (item.id, item.title, item.url, item.text) if part]
-        )
-        self.evidence = folded(self.as_written)
+        self.evidence = self._joined(folded)
         self.user = folded(context.user_words)
 
     @classmethod
@@ -31,7 +30,11 @@ class KnownText:
 
     @cached_property
     def _parted(self) -> str:
-        return folded(split_humps(self.as_written))
+        return self._joined(lambda text: folded(split_humps(text)))
+
+    def _joined(self, normalize: Callable[[str], str]) -> str:
+        parts = (part for item in self._items for part in (item.id, item.title, item.url, item.text) if part)
+        return "\n".join(map(normalize, parts))
 
     def has(self, word: str, *, is_start: bool = False) -> bool:
         """Whether the evidence or the user has the folded word. With `is_start`, it may go on."""

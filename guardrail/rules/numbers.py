@@ -10,7 +10,7 @@ from guardrail.engine.chain import Context
 from guardrail.text.names.finding import mentions_in
 from guardrail.text.patterns import pattern
 from guardrail.text.quantities.checker import QuantityChecker, QuantityResult, text_with_title
-from guardrail.text.quantities.claimed import may_have_quantities
+from guardrail.text.quantities.claimed import may_have_quantities, read_claim
 from guardrail.text.quantities.evidence import quantities_of
 from guardrail.types.claims import Claim, Doubt, Finding, Span, as_markers
 from guardrail.types.evidence import Evidence
@@ -91,7 +91,8 @@ def _review(claim: Claim, sources: Iterable[Evidence], context: Context) -> Quan
         for item in sources
     ]
     context._count_search(len(quantities) * 2_000)
-    return QuantityChecker(claim, quantities, context.once(quantities_of, context.user_words), context._count_search)
+    sentence = context.once(read_claim, claim.prose, claim.antecedent)
+    return QuantityChecker(sentence, quantities, context.once(quantities_of, context.user_words), context._count_search)
 
 
 def _sound_before(claim: Claim, sources: list[Evidence], context: Context) -> list[QuantityResult]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from guardrail.engine.steps import Call, Steps, run
 from guardrail.text.language import DEFAULT, guess_language
 from guardrail.text.passages import Hit, Passage, search
-from guardrail.text.text import Text
+from guardrail.text.text import Text, text_of
 from guardrail.text.words import NOT, split_humps, terms_of, words_of
 from guardrail.types.caching import cached_property
 from guardrail.types.claims import Proof
@@ -66,7 +66,7 @@ class ClaimEvidence:
         """The terms that the evidence need not have: of quantities that code worked out, and the user's figures."""
         settled = {term for written, _ in self.setting.proofs for term in self.terms_of(self.read(written))}
         if self.setting.user_words and any(map(str.isdigit, map(itemgetter(0), self.terms))):
-            said = self.terms_of(self.read(self.setting.user_words[-_LONGEST_QUESTION:]))
+            said = self.terms_of(text_of(self.setting.user_words[-_LONGEST_QUESTION:]).words)
             settled.update(term for term in said if term[0].isdigit())
         return {term for term in settled if not any(term in passage.terms for passage in self.passages)}
 

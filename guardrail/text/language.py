@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
@@ -22,7 +21,7 @@ DEFAULT = "en"
 _FOLDER = os.path.join(os.path.dirname(__file__), "languages")
 
 _COMMON_WORDS = ("terms.function_words", "terms.negations", "intent.words")
-_WORDS_TO_TELL = 250
+_WORDS_TO_TELL = 120
 _REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
 
 
@@ -109,14 +108,15 @@ def any_of(key: str, language: str | None = None) -> re.Pattern[str]:
 def guess_language(text_words: Sequence[str]) -> str | None:
     """The language of these lowercase words, by their script, common words and telling letters, or `None`."""
     sample = text_words[:_WORDS_TO_TELL]
-    votes = Counter(chain.from_iterable(filter(None, map(_languages_by_word().get, sample))))
+    votes = [*chain.from_iterable(filter(None, map(_languages_by_word().get, sample)))]
     if not (text := "".join(sample)).isascii():
         counts = {code: len(script.findall(text)) for code, script in _patterns_of("intent.script").items()}
         # Japanese shares a script with Chinese, and comes first if it shows its own.
-        if sum(counts.values()) > 2 * max(votes.values(), default=0):
+        if sum(counts.values()) > 2 * max(map(votes.count, set(votes)), default=0):
             return next(code for code, count in counts.items() if count)
-        votes.update([code for code, letters in _patterns_of("intent.letters").items() if letters.search(text)])
-    return max(votes, key=lambda code: (votes[code], code == DEFAULT), default=None)
+        votes += [code for code, letters in _patterns_of("intent.letters").items() if letters.search(text)]
+    # Of languages with as many votes, the first wins, and that is the default one.
+    return max(dict.fromkeys([DEFAULT, *votes]), key=votes.count) if votes else None
 
 
 @cache

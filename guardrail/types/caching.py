@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 T = TypeVar("T")
-_MOST_WORDS = 20_000
+_MOST_WORDS = 50_000
 _LONGEST_WORD = 60
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The catalogue of rules: when each fires and what it misses. `guardrail rules` and docs/rules.md print it."""
+"""The catalogue of rules: when each fires and what it misses. `guardrail rules` prints it."""
 
 from typing import NamedTuple
 
@@ -200,7 +200,7 @@ _CATALOGUE = (
         "copies it with a negation added or dropped, or that affirms a field which is false, and on a heading or "
         "courtesy that promises what the evidence never mentions.",
         "Without a judge or an entailment model, nearly every false claim that keeps its source's words. With one, "
-        "the risk is lower and not gone; docs/support.md says what each catches.",
+        "the risk is lower and not gone; docs/figures.md says what each catches.",
     ),
     Rule(
         "check-failed",

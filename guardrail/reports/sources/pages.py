@@ -2,6 +2,9 @@
 
 HTML is read here, and not by `loading.documents`, because a citation needs the offsets of each anchor, and must be
 checked without the `documents` extra. `text.sentences.without_markup` only blanks tags in what is already evidence.
+
+An anchor on a heading names all up to the next heading of its rank. One on a `<dt>` names the term and its definition,
+and one on an item, row, table or section that element. Any other runs to the next heading or anchored block.
 """
 
 from __future__ import annotations

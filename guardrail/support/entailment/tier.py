@@ -1,4 +1,8 @@
-"""The tier that asks a local entailment model."""
+"""The tier that asks a local entailment model.
+
+The base model is trained on fact checking and adversarial pairs, so it follows a paraphrase. On close pairs, its AUC is
+0.98 and the large one's 0.99, against 0.86 for cross-encoder/nli-deberta-v3-base.
+"""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from guardrail.text.quantities.conflicts import (
     subject_of,
     wrong_weekday,
 )
-from guardrail.text.quantities.evidence import EvidenceQuantities, Occurrence, quantities_of
+from guardrail.text.quantities.evidence import EvidenceQuantities, Occurrence, Sentence, quantities_of
 from guardrail.text.quantities.matching import is_cited_page, is_rival, likeness, periods_in
 from guardrail.text.quantities.quantity import SHARE, TIME, TIMES, Quantity
 from guardrail.text.quantities.working import (
@@ -73,8 +73,9 @@ def text_with_title(item: Evidence) -> str:
 
 def proofs_for(claim: Claim, sources: Iterable[Evidence], user_words: str = "") -> list[Proof]:
     """The conversions and results in a claim that follow from these sources. Nothing is reported or stored."""
+    sentence = read_claim(claim.prose, claim.antecedent)
     review = QuantityChecker(
-        claim, [quantities_of(text_with_title(item)) for item in sources], quantities_of(user_words)
+        sentence, [quantities_of(text_with_title(item)) for item in sources], quantities_of(user_words)
     )
     return [each.proof(claim.span[0]) for each in review.results_for(tuple) if each.working]
 
@@ -82,13 +83,13 @@ def proofs_for(claim: Claim, sources: Iterable[Evidence], user_words: str = "") 
 class QuantityChecker:
     def __init__(
         self,
-        claim: Claim,
+        claim: Sentence,
         sources: Sequence[EvidenceQuantities],
         user: EvidenceQuantities,
         spend: Callable[[int], None] = lambda work: None,
     ) -> None:
         """`spend` is told of the work done, and may raise to end it."""
-        self._claim = read_claim(claim)
+        self._claim = claim
 
         self._sources, self._user, self._spend = sources, user, spend
 

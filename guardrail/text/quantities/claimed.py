@@ -12,7 +12,6 @@ from guardrail.text.quantities.numerals import OPENERS
 from guardrail.text.quantities.quantity import Quantity
 from guardrail.text.quantities.vocabulary import vocabulary
 from guardrail.text.text import CLAUSE_MARK, Text, text_of, topic_of
-from guardrail.types.claims import Claim
 
 _DIGIT = pattern(r"[\d¼-¾⅐-⅞]")
 _AND = phrases("marker_words.conjunctions")
@@ -45,11 +44,11 @@ def may_have_quantities(prose: str) -> bool:
     )
 
 
-def read_claim(claim: Claim) -> Sentence:
-    prose = _without_tex(claim.prose) if claim.prose.count("$") > 1 or "\\" in claim.prose else claim.prose
-    if "|" in prose and "|" in claim.antecedent:
-        return Sentence(prose, header=claim.antecedent)
-    headings = (read_heading(words) for words in _DECLARATION.findall(f"{claim.antecedent[-200:]} {prose}")[:5])
+def read_claim(prose: str, antecedent: str) -> Sentence:
+    prose = _without_tex(prose) if prose.count("$") > 1 or "\\" in prose else prose
+    if "|" in prose and "|" in antecedent:
+        return Sentence(prose, header=antecedent)
+    headings = (read_heading(words) for words in _DECLARATION.findall(f"{antecedent[-200:]} {prose}")[:5])
     return Sentence(prose, declared=next((each for each in headings if each.scale != 1), None))
 
 
