@@ -52,6 +52,8 @@ def interfaces(upstream, gateways):
     client, chat = OpenAI(base_url=base, api_key="none"), ChatOpenAI(base_url=base, api_key="none", model="0")
     create, runnable = guard.wrap(client).chat.completions.create, guard.wrap(chat)
 
+    stripping = guardrail.Guard(on_block="strip")  # so that a stream does not end at its first fault
+
     def by_sdk(body):
         return read_all(client.chat.completions.create(**body))
 
@@ -60,7 +62,7 @@ def interfaces(upstream, gateways):
 
     def streamed(model, case):
         chunks = [case["answer"][at : at + 4] for at in range(0, len(case["answer"]), 4)]
-        return list(guard.stream(chunks, case["evidence"], question=case["question"]))
+        return list(stripping.stream(chunks, case["evidence"], question=case["question"]))
 
     yield "check", lambda model, case: guard.check(case["answer"], case["evidence"], question=case["question"]), None
     yield "Guard.stream", streamed, None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any, cast
 
 UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -36,6 +37,6 @@ def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     return cast("re.Pattern[str]", _LazyPattern(source, flags))
 
 
-def end_of(always_matches: re.Pattern[str], text: str, position: int) -> int:
-    match = always_matches.match(text, position)
+def end_of(always_matches: re.Pattern[str], text: str, position: int, limit: int = sys.maxsize) -> int:
+    match = always_matches.match(text, position, limit)
     return match.end() if match else position

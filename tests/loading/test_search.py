@@ -114,6 +114,11 @@ def test_a_wrapped_client_searches_a_folder_and_follows_the_conversation(provide
 
 @pytest.mark.manuals
 def test_real_manuals():
+    """MANUALS has three folders, with the HTML of Debian 12's postgresql-doc-15, git-doc and python3.11-doc.
+
+    Of Python's, it takes library, reference, tutorial, howto, faq and using.
+    """
+
     def plain(text):
         return re.sub(r"\W+", "", text)
 

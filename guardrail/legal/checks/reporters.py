@@ -176,7 +176,7 @@ def incomplete_citations(passage: CitationText, settings: LegalSettings) -> Iter
         start, end = end, max(end + 1, passage.clauses.around(end)[1])
         if passage.clauses.is_nested(start) or not passage.clauses.is_citation(start):
             continue
-        start = min(end, end_of(_LEAD_IN, text, start))
+        start = end_of(_LEAD_IN, text, start, end)
         if page := _UNDATED_PAGE.match(text, start, end):
             yield Defect(*page.span(), "a web page is cited with its date, or with the day it was last visited", None)
         elif passage.end_of_authority_before(end) <= start and (found := _CITATION.match(text, start, end)):
