@@ -21,7 +21,7 @@ DEFAULT = "en"
 _FOLDER = os.path.join(os.path.dirname(__file__), "languages")
 
 _COMMON_WORDS = ("terms.function_words", "terms.negations", "intent.words")
-_WORDS_TO_TELL = 120
+_WORDS_TO_TELL = 250
 _REFERENCE = re.compile(r"\{([a-z_]+\.[a-z_]+)\}")
 
 

@@ -14,7 +14,6 @@ from guardrail.text.quantities.evidence import EvidenceQuantities, Occurrence, S
 from guardrail.text.quantities.matching import is_rival, likeness
 from guardrail.text.quantities.quantity import Quantity
 from guardrail.text.text import CLAUSE_MARK, text_of, topic_of
-from guardrail.text.words import written_words
 from guardrail.types.claims import Span
 
 _ROWS_IN_REACH = 60
@@ -243,8 +242,10 @@ def original_of(
 
 
 def _words_around(quantity: Quantity, sentence: Sentence) -> tuple[list[str], list[str]]:
-    before, after = sentence.text[: quantity.start], sentence.text[quantity.end :]
-    return [*filter(str.isalpha, written_words(before))], [*filter(str.isalpha, written_words(after))]
+    """The words as they are written, and not normalized, since they are looked up in the source's own text."""
+    words = [token for token in text_of(sentence.text).tokens if token.word.isalpha()]
+    before, after = ([t for t in words if t.end <= quantity.start], [t for t in words if t.start >= quantity.end])
+    return [token.word for token in before], [token.word for token in after]
 
 
 @cache
