@@ -50,11 +50,16 @@ def footprint(folder):
     return sum(path.suffix == ".dist-info" for path in own), sum(file.stat().st_size for file in files) / 1e6
 
 
+def quiet_environment(home):
+    """Switch telemetry off in this home, and return variables that hold no keys."""
+    Path(home, ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
+    return {"PATH": os.environ["PATH"], "HOME": home, **QUIET}
+
+
 def isolated(command, given=""):
     """Run a command with a home of its own, no keys and no telemetry, and return what it prints."""
     with tempfile.TemporaryDirectory() as home:
-        Path(home, ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
-        environment = {"PATH": os.environ["PATH"], "HOME": home, **QUIET}
+        environment = quiet_environment(home)
         ran = subprocess.run(command, input=given, env=environment, cwd=home, capture_output=True, text=True)
     if ran.returncode:
         sys.exit(ran.stderr)

@@ -17,7 +17,7 @@ from statistics import median
 
 import httpx2
 import workload
-from compare import QUIET, install
+from compare import install, quiet_environment
 from gateway_upstream import SEEDS, TOKENS_A_SECOND, case
 
 HERE = Path(__file__).resolve().parent
@@ -84,7 +84,7 @@ def started(command, path, folder, *, takes_evidence=False, **environment):
     """The command's last argument is a free port."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    environment |= {"PATH": os.environ["PATH"], "HOME": folder, "PYTHONPATH": ROOT, **QUIET}
+    environment |= {"PYTHONPATH": ROOT, **quiet_environment(folder)}
     log = folder / f"{port}.log"
     with log.open("w") as output:
         process = subprocess.Popen([*command, str(port)], env=environment, cwd=folder, stdout=output, stderr=output)
@@ -190,7 +190,7 @@ def main():
     print(f"{os.cpu_count()} cores, with a load average of {os.getloadavg()[0]:.1f} before the run")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / ".guardrailsrc").write_text("enable_metrics=false\nuse_remote_inferencing=false\n")
+
         upstream = stack.enter_context(started([sys.executable, HERE / "gateway_upstream.py"], CHAT, folder))
         base = upstream.url.removesuffix("/chat/completions")
         (config := folder / "rules.toml").write_text('support = "off"\n')  # the peer makes no second call either

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import mammoth
 from lxml import etree
 
-from guardrail.io.word_xml import MAX_STYLE_DEPTH, Element, attribute, child, is_on, name_of
+from guardrail.io.word_xml import MAX_STYLE_DEPTH, Element, attribute, child, is_on, name_of, qualified
 from guardrail.loading.list_labels import label_of
 
 _UNSEEN = ("vanish", "strike", "dstrike")
@@ -54,9 +54,8 @@ def _integer(element: Element | None, default: int, name: str = "val") -> int:
 
 
 def _add(parent: Element, name: str, value: str | None = None) -> Element:
-    namespace = etree.QName(parent.getroottree().getroot()).namespace
-    attributes = {} if value is None else {f"{{{namespace}}}val": value}
-    return etree.SubElement(parent, f"{{{namespace}}}{name}", attributes)
+    root = parent.getroottree().getroot()
+    return etree.SubElement(parent, qualified(root, name), {} if value is None else {qualified(root, "val"): value})
 
 
 def _new_run(parent: Element, text: str) -> Element:

@@ -15,7 +15,9 @@ __all__ = ["Cascade", "Entailment", "Judge", "Lexical"]
 _MODULES = {"Cascade": "cascade", "Entailment": "entailment.tier", "Judge": "judge.models", "Lexical": "lexical"}
 
 
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+if not TYPE_CHECKING:  # type checkers would take any misspelt name for one of these
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

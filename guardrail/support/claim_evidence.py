@@ -55,7 +55,8 @@ class ClaimEvidence:
         skipped = {NOT, *self._settled_figures()}
         own_terms = self.terms if own is None else self.terms_of(self.own_words)
         self.own_terms = list(filterfalse(skipped.__contains__, own_terms))
-        self.shared: set[str] = set().union(*[passage.terms & {*self.terms} for passage in passages])
+        wanted = set(self.terms)
+        self.shared: set[str] = set().union(*[passage.terms & wanted for passage in passages])
         """The terms that the evidence has."""
 
     @cached_property

@@ -151,23 +151,26 @@ def _term(word: str, language: str) -> str:
     if word[0].isdigit():
         digits = word.replace(",", "")
         return digits.rstrip("0").rstrip(".") if digits.count(".") == 1 else digits.lstrip("0") or "0"
-    algorithm, irregular, number_starts = _stemming(language)
+    algorithm, irregular = _stemming(language)
     if not algorithm:
         return word
     from Stemmer import Stemmer
     from text_to_num import text2num
 
-    with suppress(ValueError):
-        if (
-            word.startswith(number_starts) and 1 < (value := text2num(word, language)) < 100
-        ):  # "one" is too often a pronoun
-            return str(value)
+    if word.startswith(number_starts().get(language, ())):
+        with suppress(ValueError):
+            if 1 < (value := text2num(word, language)) < 100:  # "one" is too often a pronoun
+                return str(value)
     # A stemmer keeps state, so threads cannot share one.
     return folded(Stemmer(algorithm, 0).stemWord(irregular.get(word, word)))
 
 
 @cache
-def _stemming(language: str) -> tuple[str | None, dict[str, str], tuple[str, ...]]:
-    """The stemmer's name, the forms that it cannot join, and how the words for numbers begin."""
-    number_starts = tuple(data.words("numerals.starts", language))
-    return data.by_language("terms.stemmer").get(language), data.pairs("terms.irregular", language), number_starts
+def _stemming(language: str) -> tuple[str | None, dict[str, str]]:
+    return data.by_language("terms.stemmer").get(language), data.pairs("terms.irregular", language)
+
+
+@cache
+def number_starts() -> dict[str, tuple[str, ...]]:
+    """For each language, how its words for numbers begin."""
+    return {code: tuple(entry.split()) for code, entry in data.by_language("numerals.starts").items()}

@@ -7,12 +7,12 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
 
-from guardrail.text.language import by_language, phrases
+from guardrail.text.language import phrases
 from guardrail.text.patterns import FIRST_UNSPACED, pattern
 from guardrail.text.quantities.quantity import TIME, UNITS, Day, Form, Quantity, canonical
 from guardrail.text.quantities.vocabulary import Roles, Tokens, vocabulary
+from guardrail.text.words import number_starts
 from guardrail.types.caching import WordCache
 
 _GROUP_SPACE = pattern(r"[ \u00a0\u202f\u2009'’]")
@@ -156,11 +156,6 @@ class _Word:
         return False
 
 
-@cache
-def _starts() -> dict[str, tuple[str, ...]]:
-    return {code: tuple(entry.split()) for code, entry in by_language("numerals.starts").items()}
-
-
 def _first_number(words: list[str], language: str) -> tuple[float, int, bool] | None:
     """Its value, its length in words and whether it is an ordinal, if the words open with a number."""
     from text_to_num import find_numbers
@@ -175,7 +170,9 @@ def _first_number(words: list[str], language: str) -> tuple[float, int, bool] | 
 def _languages_opened(word: str) -> tuple[str, ...]:
     if len(word) > _LONGEST_WORD or not word.isalpha():
         return ()
-    found = [code for code, starts in _starts().items() if word.startswith(starts) and _first_number([word], code)]
+    found = [
+        code for code, starts in number_starts().items() if word.startswith(starts) and _first_number([word], code)
+    ]
     if entry := vocabulary().words.get(word):
         roles = {role for each in (entry.roles, *entry.local.values()) for role in each}
         found += [""] if roles & _OPENING_ROLES or "articles" in roles or word >= FIRST_UNSPACED else []
